@@ -1,0 +1,1 @@
+"""Judging agents by play."""

@@ -1,0 +1,106 @@
+"""Two agents head to head."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truc_agents.cores import spread, threads_for
+from truc_agents.evaluation.duplicate import Block, Results, blocks, play_block
+from truc_agents.evaluation.intervals import Ratio
+from truc_agents.policies.loading import Agent, load_all
+from truc_env.engine import match
+from truc_env.engine.state import Array
+from truc_env.errors import TrucError
+from truc_env.files import PathLike, append_json
+from truc_env.hand import Hand
+from truc_env.rules import Rules, RulesLike
+from truc_env.tables import Tables, episode_code
+
+
+@dataclass(frozen=True)
+class Duel:
+    """How the first agent did. The intervals are 95%, over the pairs of duplicate matches."""
+
+    win_rate: float
+    interval: tuple[float, float]
+    points_per_hand: float
+    points_interval: tuple[float, float]
+    matches: int
+    hands: int
+    rules: Rules
+
+
+def duel(
+    a: Agent,
+    b: Agent,
+    rules: RulesLike | None = None,
+    matches: int = 10_000,
+    seed: int = 0,
+    *,
+    episode: str = "match",
+    partner: Agent | None = None,
+    record: PathLike | None = None,
+    progress: Callable[[float], None] | None = None,
+    **options: Any,
+) -> Duel:
+    """Play `a` against `b` on duplicate deals. In teams each takes both seats of a side.
+
+    `partner` sits beside `a` instead. `record` is a file to add every hand to.
+
+    >>> duel("honest", "random", matches=200).interval[0] > 0.5
+    True
+    """
+    policies, rules = load_all([a, b, *([] if partner is None else [partner])], rules, **options)
+    if partner is not None and rules.players == 2:
+        raise TrucError("a partner needs a game of four players.")
+    lineup = [policies[0], policies[1], policies[0 if partner is None else 2], policies[1]]
+    code, work = episode_code(episode), blocks(matches, seed)
+    if record is not None:
+        append_json(record, [])
+
+    def play(block: Block) -> tuple[Results, _Recorder]:
+        recorder = _Recorder()
+        watcher = None if record is None else recorder.watch
+        return play_block(rules, code, lineup[: rules.players], block, watcher), recorder
+
+    wins, points = Ratio(), Ratio()
+    for results, recorder in spread(play, work, threads_for(*policies)):
+        if record is not None:
+            recorder.write(rules, record, first_match=2 * wins.groups)
+        wins.add(results.wins, np.full(len(results.wins), 2))
+        points.add(results.points, results.hands)
+        if progress is not None:
+            progress(min(wins.y / matches, 1))
+    top = rules.stakes[-1]
+    return Duel(
+        wins.value,
+        wins.interval(),
+        points.value,
+        points.interval(-top, top),
+        int(wins.y),
+        int(points.y),
+        rules,
+    )
+
+
+class _Recorder:
+    """Keeps a block's finished hands, to write them match by match."""
+
+    def __init__(self) -> None:
+        self._rows: list[Array] = []
+        self._hands: list[Array] = []
+
+    def watch(self, tables: Tables, rows: Array, status: Array) -> None:
+        self._rows.append(rows[status != match.GOES_ON])
+        self._hands.append(tables.state[self._rows[-1]])
+
+    def write(self, rules: Rules, path: PathLike, first_match: int) -> None:
+        rows, hands = np.concatenate(self._rows), np.concatenate(self._hands)
+        lines = (
+            Hand(rules, hands[i]).record()
+            | {"match": first_match + int(rows[i]), "side_of_a": int(rows[i] & 1)}
+            for i in np.argsort(rows, kind="stable")
+        )
+        append_json(path, lines)

@@ -1,0 +1,1 @@
+"""Policies: scripted, neural and tabular, and how they are stored and named."""

@@ -1,0 +1,104 @@
+"""From an agent's name to its policy."""
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from truc_agents.policies import checkpoint, tabular
+from truc_agents.policies.scripted import SCRIPTED, Scripted, bluffer
+from truc_env.errors import TrucError, plain, shown, suggest
+from truc_env.files import PathLike
+from truc_env.policy import Policy, Uniform, check_policy
+from truc_env.rules import Rules, RulesLike
+
+Agent = Policy | PathLike
+
+
+def load(agent: Agent, rules: RulesLike | None = None, **options: Any) -> Policy:
+    """The policy of a built-in name, a checkpoint, a run or solution folder, or `module:attribute`.
+
+    It is an error if the agent was built for other rules than those given.
+    """
+    return load_all([agent], rules, **options)[0][0]
+
+
+def load_all(
+    agents: Sequence[Agent], rules: RulesLike | None = None, **options: Any
+) -> tuple[list[Policy], Rules]:
+    """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
+    given = None if rules is None else Rules.load(rules, **options)
+    policies = [_find(agent) for agent in agents]
+    if given is None:
+        own = (getattr(policy, "rules", None) for policy in policies)
+        given = Rules.load(next((r for r in own if isinstance(r, Rules)), "catalan"), **options)
+    for agent, policy in zip(agents, policies, strict=True):
+        check_policy(policy, given, agent_name(agent))
+    # Built-in agents play any game, but need its rules to read an observation in `act`.
+    unbound = (Scripted, Uniform)
+    return [replace(p, rules=given) if isinstance(p, unbound) else p for p in policies], given
+
+
+def agent_name(agent: Agent) -> str:
+    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
+
+
+def _find(agent: Agent) -> Any:
+    if not isinstance(agent, str | os.PathLike):
+        return agent
+    name = os.fspath(agent)
+    if isinstance(agent, str):
+        if plain(name) in SCRIPTED:
+            return SCRIPTED[plain(name)]
+        if rate := re.fullmatch(r"\s*bluffer\s*:\s*([-+.\d].*)", name, re.IGNORECASE):
+            return bluffer(_rate(rate[1]))
+    if name.strip() and os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111
+        return _stored(Path(name).expanduser())
+    if found := re.fullmatch(r"(\w[\w.]*):(\w[\w.]*)", name):
+        return _imported(found[1].removesuffix(".py"), found[2])
+    if os.sep in name or "." in name:
+        raise TrucError(f"there is no file or folder {shown(name)}.")
+    raise TrucError(
+        f"unknown agent {shown(name)}. {suggest(name, SCRIPTED)} An agent can also be a "
+        "checkpoint, a run folder, a solution folder or module:attribute."
+    )
+
+
+def _rate(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise TrucError(f"a bluff rate is from 0 to 1, as in bluffer:0.3, not {shown(text)}.")
+
+
+def _stored(path: Path) -> Policy:
+    if not path.is_dir():
+        return checkpoint.Checkpoint.read(path).policy()
+    if (path / tabular.MANIFEST).exists():
+        return tabular.TabularPolicy(path)
+    if (path / checkpoint.FOLDER).is_dir():
+        return checkpoint.latest(path)[1].policy()
+    raise TrucError(f"{path} is neither a run folder nor a solution folder.")
+
+
+def _imported(module: str, attribute: str) -> Any:
+    """A user's Policy, or a class or function that makes one without arguments."""
+    here = str(Path.cwd())
+    if here not in sys.path:
+        sys.path.append(here)  # a console script, unlike `python`, does not look here
+    try:
+        found: Any = importlib.import_module(module)
+        for part in attribute.split("."):
+            found = getattr(found, part)
+        makes_one = isinstance(found, type) or not hasattr(found, "probabilities")
+        return found() if makes_one and callable(found) else found
+    except Exception as error:
+        raise TrucError(
+            f"cannot load {module}:{attribute}: {type(error).__name__}: {error}"
+        ) from error

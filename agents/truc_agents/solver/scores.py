@@ -1,0 +1,89 @@
+"""A match as a table of scores, worked backward from its end.
+
+`chances[role, ours, theirs]` is our side's chance of winning when a hand starts at that score,
+with role 0 if our side leads it and 1 if it deals. A hand's outcomes are listed from the loss
+of the top stake, through nothing, to the win of the top stake.
+"""
+
+import numpy as np
+
+from truc_env.engine.jit import compiled
+from truc_env.engine.state import Array
+from truc_env.rules import Rules
+
+LEADS, DEALS = 0, 1
+
+
+def outcome_points(rules: Rules) -> Array:
+    """
+    >>> outcome_points(Rules()).tolist()
+    [-3, -2, -1, 0, 1, 2, 3]
+    """
+    return np.array([*(-stake for stake in reversed(rules.stakes)), 0, *rules.stakes])
+
+
+def chances_after(rules: Rules, chances: Array) -> Array:
+    """[role, ours, theirs, outcome]: our chance of winning once the hand has ended so."""
+    after = np.empty((*chances.shape, 2 * len(rules.stakes) + 1))
+    _tabulate(chances, outcome_points(rules), after)
+    return after
+
+
+def chances_from(rules: Rules, odds: Array) -> Array:
+    """The chances that follow from each outcome's odds, `odds[role, ours, theirs, outcome]`."""
+    chances = np.full(odds.shape[:3], 0.5)
+    _induct(odds, outcome_points(rules), chances)
+    return chances
+
+
+def visits_from(rules: Rules, odds: Array, start: Array) -> Array:
+    """How many hands a match plays at each [role, ours, theirs], given where it may `start`."""
+    visits = start.astype(float)
+    _follow(odds, outcome_points(rules), visits)
+    return visits
+
+
+@compiled
+def _after(chances: Array, role: int, ours: int, theirs: int, points: int) -> float:
+    ours, theirs = ours + max(points, 0), theirs + max(-points, 0)
+    target = chances.shape[1]
+    return 1.0 if ours >= target else 0.0 if theirs >= target else chances[1 - role, ours, theirs]
+
+
+@compiled
+def _tabulate(chances: Array, points: Array, after: Array) -> None:
+    for role, ours, theirs, outcome in np.ndindex(after.shape):
+        after[role, ours, theirs, outcome] = _after(chances, role, ours, theirs, points[outcome])
+
+
+@compiled
+def _induct(odds: Array, points: Array, chances: Array) -> None:
+    nothing = len(points) // 2
+    for ours in range(chances.shape[1] - 1, -1, -1):
+        for theirs in range(chances.shape[1] - 1, -1, -1):
+            leading = dealing = 0.0
+            for outcome, change in enumerate(points):
+                if change:
+                    leading += odds[0, ours, theirs, outcome] * _after(chances, 0, ours, theirs, change)
+                    dealing += odds[1, ours, theirs, outcome] * _after(chances, 1, ours, theirs, change)
+            # A hand that scores nothing only swaps the roles: two equations in two unknowns.
+            p, q = odds[0, ours, theirs, nothing], odds[1, ours, theirs, nothing]
+            if p * q < 1 - 1e-9:
+                chances[0, ours, theirs] = (leading + p * dealing) / (1 - p * q)
+                chances[1, ours, theirs] = (dealing + q * leading) / (1 - p * q)
+
+
+@compiled
+def _follow(odds: Array, points: Array, visits: Array) -> None:
+    nothing, target = len(points) // 2, visits.shape[1]
+    for ours in range(target):
+        for theirs in range(target):
+            p, q = odds[0, ours, theirs, nothing], odds[1, ours, theirs, nothing]
+            leading, dealing = visits[0, ours, theirs], visits[1, ours, theirs]
+            visits[0, ours, theirs] = (leading + q * dealing) / max(1 - p * q, 1e-9)
+            visits[1, ours, theirs] = (dealing + p * leading) / max(1 - p * q, 1e-9)
+            for outcome, change in enumerate(points):
+                us, them = ours + max(change, 0), theirs + max(-change, 0)
+                for role in range(2 if change and max(us, them) < target else 0):
+                    flow = visits[role, ours, theirs] * odds[role, ours, theirs, outcome]
+                    visits[1 - role, us, them] += flow

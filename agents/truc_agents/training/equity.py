@@ -1,0 +1,63 @@
+"""What a hand is worth to the match.
+
+A win at the end of a match is a noisy reward for each of its fifty decisions. So the trainer
+plays single hands at every score, and pays the change in the chance of winning the match. That
+chance follows by backward induction from how the hands at each score have lately ended.
+"""
+
+import numpy as np
+
+from truc_agents.solver.scores import chances_after, chances_from, outcome_points, visits_from
+from truc_env.engine.state import Array
+from truc_env.rules import Rules
+
+_MEMORY = 0.99  # of the outcomes, from one update to the next
+_PRIOR = 10  # hands of each sign at the first stake, so that the table starts out sane
+_EVERYWHERE = 0.2  # the share of hands dealt at any score, however rarely a match gets there
+
+
+class Equity:
+    """The scores to deal hands at, and each outcome's reward there.
+
+    Tables are indexed [role, ours, theirs, outcome] for the learner's side, as in `solver.scores`.
+    For single hands there is one score, and the reward is the points.
+    """
+
+    def __init__(self, rules: Rules, episode: str) -> None:
+        self.rules = rules
+        self.points = outcome_points(rules)
+        self._whole_match = episode == "match"
+        scores = rules.target if self._whole_match else 1
+        self.counts = np.zeros((2, scores, scores, len(self.points)))
+        self.refresh()
+
+    def learn(self, counts: Array) -> None:
+        self.counts = _MEMORY * self.counts + counts
+        self.refresh()
+
+    def refresh(self) -> None:
+        first = self.rules.stakes[0]
+        if not self._whole_match:
+            self.rewards = np.broadcast_to(self.points / first, self.counts.shape)
+            self.starts = np.full(self.counts.shape[:3], 0.5)
+            return
+        counts = self.counts + _PRIOR * (abs(self.points) == first)
+        odds = counts / counts.sum(axis=-1, keepdims=True)
+        chances = chances_from(self.rules, odds)
+        self.after = chances_after(self.rules, chances)
+        # A point's worth varies a hundredfold with the score. With it divided out, one entropy
+        # weight fits every score.
+        stake = self.rules.stakes[:2][-1]
+        won, lost = (self.after[..., np.searchsorted(self.points, p)] for p in (stake, -stake))
+        worth = np.maximum((won - lost) * first / (2 * stake), 1e-4)
+        limit = 2 * self.points[-1] / first
+        self.rewards = ((self.after - chances[..., None]) / worth[..., None]).clip(-limit, limit)
+        opening = np.zeros_like(chances)
+        opening[:, 0, 0] = 0.5
+        weight = visits_from(self.rules, odds, opening) * worth
+        self.starts = (1 - _EVERYWHERE) * weight / weight.sum() + _EVERYWHERE / weight.size
+
+    def deal(self, hands: int, rng: np.random.Generator) -> tuple[Array, ...]:
+        """The learner's role, its score and the other side's, for each hand."""
+        cells = rng.choice(self.starts.size, hands, p=self.starts.ravel())
+        return np.unravel_index(cells, self.starts.shape)

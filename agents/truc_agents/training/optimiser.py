@@ -1,0 +1,69 @@
+"""SOAP (Vyas et al., arXiv 2409.11321): Adam, run in the eigenbasis of each layer's gradients.
+
+Thermometer inputs are strongly correlated, so Adam alone crawls along the directions that tell
+neighbouring cards apart. Torch has no such optimiser, and for layers this small it is cheap.
+"""
+
+import os
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from truc_agents.training.networks import Mlp
+
+_MOMENTUM = float(os.environ.get("B1", 0.9))
+_MEMORY = float(os.environ.get("B2", 0.99))  # of second moments
+_REFRESH = 40  # steps between new eigenbases
+_ADAM = bool(os.environ.get("ADAM"))
+
+
+class Soap:
+    """A layer's weight and bias are one matrix. All state is in `state`, by name."""
+
+    def __init__(self, network: Mlp) -> None:
+        self._layers = list(network)
+        self.state: dict[str, Tensor] = {}
+        for n, layer in enumerate(self._layers):
+            rows, columns = layer.weight.shape[0], layer.weight.shape[1] + 1
+            for name in ("mean", "square"):
+                self.state[f"{n}.{name}"] = layer.weight.new_zeros(rows, columns)
+            for name, size in (("left", rows), ("right", columns)):
+                self.state[f"{n}.{name}"] = layer.weight.new_zeros(size, size)
+                self.state[f"{n}.{name}_basis"] = torch.eye(size, device=layer.weight.device)
+
+    @torch.no_grad()
+    def step(self, gradients: Sequence[Tensor], rate: float, step: int) -> None:
+        """Move the weights. `gradients` follow `parameters()`, and `step` counts from 1."""
+        rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
+        for n, layer in enumerate(self._layers):
+            gradient = torch.cat([gradients[2 * n], gradients[2 * n + 1][:, None]], dim=1)
+            if not _ADAM:
+                self._follow(n, gradient, step)
+            left, right = self.state[f"{n}.left_basis"], self.state[f"{n}.right_basis"]
+            mean, square = self.state[f"{n}.mean"], self.state[f"{n}.square"]
+            turned = left.T @ gradient @ right
+            mean.lerp_(turned, 1 - _MOMENTUM)
+            square.lerp_(turned.square(), 1 - _MEMORY)
+            move = left @ (mean / (square.sqrt() + 1e-8)) @ right.T
+            # An input that has never been on keeps its weights, whatever the rounding above.
+            if not _ADAM:
+                move *= self.state[f"{n}.right"].diagonal() > 0
+            layer.weight.sub_(move[:, :-1], alpha=rate)
+            layer.bias.sub_(move[:, -1], alpha=rate)
+
+    def _follow(self, n: int, gradient: Tensor, step: int) -> None:
+        """Keep up a layer's covariances, and now and then turn its moments to their new basis."""
+        self.state[f"{n}.left"].addmm_(gradient, gradient.T, beta=_MEMORY, alpha=1 - _MEMORY)
+        self.state[f"{n}.right"].addmm_(gradient.T, gradient, beta=_MEMORY, alpha=1 - _MEMORY)
+        if step % _REFRESH and step not in (1, 4, 16):
+            return
+        turns = []
+        for side in ("left", "right"):
+            covariance, basis = self.state[f"{n}.{side}"], self.state[f"{n}.{side}_basis"]
+            fresh = torch.linalg.eigh(covariance.cpu().double())[1].float().to(basis.device)
+            turns.append(basis.T @ fresh)
+            basis.copy_(fresh)
+        mean, square = self.state[f"{n}.mean"], self.state[f"{n}.square"]
+        mean.copy_(turns[0].T @ mean @ turns[1])
+        square.copy_(turns[0].T.square() @ square @ turns[1].square())

@@ -1,0 +1,99 @@
+"""The kernel's entry points from Python: each applies it to some `rows` of an array of tables."""
+
+from truc_env.engine import match, moves, views
+from truc_env.engine.jit import compiled
+from truc_env.engine.state import NONE, Array
+
+
+@compiled
+def start(ruleset: Array, tables: Array, rows: Array) -> None:
+    for row in rows:
+        match.new_match(ruleset[0], tables[row])
+
+
+@compiled
+def redeal(ruleset: Array, tables: Array, rows: Array) -> None:
+    """Start the hands again after a change to the score, the dealer or the deck."""
+    for row in rows:
+        match.deal(ruleset[0], tables[row])
+
+
+@compiled
+def next_hand(ruleset: Array, tables: Array, row: int) -> None:
+    match.next_hand(ruleset[0], tables[row])
+
+
+@compiled
+def stack_decks(tables: Array, rows: Array, placed: Array) -> None:
+    """Swap each (place, card) into the decks. The other cards stay uniformly shuffled."""
+    for row in rows:
+        deck = tables[row].deck
+        for i in range(len(placed)):
+            place, card, found = placed[i, 0], placed[i, 1], 0
+            while deck[found] != card:
+                found += 1
+            deck[found], deck[place] = deck[place], card
+
+
+@compiled
+def refusal(ruleset: Array, tables: Array, row: int, action: int) -> int:
+    return moves.refusal(ruleset[0], tables[row], action)
+
+
+@compiled
+def first_illegal(ruleset: Array, tables: Array, rows: Array, actions: Array) -> int:
+    for i, row in enumerate(rows):
+        if moves.refusal(ruleset[0], tables[row], actions[i]) != moves.LEGAL:
+            return i
+    return NONE
+
+
+@compiled
+def play_one(ruleset: Array, tables: Array, row: int, action: int, episode: int) -> tuple[int, int]:
+    """Take a legal action. Gives the episode's status and side 0's reward."""
+    rules, table = ruleset[0], tables[row]
+    moves.play(rules, table, action)
+    return match.status(rules, table, episode), match.reward(rules, table, episode)
+
+
+@compiled
+def play(
+    ruleset: Array,
+    tables: Array,
+    rows: Array,
+    actions: Array,
+    episode: int,
+    status: Array,
+    rewards: Array,
+) -> None:
+    for i, row in enumerate(rows):
+        status[i], reward = play_one(ruleset, tables, row, actions[i], episode)
+        rewards[i, 0], rewards[i, 1] = reward, -reward
+
+
+@compiled
+def go_on(ruleset: Array, tables: Array, rows: Array, status: Array) -> None:
+    """Deal the next hand, or start the next episode, wherever a hand is over."""
+    for i, row in enumerate(rows):
+        if status[i] == match.HAND_OVER:
+            match.next_hand(ruleset[0], tables[row])
+        elif status[i] != match.GOES_ON:
+            match.new_match(ruleset[0], tables[row])
+
+
+@compiled
+def look(ruleset: Array, tables: Array, rows: Array, seats: Array, out: Array) -> None:
+    for i, row in enumerate(rows):
+        views.look(ruleset[0], tables[row], seats[i], out[i])
+
+
+@compiled
+def write_masks(ruleset: Array, records: Array, masks: Array) -> None:
+    for i in range(len(records)):
+        views.write_mask(ruleset[0], records[i], masks[i])
+
+
+@compiled
+def write_moves(ruleset: Array, records: Array, scratch: Array, out: Array) -> None:
+    for i in range(len(records)):
+        views.write_moves(ruleset[0], records[i], scratch[0], out[i])

@@ -1,0 +1,96 @@
+"""From hand to hand: the deal, the score, and what an episode pays."""
+
+import numpy as np
+
+from truc_env.engine.jit import compiled
+from truc_env.engine.moves import around, open_hand
+from truc_env.engine.state import NONE, Ruleset, Table
+from truc_env.rules import HAND
+
+ONE_HAND, MATCH_FOR_POINTS, MATCH_FOR_WIN = range(3)  # episodes
+GOES_ON, HAND_OVER, ENDED, TRUNCATED = range(4)  # how an episode stands
+
+
+@compiled
+def draw(table: Table, count: int) -> int:
+    """A number below `count`, from the table's own SplitMix64 (Steele, Lea and Flood, 2014)."""
+    table.rng += np.uint64(0x9E3779B97F4A7C15)
+    bits = table.rng
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
+    return int(np.int64(bits >> np.uint64(16)) * count >> 48)
+
+
+@compiled
+def shuffle(rules: Ruleset, table: Table) -> None:
+    """Fisher-Yates, as far as the cards that are dealt."""
+    for place in range(HAND * rules.players + rules.turns_a_card):
+        other = place + draw(table, rules.deck - place)
+        table.deck[place], table.deck[other] = table.deck[other], table.deck[place]
+
+
+@compiled
+def hold(table: Table, seat: int, first: int, second: int, third: int) -> None:
+    """Put three kinds in a seat's hand, in order."""
+    low, high = min(first, second, third), max(first, second, third)
+    table.held[seat, 0] = low
+    table.held[seat, 1] = first + second + third - low - high
+    table.held[seat, 2] = high
+
+
+@compiled
+def deal(rules: Ruleset, table: Table) -> None:
+    """Start a hand from the deck as it lies."""
+    table.turned = table.deck[HAND * rules.players] // rules.suits if rules.turns_a_card else NONE
+    row = max(table.turned, 0)
+    for seat in range(rules.players):
+        first = rules.kind_of[row, table.deck[HAND * seat]]
+        second = rules.kind_of[row, table.deck[HAND * seat + 1]]
+        third = rules.kind_of[row, table.deck[HAND * seat + 2]]
+        hold(table, seat, first, second, third)
+    open_hand(rules, table)
+
+
+@compiled
+def new_match(rules: Ruleset, table: Table) -> None:
+    table.score[0] = table.score[1] = table.hands_played = 0
+    table.dealer = draw(table, rules.players)
+    shuffle(rules, table)
+    deal(rules, table)
+
+
+@compiled
+def next_hand(rules: Ruleset, table: Table) -> None:
+    for side in range(2):
+        table.score[side] += table.points[side]
+    table.hands_played += 1
+    table.dealer = around(rules, table.dealer + 1)
+    shuffle(rules, table)
+    deal(rules, table)
+
+
+@compiled
+def match_winner(rules: Ruleset, table: Table) -> int:
+    for side in range(2):
+        if table.score[side] + table.points[side] >= rules.target:
+            return side
+    return NONE
+
+
+@compiled
+def status(rules: Ruleset, table: Table, episode: int) -> int:
+    if table.seat != NONE:
+        return GOES_ON
+    if episode == ONE_HAND or match_winner(rules, table) != NONE:
+        return ENDED
+    return TRUNCATED if table.hands_played + 1 >= rules.max_hands else HAND_OVER
+
+
+@compiled
+def reward(rules: Ruleset, table: Table, episode: int) -> int:
+    """What side 0 gets for the last move. Side 1 gets the opposite."""
+    if episode != MATCH_FOR_WIN:
+        return table.points[0] - table.points[1]
+    winner = match_winner(rules, table)
+    return 0 if winner == NONE else 1 - 2 * winner

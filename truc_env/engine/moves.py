@@ -1,0 +1,237 @@
+"""One hand: which moves are legal, and what each does."""
+
+from truc_env.engine.jit import compiled
+from truc_env.engine.state import (
+    ACCEPT,
+    ANSWER_BRINK,
+    ANSWER_RAISE,
+    FIRST_CARD,
+    FOLD,
+    MAX_RAISES,
+    NONE,
+    ON_TURN,
+    RAISE,
+    TIE,
+    Ruleset,
+    Table,
+)
+from truc_env.rules import HAND, MAX_PLAYERS
+
+(
+    LEGAL,
+    HAND_IS_OVER,
+    NO_SUCH_ACTION,
+    NOTHING_TO_ACCEPT,
+    RAISE_ON_BRINK,
+    RAISE_PAST_TOP,
+    RAISED_LAST,
+    NO_RERAISE,
+    MUST_ANSWER,
+    TOO_EARLY_TO_HIDE,
+    NOT_HELD,
+) = range(11)
+REASONS = {
+    HAND_IS_OVER: "the hand is over",
+    NO_SUCH_ACTION: "there is no such action",
+    NOTHING_TO_ACCEPT: "no raise waits for an answer",
+    RAISE_ON_BRINK: "nobody raises while a side is on the brink",
+    RAISE_PAST_TOP: "there is no higher stake",
+    RAISED_LAST: "its side made the last raise",
+    NO_RERAISE: "these rules have no raise in answer to a raise",
+    MUST_ANSWER: "it must accept or fold first",
+    TOO_EARLY_TO_HIDE: "no card is played face down in the first trick",
+    NOT_HELD: "it holds no such card",
+}
+
+
+@compiled
+def around(rules: Ruleset, seat: int) -> int:
+    """A seat's number, counted round the table. There are two seats or four."""
+    return seat & (rules.players - 1)
+
+
+@compiled
+def open_hand(rules: Ruleset, table: Table) -> None:
+    """Set all that is public for a new hand, given the score and the dealer."""
+    for trick in range(HAND):
+        table.tricks[trick] = NONE
+        for seat in range(MAX_PLAYERS):
+            table.played[trick, seat] = NONE
+            table.face_down[trick, seat] = 0
+    for level in range(MAX_RAISES):
+        table.raise_trick[level] = table.raise_seat[level] = NONE
+        table.raise_answers[level] = 0
+    for side in range(2):
+        table.points[side] = 0
+        table.on_brink[side] = rules.brink and table.score[side] + rules.stakes[0] >= rules.target
+    table.trick = table.level = table.offered = table.moves = table.folded = 0
+    table.last_raiser = NONE
+    table.asked = ON_TURN
+    _open_trick(table, around(rules, table.dealer + 1))
+    if table.on_brink[0] != table.on_brink[1]:
+        table.asked = ANSWER_BRINK
+        table.offered = 1
+        if not table.on_brink[table.seat & 1]:
+            table.seat = around(rules, table.seat + 1)
+
+
+@compiled
+def _open_trick(table: Table, leader: int) -> None:
+    table.seat = table.trick_leader = table.best_seat = leader
+    table.position = 0
+    table.best = table.winning = NONE
+
+
+@compiled
+def sees_partner(rules: Ruleset, table: Table, side: int) -> bool:
+    alone_on_brink = table.on_brink[side] > table.on_brink[1 - side]
+    return rules.players == 4 and (rules.open_partners or alone_on_brink)
+
+
+@compiled
+def raise_refusal(rules: Ruleset, table: Table, side: int) -> int:
+    """Sides take turns to raise, up to the last stake."""
+    if table.on_brink[0] or table.on_brink[1]:
+        return RAISE_ON_BRINK
+    if table.offered == rules.top_level:
+        return RAISE_PAST_TOP
+    if table.last_raiser == side:
+        return RAISED_LAST
+    if table.asked == ANSWER_RAISE and not rules.reraise:
+        return NO_RERAISE
+    return LEGAL
+
+
+@compiled
+def may_hide(rules: Ruleset, trick: int) -> bool:
+    return rules.face_down and trick > 0
+
+
+@compiled
+def is_face_down(rules: Ruleset, action: int) -> bool:
+    return action >= FIRST_CARD + rules.kinds
+
+
+@compiled
+def kind_played(rules: Ruleset, action: int) -> int:
+    return action - FIRST_CARD - (rules.kinds if is_face_down(rules, action) else 0)
+
+
+@compiled
+def refusal(rules: Ruleset, table: Table, action: int) -> int:
+    """Why the seat to move may not take this action, or LEGAL."""
+    if table.seat == NONE:
+        return HAND_IS_OVER
+    if not 0 <= action < rules.actions:
+        return NO_SUCH_ACTION
+    if action == FOLD:
+        return LEGAL
+    if action == ACCEPT:
+        return NOTHING_TO_ACCEPT if table.asked == ON_TURN else LEGAL
+    if action == RAISE:
+        return raise_refusal(rules, table, table.seat & 1)
+    if table.asked != ON_TURN:
+        return MUST_ANSWER
+    if is_face_down(rules, action) and not may_hide(rules, table.trick):
+        return TOO_EARLY_TO_HIDE
+    held = False
+    for place in range(HAND):
+        held |= table.held[table.seat, place] == kind_played(rules, action)
+    return LEGAL if held else NOT_HELD
+
+
+@compiled
+def play(rules: Ruleset, table: Table, action: int) -> None:
+    """Take a legal action."""
+    if action >= FIRST_CARD:
+        kind = kind_played(rules, action)
+        for place in range(HAND - 1):
+            if table.held[table.seat, place] >= kind:
+                table.held[table.seat, place] = table.held[table.seat, place + 1]
+        table.held[table.seat, HAND - 1] = NONE
+    advance(rules, table, action)
+
+
+@compiled
+def advance(rules: Ruleset, table: Table, action: int) -> None:
+    """The public part of an action, which needs nobody's cards.
+
+    The action `rules.actions` stands for a face-down card of unknown kind.
+    """
+    table.log[table.moves, 0], table.log[table.moves, 1] = table.seat, action
+    table.moves += 1
+    if action == FOLD:
+        table.folded = 1
+        _close_hand(rules, table, 1 - (table.seat & 1))
+    elif action == ACCEPT:
+        table.level = table.offered
+        table.asked = ON_TURN
+        table.seat = around(rules, table.trick_leader + table.position)
+    elif action == RAISE:
+        table.raise_trick[table.offered] = table.trick
+        table.raise_seat[table.offered] = table.seat
+        table.raise_answers[table.offered] = table.asked == ANSWER_RAISE
+        table.level = table.offered  # a re-raise accepts the raise before it
+        table.offered += 1
+        table.last_raiser = table.seat & 1
+        table.asked = ANSWER_RAISE
+        table.seat = around(rules, table.seat + 1)
+    else:
+        _lay(rules, table, kind_played(rules, action), is_face_down(rules, action))
+
+
+@compiled
+def _lay(rules: Ruleset, table: Table, kind: int, face_down: bool) -> None:
+    seat = table.seat
+    table.played[table.trick, seat] = kind
+    table.face_down[table.trick, seat] = face_down
+    strength = NONE if face_down else kind
+    if strength > table.best or table.position == 0:
+        table.best, table.best_seat, table.winning = strength, seat, seat & 1
+    elif strength == table.best and table.winning != seat & 1:
+        table.winning = TIE
+    table.position += 1
+    table.seat = around(rules, seat + 1)
+    if table.position == rules.players:
+        _close_trick(rules, table)
+
+
+@compiled
+def _close_trick(rules: Ruleset, table: Table) -> None:
+    table.tricks[table.trick] = table.winning
+    stays = table.winning == TIE and not rules.first_leads_after_tie
+    _open_trick(table, table.trick_leader if stays else table.best_seat)
+    leading_side = (table.dealer + 1) & 1
+    winner = verdict(rules, table.tricks[0], table.tricks[1], table.tricks[2], leading_side)
+    if winner == NONE:
+        table.trick += 1
+    else:
+        _close_hand(rules, table, winner)
+
+
+@compiled
+def verdict(rules: Ruleset, first: int, second: int, third: int, leading_side: int) -> int:
+    """Who wins the cards after these tricks: a side, TIE for nobody, or NONE if it is open."""
+    if second == NONE:
+        return NONE
+    if first == second != TIE:
+        return first
+    if first == second == third:
+        return leading_side if rules.leader_takes_three_ties else TIE
+    if rules.split_draws:
+        if third == NONE:
+            return NONE
+        lead = int(first == 0) + int(second == 0) + int(third == 0)
+        lead -= int(first == 1) + int(second == 1) + int(third == 1)
+        return 0 if lead > 0 else 1 if lead < 0 else TIE
+    if (first == TIE) != (second == TIE):
+        return second if first == TIE else first
+    return first if third == TIE else third
+
+
+@compiled
+def _close_hand(rules: Ruleset, table: Table, winner: int) -> None:
+    if winner != TIE:
+        table.points[winner] = rules.stakes[table.level]
+    table.seat = NONE
+    table.asked = ON_TURN

@@ -1,0 +1,175 @@
+"""The records that compiled code works on: a rule set, a table, and one seat's view."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truc_env.rules import HAND, MAX_DECK, MAX_PLAYERS, MAX_RANKS, MAX_STAKES, MAX_TRUMPS, Rules
+
+Array = NDArray[Any]
+Ruleset = Any  # one record of RULESET
+Table = Any  # one record of TABLE
+View = Any  # one record of VIEW
+
+FOLD, ACCEPT, RAISE, FIRST_CARD = 0, 1, 2, 3
+NONE = -1  # no card, no seat, no result
+TIE = 2  # the result of a trick or a hand that went to neither side 0 nor side 1
+ON_TURN, ANSWER_RAISE, ANSWER_BRINK = 0, 1, 2  # what the seat to move is asked
+LOWER, EQUAL, HIGHER = 0, 1, 2
+
+MAX_KINDS = MAX_RANKS + MAX_TRUMPS
+MAX_RAISES = MAX_STAKES - 1
+MAX_MOVES = HAND * MAX_PLAYERS + 2 * MAX_RAISES + 1
+
+RULESET = np.dtype(
+    [
+        ("players", "i8"),
+        ("deck", "i8"),
+        ("suits", "i8"),
+        ("kinds", "i8"),
+        ("actions", "i8"),
+        ("target", "i8"),
+        ("max_hands", "i8"),
+        ("top_level", "i8"),
+        ("stakes", "i8", MAX_STAKES),
+        ("turns_a_card", "?"),
+        ("reraise", "?"),
+        ("brink", "?"),
+        ("face_down", "?"),
+        ("leader_takes_three_ties", "?"),
+        ("first_leads_after_tie", "?"),
+        ("split_draws", "?"),
+        ("open_partners", "?"),
+        # Both by the turned card's rank, or in row 0 where no card is turned.
+        ("kind_of", "i1", (MAX_RANKS, MAX_DECK)),
+        ("copies", "i1", (MAX_RANKS, MAX_KINDS)),  # of each kind, the turned card apart
+    ],
+    align=True,
+)
+
+TABLE = np.dtype(
+    [
+        ("rng", "u8"),
+        ("hands_played", "i4"),
+        ("score", "i1", 2),  # before this hand
+        ("points", "i1", 2),  # of this hand, once it is over
+        ("dealer", "i1"),
+        ("turned", "i1"),  # a rank
+        ("held", "i1", (MAX_PLAYERS, HAND)),  # kinds, weak to strong, then NONE
+        ("played", "i1", (HAND, MAX_PLAYERS)),
+        ("face_down", "i1", (HAND, MAX_PLAYERS)),
+        ("tricks", "i1", HAND),
+        ("trick", "i1"),
+        ("position", "i1"),  # cards already in this trick
+        ("trick_leader", "i1"),
+        ("best", "i1"),  # the strongest face-up kind in this trick
+        ("best_seat", "i1"),  # who played it first
+        ("winning", "i1"),  # a side, or TIE
+        ("seat", "i1"),  # to move; NONE once the hand is over
+        ("asked", "i1"),
+        ("level", "i1"),  # the index of the stake that is agreed
+        ("offered", "i1"),  # and of the last one that was proposed
+        ("last_raiser", "i1"),  # a side
+        ("on_brink", "i1", 2),
+        ("folded", "i1"),
+        ("raise_trick", "i1", MAX_RAISES),
+        ("raise_seat", "i1", MAX_RAISES),
+        ("raise_answers", "i1", MAX_RAISES),  # it was a re-raise
+        ("moves", "i1"),
+        ("log", "i1", (MAX_MOVES, 2)),  # this hand's seats and actions
+        ("deck", "i1", MAX_DECK),  # three cards a seat, then the turned one, then the stock
+    ],
+    align=True,
+)
+
+# `truc_env.observation` says what each field means.
+VIEW = np.dtype(
+    [
+        ("hand", "i1", HAND),
+        ("partner", "i1", HAND),
+        ("turned", "i1"),
+        ("played", "i1", (HAND, MAX_PLAYERS)),
+        ("face_down", "i1", (HAND, MAX_PLAYERS)),
+        ("tricks", "i1", HAND),
+        ("trick", "i1"),
+        ("position", "i1"),
+        ("best", "i1"),
+        ("winning", "i1"),
+        ("against_best", "i1", HAND),
+        ("leader", "i1"),
+        ("waiting", "i1"),
+        ("asked", "i1"),
+        ("level", "i1"),
+        ("may_raise", "i1"),
+        ("raise_trick", "i1", MAX_RAISES),
+        ("raise_seat", "i1", MAX_RAISES),
+        ("raise_answers", "i1", MAX_RAISES),
+        ("folded", "i1"),
+        ("score", "i1", 2),
+        ("on_brink", "i1", 2),
+        ("stake_wins", "i1", 2),
+        ("raise_wins", "i1", 2),
+    ]
+)
+
+
+def _kinds(rules: Rules, turned: int) -> Array:
+    """Each card's kind: the plain ranks that have cards left, then the trumps one by one."""
+    suits = len(rules.suits)
+    if rules.trumps == "turned":
+        first = (turned + 1) % len(rules.ranks) * suits
+        trumps = list(range(first, first + suits))
+    else:
+        trumps = [] if rules.trumps == "none" else [rules.card(name) for name in rules.trumps]
+    strength = np.arange(rules.deck) // suits
+    strength[trumps] = len(rules.ranks) + np.arange(len(trumps))
+    return np.unique(strength, return_inverse=True)[1]
+
+
+def ruleset(rules: Rules) -> Array:
+    """The rules as compiled code takes them: an array of one RULESET record."""
+    return _ruleset(rules, rules.max_hands)
+
+
+@functools.lru_cache(maxsize=256)
+def _ruleset(rules: Rules, max_hands: int) -> Array:
+    array = np.zeros(1, RULESET)
+    record = array[0]
+    for name in ("players", "deck", "target", "reraise", "brink", "face_down"):
+        record[name] = getattr(rules, name)
+    record["max_hands"] = max_hands
+    record["suits"] = len(rules.suits)
+    record["top_level"] = len(rules.stakes) - 1
+    record["stakes"][: len(rules.stakes)] = rules.stakes
+    record["turns_a_card"] = rules.trumps == "turned"
+    record["leader_takes_three_ties"] = rules.three_ties == "leader"
+    record["first_leads_after_tie"] = rules.tie_lead == "first"
+    record["split_draws"] = rules.split_draws
+    record["open_partners"] = rules.open_partners
+    for turned in range(len(rules.ranks) if record["turns_a_card"] else 1):
+        kinds = _kinds(rules, turned)
+        record["kind_of"][turned, : rules.deck] = kinds
+        record["copies"][turned] = np.bincount(kinds, minlength=MAX_KINDS)
+        if record["turns_a_card"]:
+            record["copies"][turned, kinds[turned * len(rules.suits)]] -= 1
+        record["kinds"] = kinds.max() + 1
+    record["actions"] = FIRST_CARD + record["kinds"] * (2 if rules.face_down else 1)
+    return array
+
+
+def kind_count(rules: Rules) -> int:
+    return int(ruleset(rules)["kinds"][0])
+
+
+def action_count(rules: Rules) -> int:
+    return int(ruleset(rules)["actions"][0])
+
+
+def new_tables(seeds: Array) -> Array:
+    """Tables that are yet to be dealt, each with a generator of its own."""
+    tables = np.zeros(len(seeds), TABLE)
+    tables["rng"] = seeds
+    tables["deck"] = np.arange(MAX_DECK)
+    return tables

@@ -1,0 +1,155 @@
+"""What one seat knows of a table, and what follows from that alone."""
+
+from truc_env.engine.jit import compiled
+from truc_env.engine.moves import (
+    LEGAL,
+    advance,
+    around,
+    may_hide,
+    open_hand,
+    raise_refusal,
+    sees_partner,
+)
+from truc_env.engine.state import (
+    ACCEPT,
+    EQUAL,
+    FIRST_CARD,
+    FOLD,
+    MAX_RAISES,
+    NONE,
+    ON_TURN,
+    RAISE,
+    TIE,
+    Array,
+    Ruleset,
+    Table,
+    View,
+)
+from truc_env.rules import HAND, MAX_PLAYERS
+
+
+@compiled
+def _relative(result: int, side: int) -> int:
+    return result if result in (NONE, TIE) else result ^ side
+
+
+@compiled
+def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
+    """Write a seat's view, in which it is seat 0 and its side is side 0."""
+    side = seat & 1
+    open_partner = sees_partner(rules, table, side)
+    _look_at_tricks(rules, table, seat, open_partner, view)
+    _look_at_stakes(rules, table, seat, view)
+    for place in range(HAND):
+        view.hand[place] = table.held[seat, place]
+        view.partner[place] = table.held[seat ^ 2, place] if open_partner else NONE
+    compare_hand(view)
+    view.turned = table.turned
+    view.leader = around(rules, table.dealer + 1 - seat)
+    view.waiting = table.seat != seat
+    view.folded = table.folded
+
+
+@compiled
+def _look_at_tricks(
+    rules: Ruleset, table: Table, seat: int, open_partner: bool, view: View
+) -> None:
+    for trick in range(HAND):
+        view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
+        for other in range(MAX_PLAYERS):
+            # Seats that this game lacks stay where they are, and are empty.
+            real = around(rules, seat + other) if other < rules.players else other
+            down = table.face_down[trick, real]
+            known = not down or other == 0 or (other == 2 and open_partner)
+            view.played[trick, other] = table.played[trick, real] if known else NONE
+            view.face_down[trick, other] = down
+    view.trick = table.trick
+    view.position = table.position
+    view.best = table.best
+    view.winning = _relative(table.winning, seat & 1)
+
+
+@compiled
+def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
+    for level in range(MAX_RAISES):
+        raiser = table.raise_seat[level]
+        view.raise_seat[level] = NONE if raiser == NONE else around(rules, raiser - seat)
+        view.raise_trick[level] = table.raise_trick[level]
+        view.raise_answers[level] = table.raise_answers[level]
+    view.asked = table.asked
+    view.level = table.level
+    view.may_raise = raise_refusal(rules, table, seat & 1) == LEGAL
+    following = rules.stakes[min(table.level + 1, rules.top_level)]
+    for side in range(2):
+        score = table.score[side ^ (seat & 1)]
+        view.score[side] = score
+        view.on_brink[side] = table.on_brink[side ^ (seat & 1)]
+        view.stake_wins[side] = score + rules.stakes[table.level] >= rules.target
+        view.raise_wins[side] = score + following >= rules.target
+
+
+@compiled
+def compare_hand(view: View) -> None:
+    """Fill in how each held card stands against the best one in the trick."""
+    for place in range(HAND):
+        kind = view.hand[place]
+        order = EQUAL + int(kind > view.best) - int(kind < view.best)
+        view.against_best[place] = NONE if kind == NONE or view.position == 0 else order
+
+
+@compiled
+def write_mask(rules: Ruleset, view: View, mask: Array) -> None:
+    """Mark the viewer's legal actions in a row of zeros."""
+    if view.waiting:
+        return
+    mask[FOLD] = 1
+    mask[ACCEPT] = view.asked != ON_TURN
+    mask[RAISE] = view.may_raise
+    if view.asked == ON_TURN:
+        for place in range(HAND - view.trick):
+            mask[FIRST_CARD + view.hand[place]] = 1
+            if may_hide(rules, view.trick):
+                mask[FIRST_CARD + rules.kinds + view.hand[place]] = 1
+
+
+@compiled
+def rewind(rules: Ruleset, view: View, table: Table) -> None:
+    """Set a table to the start of a view's hand, with the viewer in seat 0 and no cards dealt."""
+    table.score[0], table.score[1] = view.score[0], view.score[1]
+    table.dealer = around(rules, view.leader - 1)
+    table.turned = view.turned
+    open_hand(rules, table)
+
+
+@compiled
+def next_move(rules: Ruleset, view: View, table: Table) -> int:
+    """The move that a rewound table must make next to arrive at the view, or NONE if it has."""
+    if table.seat == NONE:
+        return NONE
+    level, answering = table.offered, table.asked != ON_TURN
+    if (
+        level < rules.top_level
+        and view.raise_seat[level] == table.seat
+        and view.raise_trick[level] == table.trick
+        and view.raise_answers[level] == answering
+    ):
+        return RAISE
+    if answering:
+        if view.level > table.level:
+            return ACCEPT
+    else:
+        kind = view.played[table.trick, table.seat]
+        if view.face_down[table.trick, table.seat]:
+            return rules.actions if kind == NONE else FIRST_CARD + rules.kinds + kind
+        if kind != NONE:
+            return FIRST_CARD + kind
+    return FOLD if view.folded else NONE
+
+
+@compiled
+def write_moves(rules: Ruleset, view: View, table: Table, moves: Array) -> None:
+    """List the hand's (seat, action) pairs in order. `table` is scratch space."""
+    rewind(rules, view, table)
+    while (action := next_move(rules, view, table)) != NONE:
+        moves[table.moves, 0], moves[table.moves, 1] = table.seat, action
+        advance(rules, table, action)

@@ -1,0 +1,124 @@
+"""What a policy is, and how an action is drawn from one."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+
+from truc_env.engine.jit import compiled
+from truc_env.engine.state import NONE, Array
+from truc_env.errors import TrucError
+from truc_env.rules import Rules
+from truc_env.views import Views
+
+_SLACK = 1e-3  # of a row's sum: enough for half-precision softmaxes to pass
+_STRAY = 1e-6  # on an illegal action: what a large negative logit leaves
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Anything that gives each view a probability for each action.
+
+    Two attributes are optional. `rules` makes it an error to use the policy under others, and
+    `thread_safe = True` lets evaluation call it from all cores at once.
+    """
+
+    def probabilities(self, views: Views) -> Any:
+        """float[n, actions]: rows that sum to 1, with 0 wherever `views.mask` is 0."""
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """Every legal action is as likely as any other."""
+
+    rules: Rules | None = None
+
+    thread_safe: ClassVar[bool] = True
+
+    def probabilities(self, views: Views) -> Array:
+        return views.mask / views.mask.sum(axis=1, keepdims=True, dtype=np.float32)
+
+
+def check_policy(policy: object, rules: Rules | None, name: str = "the agent") -> None:
+    """Refuse what is not a policy, or is one for other rules."""
+    if isinstance(policy, type) or not callable(getattr(policy, "probabilities", None)):
+        raise TrucError(f"{name} is not a Policy: it needs a method probabilities(views).")
+    own = getattr(policy, "rules", None)
+    if rules is not None and isinstance(own, Rules) and own != rules:
+        differing = ", ".join(option for option in own.differences(rules) if option != "max_hands")
+        raise TrucError(
+            f"{name} was built for {own.name}, not {rules.name}: they differ in {differing}."
+        )
+
+
+def ask(policy: Policy, views: Views) -> Array:
+    """A policy's probabilities, checked, as a fresh float32 array whose rows sum to 1."""
+    mask = views.mask.copy()  # the policy may write to the one that it is given
+    answer = policy.probabilities(views)
+    name = type(policy).__name__
+    try:
+        answer = answer.detach().cpu() if hasattr(answer, "detach") else answer
+        table = np.asarray(answer).astype(np.float32, order="C", casting="same_kind")
+    except (TypeError, ValueError):
+        kind = type(answer).__name__
+        raise TrucError(f"{name}.probabilities gave a {kind}, not an array of numbers.") from None
+    if table.shape != mask.shape:
+        raise TrucError(
+            f"{name}.probabilities gave the shape {table.shape}. "
+            f"It must be {mask.shape}: a row a view, and a column an action."
+        )
+    row = _normalise(table, mask)
+    if row != NONE:
+        raise TrucError(f"{name}.probabilities gave {_fault(table[row], mask[row])}.")
+    return table
+
+
+def _fault(row: Array, mask: Array) -> str:
+    if not np.isfinite(row).all():
+        return "NaN or infinity"
+    if (row < 0).any():
+        return "a negative number. Are they logits?"
+    stray = np.where(mask, 0, row)
+    if stray.max() > _STRAY:
+        return f"{stray.max():.3g} to action {stray.argmax()}, which is illegal. Use views.mask"
+    return f"a row that sums to {row.sum():.4g}, not 1"
+
+
+@compiled
+def _normalise(table: Array, mask: Array) -> int:
+    """Make each row sum to 1 over its legal actions, or give the first that is too far off."""
+    for row in range(len(table)):
+        total, sound = np.float32(0), True
+        for action in range(table.shape[1]):
+            value = table[row, action]
+            sound &= (value >= 0) & ((mask[row, action] != 0) | (value <= _STRAY))
+            total += value * mask[row, action]
+        if not (sound and abs(total - 1) <= _SLACK):
+            return row
+        for action in range(table.shape[1]):
+            table[row, action] *= mask[row, action] / total
+    return NONE
+
+
+@compiled
+def _draw(table: Array, luck: Array, actions: Array) -> None:
+    for row in range(len(table)):
+        left = luck[row]
+        for action in range(table.shape[1]):
+            if table[row, action] > 0:
+                actions[row] = action
+                left -= table[row, action]
+                if left < 0:
+                    break
+
+
+def sample(probabilities: Array, rng: np.random.Generator) -> Array:
+    """An index from each row. One of probability 0 is never drawn, whatever the rounding."""
+    actions = np.zeros(len(probabilities), np.int64)
+    _draw(probabilities, rng.random(len(probabilities)), actions)
+    return actions
+
+
+def choose(policy: Policy, views: Views, rng: np.random.Generator) -> Array:
+    """An action for each view, drawn from the policy."""
+    return sample(ask(policy, views), rng)
