@@ -1,6 +1,7 @@
 """The errors that bad input gets, and the checks that raise them."""
 
 import difflib
+import numbers
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -58,6 +59,13 @@ def whole(what: str, value: Any, low: int, high: int | None = None) -> int:
         limits = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
         raise TrucError(f"{what} must be a whole number {limits}, not {shown(value)}.")
     return number
+
+
+def checked_number(what: str, value: Any, low: float, high: float) -> float:
+    """`value` as a float, if it is a number within the limits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+        raise TrucError(f"{what} must be a number from {low:g} to {high:g}, not {shown(value)}.")
+    return float(value)
 
 
 def sequence(what: str, value: Any, length: int | None = None) -> list[Any]:

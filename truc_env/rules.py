@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import os
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -116,6 +117,19 @@ class Rules:
         base, options = self.nearest_preset()
         changed = ", ".join(f"{name}={value}" for name, value in options.items())
         return f"{base} ({changed})" if changed else base
+
+    @property
+    def slug(self) -> str:
+        """A short name for a folder."""
+        base, options = self.nearest_preset()
+        if set(options) <= {"players"}:
+            return f"{base}-{self.players}" if options else base
+        return f"{base}-{zlib.crc32(self.name.encode()):08x}"
+
+    @property
+    def has_draws(self) -> bool:
+        """Whether a hand can score nothing."""
+        return self.split_draws or self.three_ties == "nobody"
 
     def card(self, name: object) -> int:
         """The number of the card with this name."""

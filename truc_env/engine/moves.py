@@ -51,6 +51,11 @@ def around(rules: Ruleset, seat: int) -> int:
 
 
 @compiled
+def on_brink(rules: Ruleset, score: int) -> bool:
+    return rules.brink and score + rules.stakes[0] >= rules.target
+
+
+@compiled
 def open_hand(rules: Ruleset, table: Table) -> None:
     """Set all that is public for a new hand, given the score and the dealer."""
     for trick in range(HAND):
@@ -63,7 +68,7 @@ def open_hand(rules: Ruleset, table: Table) -> None:
         table.raise_answers[level] = 0
     for side in range(2):
         table.points[side] = 0
-        table.on_brink[side] = rules.brink and table.score[side] + rules.stakes[0] >= rules.target
+        table.on_brink[side] = on_brink(rules, table.score[side])
     table.trick = table.level = table.offered = table.moves = table.folded = 0
     table.last_raiser = NONE
     table.asked = ON_TURN

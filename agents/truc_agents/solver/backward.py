@@ -1,0 +1,93 @@
+"""What solving and exploiting share: the order of the scores, and a best response at each."""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+
+from truc_agents.cores import core_count
+from truc_agents.policies.tabular import Score, variety
+from truc_agents.solver.cfr import respond
+from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
+from truc_agents.solver.tree import Forest
+from truc_agents.solver.walk import Walker
+from truc_env.engine.state import Array
+
+_SETTLED = 1e-7
+
+
+class Hands:
+    """The hands of one game: their trees, and what their outcomes pay.
+
+    Tables of worth are indexed as in `scores`. For single hands they hold points.
+    """
+
+    def __init__(self, forest: Forest, episode: str, pool: ThreadPoolExecutor) -> None:
+        self.rules, self.forest, self._pool = forest.rules, forest, pool
+        self.whole_match = episode == "match"
+        self.even = 0.5 if self.whole_match else 0.0
+        self._linked = self.whole_match and self.rules.has_draws
+        self._walkers: dict[int, Walker] = {}
+
+    def walker(self, score: Score) -> Walker:
+        number = variety(self.rules, score)
+        if number not in self._walkers:
+            self._walkers[number] = Walker(self.forest[score], self._pool, core_count())
+        return self._walkers[number]
+
+    def table(self) -> Array:
+        return np.full((2, self.rules.target, self.rules.target), self.even)
+
+    def payoffs(self, worth: Array, score: Score) -> tuple[Array, Array]:
+        """The leader's payoffs and the dealer's, each by its own outcome."""
+        if not self.whole_match:
+            return (outcome_points(self.rules).astype(float),) * 2
+        after = chances_after(self.rules, worth)
+        return after[LEADS, *score], after[DEALS, *score[::-1]]
+
+    def gap(self, best: Array, score: Score) -> float:
+        """The exploitability: the mean, over both seats, of what a best response gains."""
+        return float(best[LEADS, *score] + best[DEALS, *score[::-1]]) / 2 - self.even
+
+    def groups(self, start: Score) -> list[list[Score]]:
+        """The scores that can follow `start`, each after all those that it depends on.
+
+        A hand that scores nothing only passes the deal, so (a, b) and (b, a) then go together.
+        """
+        if not self.whole_match:
+            return [[start]]
+        reached, waiting = {start}, [start]
+        while waiting:
+            leader, dealer = waiting.pop()
+            for points in outcome_points(self.rules).tolist():
+                then = dealer + max(-points, 0), leader + max(points, 0)
+                if (points or self._linked) and max(then) < self.rules.target and then not in reached:
+                    reached.add(then)
+                    waiting.append(then)
+        return self.ordered(reached)
+
+    def ordered(self, scores: set[Score]) -> list[list[Score]]:
+        late_first = sorted(scores, key=lambda score: (-sum(score), score))
+        if not self._linked:
+            return [[score] for score in late_first]
+        return [sorted({(a, b), (b, a)}) for a, b in late_first if a <= b]
+
+    def respond(self, strategies: Mapping[Score, Array], best: Array) -> dict[Score, Array]:
+        """Write into `best` what a best response gets in a group's hands. Gives its slot values."""
+        values = {score: np.zeros_like(strategy) for score, strategy in strategies.items()}
+        for _ in range(self.rules.max_hands if self._linked else 1):
+            before = best.copy()
+            for score, strategy in strategies.items():
+                payoffs = self.payoffs(best, score)
+                results = respond(self.walker(score), strategy, payoffs, values[score])
+                best[LEADS, *score], best[DEALS, *score[::-1]] = results
+            if abs(best - before).max() < _SETTLED:
+                break
+        return values
+
+
+@contextmanager
+def hands_of(forest: Forest, episode: str) -> Iterator[Hands]:
+    with ThreadPoolExecutor(core_count()) as pool:
+        yield Hands(forest, episode, pool)

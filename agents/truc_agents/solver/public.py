@@ -1,0 +1,87 @@
+"""A hand as an onlooker sees it, by way of the rules kernel. Seat 0 leads."""
+
+import numpy as np
+
+from truc_agents.policies.tabular import Score
+from truc_env.engine.jit import compiled
+from truc_env.engine.moves import LEGAL, may_hide, open_hand, refusal
+from truc_env.engine.state import (
+    FIRST_CARD,
+    FOLD,
+    MAX_MOVES,
+    NONE,
+    ON_TURN,
+    TABLE,
+    Array,
+    Ruleset,
+    Table,
+    ruleset,
+)
+from truc_env.rules import HAND, Rules
+
+MAX_DEPTH = MAX_MOVES + 2
+
+
+def opening(rules: Rules, score: Score) -> Array:
+    """A table for each depth of a walk through a hand. The first is at its start."""
+    tables = np.zeros(MAX_DEPTH, TABLE)
+    tables["score"], tables["dealer"] = score, rules.players - 1
+    tables["turned"] = tables["held"] = NONE
+    open_hand(ruleset(rules)[0], tables[0])
+    return tables
+
+
+@compiled
+def offered_calls(rules: Ruleset, table: Table, idle_folds: bool) -> int:
+    """A bit for each legal call. Without `idle_folds`, a seat folds only in answer."""
+    calls = 0
+    for call in range(FIRST_CARD):
+        idle = call == FOLD and table.asked == ON_TURN
+        if refusal(rules, table, call) == LEGAL and (idle_folds or not idle):
+            calls |= 1 << call
+    return calls
+
+
+@compiled
+def may_follow(rules: Ruleset, table: Table, calls: int, label: int) -> bool:
+    """Whether an onlooker can see this move next: a call, a face-up kind, or `rules.actions`."""
+    if label < FIRST_CARD:
+        return calls >> label & 1 == 1
+    if table.asked != ON_TURN:
+        return False
+    if label >= FIRST_CARD + rules.kinds:
+        return label == rules.actions and may_hide(rules, table.trick)
+    left = rules.copies[0, label - FIRST_CARD]
+    for trick in range(table.trick + 1):
+        for seat in range(rules.players):
+            left -= table.played[trick, seat] == label - FIRST_CARD
+    return left > 0
+
+
+@compiled
+def cards_of(table: Table, seat: int) -> tuple[int, int]:
+    """How many cards a seat holds, and how many it has played face down."""
+    held, hidden = HAND, 0
+    for trick in range(HAND):
+        held -= table.played[trick, seat] != NONE
+        hidden += table.face_down[trick, seat]
+    return held, hidden
+
+
+@compiled
+def slot_count(rules: Ruleset, table: Table, calls: int) -> int:
+    cards = (HAND - table.trick) * (1 + may_hide(rules, table.trick)) * (table.asked == ON_TURN)
+    return calls_before(calls, FIRST_CARD) + cards
+
+
+@compiled
+def calls_before(calls: int, action: int) -> int:
+    """The slot of a call, or of the first card."""
+    calls &= (1 << min(action, FIRST_CARD)) - 1
+    return (calls & 1) + (calls >> 1 & 1) + (calls >> 2)
+
+
+@compiled
+def plays_last_card(rules: Ruleset, table: Table) -> bool:
+    last = table.trick == HAND - 1 and table.position == rules.players - 1
+    return last and table.asked == ON_TURN

@@ -1,0 +1,185 @@
+"""Where a best response's gain comes from.
+
+By the performance difference lemma (Kakade and Langford, 2002) the gain is a sum over the
+decisions that the agent meets when it plays itself: how often it is there, times what the best
+response gets by moving otherwise. So the parts add up to the whole.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from truc_agents.policies.tabular import Score
+from truc_agents.solver.public import MAX_DEPTH, calls_before, opening
+from truc_agents.solver.query import follow
+from truc_agents.solver.tree import Node, Tree
+from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend, inlined, outcome_at
+from truc_env.engine.jit import compiled_with
+from truc_env.engine.state import (
+    FIRST_CARD,
+    FOLD,
+    NONE,
+    ON_TURN,
+    RAISE,
+    TIE,
+    Array,
+    Table,
+    kind_count,
+    ruleset,
+)
+from truc_env.rules import HAND, Rules
+
+# Four kinds of gain, and then sums of probability for saying what is done in the situation.
+RAISING, ANSWERING, CARD_PLAY, GIVING_UP = GAINS = range(4)
+VISITS, RAISES, FOLDS, BEST_RAISES, BEST_FOLDS, OTHER_CARD, FOLDS_TO_RAISE = range(4, 11)
+
+
+class Situation(NamedTuple):
+    """What the seat to move faces. These index a tally."""
+
+    trick: int
+    first: int  # the first trick: 0 not over, 1 won, 2 lost, 3 tied
+    led: int  # the card on the table: 0 none, 1 face down, and then the kinds
+    own_lead: int  # the seat to move led it
+    level: int
+    asked: int
+
+
+def tally(
+    rules: Rules, tree: Tree, score: Score, strategy: Array, values: Array, seat: int
+) -> tuple[Array, Array]:
+    """One seat's sums by Situation, and the odds of the leader's outcomes in self-play."""
+    sums = np.zeros((HAND, 4, kind_count(rules) + 2, 2, len(rules.stakes), 3, FOLDS_TO_RAISE + 1))
+    odds = np.zeros(2 * len(rules.stakes) + 1)
+    _tally(ruleset(rules), tree, opening(rules, score), strategy, values, seat, sums, odds)
+    return sums, odds
+
+
+@inlined
+def _mass(tree: Tree, node: Node, seat: int, reach: Array, mass: Array) -> None:
+    """The chance of the cards and of the other seat's moves, for each of this seat's states."""
+    pair = tree.pairs[node.pair]
+    ours = pair.states[seat]
+    for state in range(ours):
+        mass[state] = 0
+    for other in range(pair.states[1 - seat]):
+        for state in range(ours):
+            mass[state] += reach[other] * tree.weights[pair.start[seat] + other * ours + state]
+
+
+@inlined
+def _situation(table: Table, sums: Array) -> Array:
+    result = table.tricks[0]
+    first = 0 if result == NONE else 3 if result == TIE else 1 + (result ^ table.seat)
+    led = 0 if table.position == 0 else table.best + 2
+    own_lead = int(table.position == 1 and table.trick_leader == table.seat)
+    return sums[table.trick, first, led, own_lead, table.level, table.asked]
+
+
+@inlined
+def _count(
+    node: Node, asked: int, own: Array, mass: Array, chances: Array, values: Array, sums: Array
+) -> None:
+    fold = calls_before(node.calls, FOLD) if node.calls >> FOLD & 1 else NONE
+    raising = calls_before(node.calls, RAISE) if node.calls >> RAISE & 1 else NONE
+    first_card = calls_before(node.calls, FIRST_CARD)
+    for state in range(node.states):
+        visits, at = own[state] * mass[state], node.start + state
+        if visits == 0:
+            continue
+        best = 0
+        for slot in range(1, np.int64(node.width)):
+            if values[at + slot * node.states] >= values[at + best * node.states]:
+                best = slot
+        sums[VISITS] += visits
+        for slot in range(np.int64(node.width)):
+            share = visits * chances[slot, state]
+            loss = values[at + best * node.states] - values[at + slot * node.states]
+            better = best if loss > 1e-6 * mass[state] else slot  # it changes only what pays
+            sums[RAISES] += share * (slot == raising)
+            sums[FOLDS] += share * (slot == fold)
+            sums[BEST_RAISES] += share * (better == raising)
+            sums[BEST_FOLDS] += share * (better == fold)
+            sums[OTHER_CARD] += share * (better != slot and min(better, slot) >= first_card)
+            if slot == fold and asked == ON_TURN:
+                kind = GIVING_UP
+            elif raising in (slot, best):
+                kind = RAISING
+            else:
+                kind = CARD_PLAY if asked == ON_TURN else ANSWERING
+            sums[kind] += own[state] * chances[slot, state] * loss
+
+
+@compiled_with(fastmath={"contract", "nsz"})
+def _tally(
+    ruleset: Array,
+    tree: Tree,
+    tables: Array,
+    strategy: Array,
+    values: Array,
+    seat: int,
+    sums: Array,
+    odds: Array,
+) -> None:
+    states = tree.cards.shape[1]
+    reach = np.zeros((MAX_DEPTH, states), np.float32)
+    chances = np.zeros((MAX_DEPTH, MAX_WIDTH, states), np.float32)
+    path, source = np.zeros(MAX_DEPTH, np.int64), np.zeros((MAX_DEPTH, 2), np.int64)
+    reach[0, : len(tree.orders)] = tree.orders
+    scratch = np.zeros((2, states), np.float32)
+    _pass(ruleset, tree, tables, strategy, values, seat, sums, odds, reach, chances, path, source, scratch)
+
+
+@compiled_with(_nrt=False, fastmath={"contract", "nsz"})
+def _pass(
+    ruleset: Array,
+    tree: Tree,
+    tables: Array,
+    strategy: Array,
+    values: Array,
+    seat: int,
+    sums: Array,
+    odds: Array,
+    reach: Array,
+    chances: Array,
+    path: Array,
+    source: Array,
+    scratch: Array,
+) -> None:
+    """`source[depth, seat]` is the depth at which that seat's reach last changed."""
+    mass, folding, at = scratch[0], scratch[1], 0
+    while at < len(tree.nodes):
+        node = tree.nodes[at]
+        depth = np.int64(node.depth)
+        if node.width == 0 and node.seat != seat:  # each end is counted in one seat's pass
+            at += 1
+            continue
+        if depth:
+            parent = tree.nodes[path[depth - 1]]
+            source[depth, 0], source[depth, 1] = source[depth - 1, 0], source[depth - 1, 1]
+            before, source[depth, parent.seat] = reach[source[depth, parent.seat]], depth
+            alive = descend(tree, parent, node, before, chances[depth - 1], reach[depth])
+            if node.label == RAISE and parent.seat == seat:
+                # How the agent would answer this raise, whether or not it ever makes it.
+                chances_at(node, strategy, chances[depth])
+                for state in range(node.states):
+                    folding[state] = reach[source[depth, node.seat], state] * chances[depth, 0, state]
+                _mass(tree, node, seat, folding, mass)
+                situation = _situation(tables[depth - 1], sums)
+                for state in range(parent.states):
+                    situation[FOLDS_TO_RAISE] += before[state] * mass[state]
+            if not alive:
+                at = np.int64(node.end)
+                continue
+        if node.width:
+            path[depth] = at
+            follow(ruleset[0], tree.nodes, tables, at)
+            chances_at(node, strategy, chances[depth])
+        if node.seat == seat:
+            own, table = reach[source[depth, seat]], tables[depth]
+            _mass(tree, node, seat, reach[source[depth, 1 - seat]], mass)
+            if node.width > 1:
+                _count(node, table.asked, own, mass, chances[depth], values, _situation(table, sums))
+            for state in range(0 if node.width else node.states):
+                odds[outcome_at(tree, node, state)] += own[state] * mass[state]
+        at += 1

@@ -1,0 +1,211 @@
+"""The public tree of one hand, in preorder."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from truc_agents.policies.tabular import BRANCH, Score, variety
+from truc_agents.solver.public import (
+    MAX_DEPTH,
+    calls_before,
+    cards_of,
+    may_follow,
+    offered_calls,
+    opening,
+    plays_last_card,
+    slot_count,
+)
+from truc_agents.solver.ranges import PAIR, ranges, space_of, weigh
+from truc_agents.solver.size import estimate
+from truc_env.engine.jit import compiled, compiled_with
+from truc_env.engine.moves import advance
+from truc_env.engine.state import FIRST_CARD, NONE, Array, Ruleset, Table, kind_count, ruleset
+from truc_env.rules import HAND, Rules
+
+NODE = np.dtype(
+    [
+        ("end", "u4"),  # one past the last node below this one
+        ("start", "u4"),  # of its [slot, state] block in a strategy; none if it has one slot
+        ("pair", "u4"),
+        ("edge", "u4"),  # the first EDGE of the card that led here, or 0 if no range changed
+        ("states", "u2"),  # of the seat to move
+        ("label", "u1"),  # the public move that led here
+        ("slot", "u1"),  # that move's slot in the parent, or the first card's
+        ("depth", "u1"),
+        ("seat", "u1"),
+        ("calls", "u1"),
+        ("width", "u1"),  # its slots; 0 at the end of a hand
+        ("forced", "?"),  # an end that stands for a last card with nothing to decide
+        ("cut", "?"),  # the first trick has just closed: the work is shared out from here
+        # At an end: the outcome for seat 0 if `seat`'s last card is below, equal to or above `led`.
+        ("led", "i1"),
+        ("outcomes", "u1", 3),
+    ],
+    align=True,
+)
+Node = Any
+
+
+class Tree(NamedTuple):
+    nodes: Array
+    pairs: Array
+    weights: Array
+    possible: Array
+    cards: Array
+    edges: Array
+    orders: Array
+    cuts: Array
+    slots: int  # the length of a strategy
+
+    def information_sets(self) -> int:
+        nodes = self.nodes[(self.nodes["width"] > 0) | self.nodes["forced"]]
+        return int(self.possible.sum(axis=2)[nodes["pair"], nodes["seat"]].sum())
+
+    def branches(self) -> Array:
+        """The decisions alone, as a solution folder stores them."""
+        kept = np.flatnonzero(self.nodes["width"])
+        branches = np.zeros(len(kept), BRANCH)
+        for name in ("states", "label", "calls", "width"):
+            branches[name] = self.nodes[name][kept]
+        branches["size"] = np.searchsorted(kept, self.nodes["end"][kept]) - np.arange(len(kept))
+        return branches
+
+
+class Forest:
+    """The trees of a game, each built when it is first needed.
+
+    `idle_folds` are folds that answer nothing. No solution needs them, but an agent may make them.
+    """
+
+    def __init__(self, rules: Rules, idle_folds: bool) -> None:
+        self.rules = rules
+        self._idle_folds = idle_folds
+        self._trees: dict[int, Tree] = {}
+
+    def __getitem__(self, score: Score) -> Tree:
+        number = variety(self.rules, score)
+        if number not in self._trees:
+            self._trees[number] = _grow(self.rules, score, self._idle_folds)
+        return self._trees[number]
+
+
+def _grow(rules: Rules, score: Score, idle_folds: bool) -> Tree:
+    spaces = ranges(kind_count(rules))
+    room = 1.5 * estimate(rules, idle_folds).nodes + 10_000
+    while True:  # memory that is never written to costs nothing
+        nodes, pairs = np.zeros(int(room), NODE), np.zeros(int(room), PAIR)
+        tables = opening(rules, score)
+        count, pair_count, slots = _build(
+            ruleset(rules), tables, idle_folds, spaces.states, spaces.first_edge, _primes(), nodes, pairs
+        )
+        if count != NONE:
+            break
+        room *= 2
+    nodes, pairs = nodes[:count], pairs[:pair_count].copy()
+    weights, possible = weigh(pairs, spaces, ruleset(rules)["copies"][0, 0])
+    cuts = np.flatnonzero(nodes["cut"])
+    return Tree(nodes, pairs, weights, possible, spaces.cards, spaces.edges, spaces.orders, cuts, slots)
+
+
+@functools.cache
+def _primes() -> Array:
+    return np.array([n for n in range(2, 200) if all(n % d for d in range(2, n))])
+
+
+@compiled_with()
+def _build(
+    ruleset: Array,
+    tables: Array,
+    idle_folds: bool,
+    states: Array,
+    first_edge: Array,
+    primes: Array,
+    nodes: Array,
+    pairs: Array,
+) -> tuple[int, int, int]:
+    """Gives the counts of nodes, pairs and slots, or NONE for the first if room runs out."""
+    rules = ruleset[0]
+    known = {0: 0}  # pairs, by a product of primes that names their face-up cards
+    path, labels = np.zeros(MAX_DEPTH, np.int64), np.zeros(MAX_DEPTH, np.int64)
+    count = slots = depth = 0
+    shown = False  # the node stands for every face-up last card
+    while True:
+        node, table = nodes[count], tables[depth]
+        path[depth], labels[depth], node.depth = count, 0, depth
+        count += 1
+        if count == len(nodes):
+            return NONE, 0, 0
+        if depth == 0 or node.edge:
+            key = _describe_pair(rules, table, primes, pairs[len(known) - 1])
+            node.pair = known.setdefault(key, len(known) - 1)
+        _describe(rules, tables, depth, idle_folds, shown, node)
+        node.states = states[pairs[node.pair].space[node.seat]]
+        node.start = slots
+        slots += np.int64(node.width) * node.states if node.width > 1 else 0
+
+        while True:  # find the next move, here or further up
+            parent, table, label = nodes[path[depth]], tables[depth], labels[depth]
+            if label > rules.actions or parent.width == 0:
+                parent.end = count
+                if depth == 0:
+                    return count, len(known) - 1, slots
+                depth -= 1
+                continue
+            labels[depth] += 1
+            face_up = FIRST_CARD <= label < rules.actions
+            shown = face_up and plays_last_card(rules, table)
+            if label == FIRST_CARD if shown else may_follow(rules, table, parent.calls, label):
+                break
+
+        child = nodes[count]
+        child.label, child.slot, child.pair = label, calls_before(parent.calls, label), parent.pair
+        depth += 1
+        tables[depth] = table
+        if not shown:
+            advance(rules, tables[depth], label)
+            if label >= FIRST_CARD:
+                space = pairs[parent.pair].space[parent.seat]
+                child.edge = first_edge[space, min(label - FIRST_CARD, rules.kinds)]
+                child.cut = table.trick == 0 and table.position == 1
+
+
+@compiled
+def _describe_pair(rules: Ruleset, table: Table, primes: Array, pair: Any) -> int:
+    key = 1
+    for seat in range(2):
+        for trick in range(HAND):
+            kind = NONE if table.face_down[trick, seat] else table.played[trick, seat]
+            pair.seen[HAND * seat + trick] = kind
+            key *= 1 if kind == NONE else primes[kind]
+        held, hidden = cards_of(table, seat)
+        pair.space[seat] = space_of(held, hidden)
+    return (key * 16 + pair.space[0]) * 16 + pair.space[1]
+
+
+@compiled
+def _outcome(rules: Ruleset, table: Table) -> int:
+    sign = int(table.points[0] > 0) - int(table.points[1] > 0)
+    return rules.top_level + 1 + sign * (table.level + 1)
+
+
+@compiled
+def _describe(
+    rules: Ruleset, tables: Array, depth: int, idle_folds: bool, shown: bool, node: Node
+) -> None:
+    table = tables[depth]
+    if table.seat == NONE:
+        node.outcomes[0] = node.outcomes[1] = node.outcomes[2] = _outcome(rules, table)
+        return
+    node.seat = table.seat
+    if not shown:
+        node.calls = offered_calls(rules, table, idle_folds)
+        node.width = slot_count(rules, table, node.calls)
+        node.forced = node.width == 1 and plays_last_card(rules, table)
+    if shown or node.forced:
+        node.width, node.led = 0, table.best
+        for order in range(3):
+            tables[depth + 1] = table
+            kind = min(max(table.best + order - 1, 0), rules.kinds - 1)
+            advance(rules, tables[depth + 1], FIRST_CARD + kind)
+            node.outcomes[order] = _outcome(rules, tables[depth + 1])
