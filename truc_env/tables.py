@@ -65,6 +65,13 @@ class Tables:
         self.all = np.arange(len(seeds))
         self.start(self.all)
 
+    @classmethod
+    def of_hands(cls, rules: Rules, state: Array) -> "Tables":
+        """Copies of some tables as they stand, each to the end of its hand."""
+        tables = cls(rules, np.zeros(len(state), np.uint64), match.ONE_HAND)
+        tables.state[:] = state
+        return tables
+
     @property
     def seat(self) -> Array:
         """Who is to move at each table, or NONE."""

@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from truc_agents.cores import spread, threads_for
-from truc_agents.evaluation.duplicate import Block, Results, blocks, play_block
+from truc_agents.evaluation.duplicate import Block, Recorder, Results, blocks, play_block
 from truc_agents.evaluation.intervals import Ratio
 from truc_agents.policies.loading import Agent, load_all
-from truc_env.engine import match
-from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.files import PathLike, append_json
 from truc_env.hand import Hand
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables import Tables, episode_code
+from truc_env.tables import episode_code
 
 
 @dataclass(frozen=True)
@@ -60,15 +58,15 @@ def duel(
     if record is not None:
         append_json(record, [])
 
-    def play(block: Block) -> tuple[Results, _Recorder]:
-        recorder = _Recorder()
-        watcher = None if record is None else recorder.watch
-        return play_block(rules, code, lineup[: rules.players], block, watcher), recorder
+    def play(block: Block) -> tuple[Block, Recorder, Results, Recorder]:
+        recorder = Recorder()
+        watcher = None if record is None else recorder
+        return block, play_block(rules, code, lineup[: rules.players], block, watcher), recorder
 
     wins, points = Ratio(), Ratio()
-    for results, recorder in spread(play, work, threads_for(*policies)):
+    for block, results, recorder in spread(play, work, threads_for(*policies)):
         if record is not None:
-            recorder.write(rules, record, first_match=2 * wins.groups)
+            _write(record, rules, block, recorder)
         wins.add(results.wins, np.full(len(results.wins), 2))
         points.add(results.points, results.hands)
         if progress is not None:
@@ -85,22 +83,10 @@ def duel(
     )
 
 
-class _Recorder:
-    """Keeps a block's finished hands, to write them match by match."""
-
-    def __init__(self) -> None:
-        self._rows: list[Array] = []
-        self._hands: list[Array] = []
-
-    def watch(self, tables: Tables, rows: Array, status: Array) -> None:
-        self._rows.append(rows[status != match.GOES_ON])
-        self._hands.append(tables.state[self._rows[-1]])
-
-    def write(self, rules: Rules, path: PathLike, first_match: int) -> None:
-        rows, hands = np.concatenate(self._rows), np.concatenate(self._hands)
-        lines = (
-            Hand(rules, hands[i]).record()
-            | {"match": first_match + int(rows[i]), "side_of_a": int(rows[i] & 1)}
-            for i in np.argsort(rows, kind="stable")
-        )
-        append_json(path, lines)
+def _write(path: PathLike, rules: Rules, block: Block, recorder: Recorder) -> None:
+    rows, tables = recorder.hands()
+    lines = (
+        Hand(rules, table).record() | {"match": 2 * block.first_pair + row, "side_of_a": row & 1}
+        for row, table in zip(rows.tolist(), tables, strict=True)
+    )
+    append_json(path, lines)

@@ -27,6 +27,10 @@ class Block:
     index: int
     pairs: int
 
+    @property
+    def first_pair(self) -> int:
+        return self.index * _PAIRS
+
 
 @dataclass(frozen=True)
 class Results:
@@ -35,6 +39,38 @@ class Results:
     wins: Array  # 0 to 2; a match that nobody wins counts as half
     points: Array  # won less lost
     hands: Array
+
+
+class Recorder:
+    """A Watcher that keeps each finished hand."""
+
+    def __init__(self) -> None:
+        self._rows: list[Array] = []
+        self._hands: list[Array] = []
+
+    def __call__(self, tables: Tables, rows: Array, status: Array) -> None:
+        self._rows.append(rows[status != match.GOES_ON])
+        self._hands.append(tables.state[self._rows[-1]])
+
+    def hands(self) -> tuple[Array, Array]:
+        """Each hand's table number and its final state, match by match."""
+        rows = np.concatenate(self._rows)
+        order = np.argsort(rows, kind="stable")
+        return rows[order], np.concatenate(self._hands)[order]
+
+
+def moves_of(
+    lineup: Sequence[Policy], tables: Tables, rows: Array, swapped: Array, rng: np.random.Generator
+) -> Array:
+    """An action for each table. Seats that share a policy are asked in one call."""
+    first_seat = np.array([[p is q for q in lineup].index(True) for p in lineup])
+    movers = first_seat[tables.seat[rows] ^ swapped]
+    actions = np.empty(len(rows), np.int64)
+    for mover in sorted(set(first_seat.tolist())):
+        asked = np.flatnonzero(movers == mover)
+        if len(asked):
+            actions[asked] = choose(lineup[mover], tables.views(rows[asked]), rng)
+    return actions
 
 
 def blocks(matches: int, seed: int) -> Iterator[Block]:
@@ -56,17 +92,9 @@ def play_block(
     tables = Tables(rules, table_seeds(block.pairs, block.seed, block.index, 0).repeat(2), episode)
     rng = np.random.default_rng(seed_sequence(block.seed, block.index, 1))
     wins, points, hands = np.full(len(tables.all), 0.5), *np.zeros((2, len(tables.all)))
-    # Seats that share a policy are asked in one call.
-    first_seat = np.array([[p is q for q in lineup].index(True) for p in lineup])
     rows = tables.all
     while len(rows):
-        movers = first_seat[tables.seat[rows] ^ (rows & 1)]
-        actions = np.empty(len(rows), np.int64)
-        for mover in set(first_seat.tolist()):
-            asked = np.flatnonzero(movers == mover)
-            if len(asked):
-                actions[asked] = choose(lineup[mover], tables.views(rows[asked]), rng)
-        status, rewards = tables.play(rows, actions)
+        status, rewards = tables.play(rows, moves_of(lineup, tables, rows, rows & 1, rng))
         if watcher is not None:
             watcher(tables, rows, status)
         over = np.flatnonzero(status != match.GOES_ON)

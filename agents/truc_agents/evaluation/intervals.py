@@ -9,6 +9,8 @@ import numpy as np
 from truc_env.engine.state import Array
 
 Z = NormalDist().inv_cdf(0.975)
+BUCKETS = 256  # a bootstrap pools its groups into this many, so that memory stays flat
+_DRAWS = 1000
 
 
 @dataclass
@@ -58,3 +60,9 @@ class Ratio:
         made_up = extra * size**2 * ((low - centre) ** 2 + (high - centre) ** 2)
         half = Z * math.sqrt(self._squares(centre) + made_up) / total
         return max(low, min(centre - half, self.value)), min(high, max(centre + half, self.value))
+
+
+def resamples(buckets: int, seed: int) -> Array:
+    """[draw, bucket]: how often each draw of a bootstrap takes each bucket of groups."""
+    rng = np.random.default_rng(seed)
+    return rng.multinomial(buckets, np.full(buckets, 1 / buckets), _DRAWS).astype(float)

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from truc_agents.policies import checkpoint, tabular
-from truc_agents.policies.scripted import SCRIPTED, Scripted, bluffer
+from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
 from truc_env.errors import TrucError, plain, shown, suggest
 from truc_env.files import PathLike
 from truc_env.policy import Policy, Uniform, check_policy
 from truc_env.rules import Rules, RulesLike
 
 Agent = Policy | PathLike
+CHAMPION = "champion"
+_CHAMPION = object()  # stands for it until the rules are known
+_CHAMPIONS = Path(__file__).with_name("champions")
 
 
 def load(agent: Agent, rules: RulesLike | None = None, **options: Any) -> Policy:
@@ -36,6 +39,7 @@ def load_all(
     if given is None:
         own = (getattr(policy, "rules", None) for policy in policies)
         given = Rules.load(next((r for r in own if isinstance(r, Rules)), "catalan"), **options)
+    policies = [_champion(given) if policy is _CHAMPION else policy for policy in policies]
     for agent, policy in zip(agents, policies, strict=True):
         check_policy(policy, given, agent_name(agent))
     # Built-in agents play any game, but need its rules to read an observation in `act`.
@@ -52,8 +56,10 @@ def _find(agent: Agent) -> Any:
         return agent
     name = os.fspath(agent)
     if isinstance(agent, str):
-        if plain(name) in SCRIPTED:
-            return SCRIPTED[plain(name)]
+        if plain(name) in BUILT_IN:
+            return BUILT_IN[plain(name)]
+        if plain(name) == CHAMPION:
+            return _CHAMPION
         if rate := re.fullmatch(r"\s*bluffer\s*:\s*([-+.\d].*)", name, re.IGNORECASE):
             return bluffer(_rate(rate[1]))
     if name.strip() and os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111
@@ -63,9 +69,30 @@ def _find(agent: Agent) -> Any:
     if os.sep in name or "." in name:
         raise TrucError(f"there is no file or folder {shown(name)}.")
     raise TrucError(
-        f"unknown agent {shown(name)}. {suggest(name, SCRIPTED)} An agent can also be a "
+        f"unknown agent {shown(name)}. {suggest(name, [*BUILT_IN, CHAMPION])} An agent can also be a "
         "checkpoint, a run folder, a solution folder or module:attribute."
     )
+
+
+def _champion_file(rules: Rules) -> Path:
+    return _CHAMPIONS / f"{replace(rules, max_hands=Rules.max_hands).slug}.safetensors"
+
+
+def _champion(rules: Rules) -> Policy:
+    if not _champion_file(rules).exists():
+        shipped = ", ".join(sorted(path.stem for path in _CHAMPIONS.glob("*.safetensors")))
+        base, options = rules.nearest_preset()
+        flags = f"{base} --players {rules.players}" if set(options) <= {"players"} else "FILE"
+        raise TrucError(
+            f"there is no champion for {rules.name}, only for {shipped}. Train one with "
+            f"`truc train --rules {flags} --minutes 20 --out DIR`, and name DIR as the agent."
+        )
+    return _stored(_champion_file(rules))
+
+
+def default_opponent(rules: RulesLike | None, **options: Any) -> str:
+    """The strongest built-in agent for these rules."""
+    return CHAMPION if _champion_file(Rules.load(rules or "catalan", **options)).exists() else "honest"
 
 
 def _rate(text: str) -> float:

@@ -26,6 +26,7 @@ class NeuralPolicy:
 
     def __init__(self, rules: Rules, layers: Sequence[tuple[Array, Array]]) -> None:
         self.rules = rules
+        self.width, self.depth = len(layers[0][1]), len(layers) - 1
         self.layers = [(weight.T.copy(), bias.copy()) for weight, bias in layers]
 
     def probabilities(self, views: Views) -> Array:

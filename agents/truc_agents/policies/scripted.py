@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from truc_agents.policies.club import card_action, estimate, pick_card, rank_unseen
+from truc_agents.policies.strength import card_strengths
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import (
     ACCEPT,
@@ -18,21 +19,23 @@ from truc_env.engine.state import (
     ruleset,
 )
 from truc_env.policy import Uniform
-from truc_env.rules import Rules
+from truc_env.rules import HAND, Rules
 from truc_env.views import Views
 
 BLUFF_RATE = 0.2
 WEAK = 1 / 3
+_NOISE = 0.01  # a sampled card must be this much better than the rule of thumb's
 _WARINESS = 0.05  # each raise already made says that the other side is stronger
 
 
 @dataclass(frozen=True)
 class Scripted:
-    """Plays its cards by rule of thumb, and bets on its estimate of winning them."""
+    """Bets on its estimate of winning the cards."""
 
     raise_from: float
     accept_from: float
     bluff_rate: float = 0.0
+    samples: int = 0  # deals played out to judge a hand; with none it goes by rule of thumb
     rules: Rules | None = None
 
     thread_safe: ClassVar[bool] = True
@@ -40,24 +43,32 @@ class Scripted:
     def probabilities(self, views: Views) -> Array:
         table = np.zeros((len(views), action_count(views.rules)), np.float32)
         habits = (float(self.raise_from), float(self.accept_from), float(self.bluff_rate))
-        _decide(ruleset(views.rules), views.records, habits, np.empty(MAX_KINDS + 1), table)
+        sampled = card_strengths(views, self.samples) if self.samples else np.zeros((0, HAND + 1))
+        _decide(ruleset(views.rules), views.records, habits, sampled, np.empty(MAX_KINDS + 1), table)
         return table
 
 
 @compiled
 def _decide(
-    ruleset: Array, views: Array, habits: tuple[float, float, float], below: Array, table: Array
+    ruleset: Array, views: Array, habits: tuple[float, float, float], sampled: Array, below: Array, table: Array
 ) -> None:
     rules = ruleset[0]
     raise_from, accept_from, bluff_rate = habits
     for row in range(len(views)):
         view = views[row]
         rank_unseen(rules, view, below)
-        bets = view.may_raise or view.asked != ON_TURN
-        strength = estimate(rules, view, below) if bets else 0.0
+        place = pick_card(rules, view, below) if view.asked == ON_TURN else 0
+        if len(sampled):
+            strength = sampled[row, HAND]
+            for other in range(HAND - view.trick):
+                if sampled[row, other] > sampled[row, place] + _NOISE:
+                    place = other
+        else:
+            bets = view.may_raise or view.asked != ON_TURN
+            strength = estimate(rules, view, below) if bets else 0.0
         caution = _WARINESS * min(view.level, 4)
         if view.asked == ON_TURN:
-            quiet = card_action(rules, view, pick_card(rules, view, below))
+            quiet = card_action(rules, view, place)
         elif view.stake_wins[1]:
             quiet = ACCEPT  # a fold would lose the match
         else:
@@ -83,3 +94,4 @@ SCRIPTED: dict[str, Scripted | Uniform] = {
     "honest": bluffer(0.0),
     "bluffer": bluffer(),
 }
+BUILT_IN = SCRIPTED | {"sampler": Scripted(raise_from=0.75, accept_from=0.4, samples=32)}

@@ -22,9 +22,10 @@ class Cfr:
         self.regrets, self.sums = np.zeros((2, walker.tree.slots), np.float32)
         self.iterations = 0
 
-    def iterate(self, payoffs: Array, count: int) -> None:
+    def iterate(self, payoffs: Array) -> None:
+        """Iterate for as long as it pays to before measuring again."""
         centred = (payoffs - payoffs[len(payoffs) // 2]).astype(np.float32)  # for precision
-        for _ in range(count):
+        for _ in range(10 + self.iterations // 8):
             discount = np.float32(1 - 1 / (self.iterations**_ALPHA + 1))
             self.iterations += 1
             weight = np.float32(self.iterations**_GAMMA)

@@ -131,7 +131,7 @@ def _solve_group(
     while True:
         worth = _values(hands, best)
         for score, solver in solvers.items():
-            solver.iterate(hands.payoffs(worth, score)[LEADS], 10 + solver.iterations // 8)
+            solver.iterate(hands.payoffs(worth, score)[LEADS])
         # One byte a probability halves a large solution, but cannot hold a very fine one.
         coarse = first.walker.tree.slots > _COARSE_SLOTS and first.iterations < _COARSE_ITERATIONS
         shares = {s: cfr.shares(np.uint8 if coarse else np.uint16) for s, cfr in solvers.items()}

@@ -1,5 +1,6 @@
 """The trainer's settings, declared once. Flags, help and the checks on files all come from here."""
 
+import os
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
@@ -49,10 +50,14 @@ class Ppo(_Section):
     pull: float = Field(0.5, ge=0, le=100, description="weight of the KL to the averaged policy")
     entropy: float = Field(0.1, ge=0, le=100, description="weight of the entropy at first")
     final_entropy: float = Field(0.05, ge=0, le=100, description="and at the end")
+    barrier: float = Field(
+        0, ge=0, le=10, description="weight of a log barrier on each choice, over the entropy's"
+    )
     trace: float = Field(0.8, ge=0, le=1, description="lambda of the critic's targets")
     average: float = Field(
         0.1, ge=0, le=1, description="share of the steps that the saved weights average over"
     )
+    league: float = Field(0, ge=0, le=1, description="share of hands against its own past selves")
 
 
 class Log(_Section):
@@ -78,6 +83,7 @@ class Config(_Section):
     steps: int | None = Field(None, ge=1, le=10**12 - 1, description="stop after these decisions")
     seed: int = Field(0, ge=0, le=2**63 - 1, description="decides the cards and the first weights")
     opponent: str | None = Field(None, description="an agent to train against, in place of itself")
+    start_from: str | None = Field(None, description="a trained agent whose weights to begin with")
     device: str = Field("cpu", description="cpu, cuda, cuda:1, mps, ...")
     threads: int = Field(0, ge=0, le=1024, description="cores to use; 0 for all")
     network: Network = Network()
@@ -95,6 +101,11 @@ class Config(_Section):
             name: getattr(getattr(self, section) if section else self, name)
             for section, name, _ in settings()
         }
+
+    def fixed(self) -> dict[str, Any]:
+        """The settings and rule options that a resumed run cannot change."""
+        free = {"rules", "minutes", "steps", "device", "threads", *Log.model_fields}
+        return {name: v for name, v in self.flat().items() if name not in free} | self.rules.options()
 
     def toml(self) -> str:
         table = self.model_dump(exclude_none=True) | {"rules": self.rules.options()}
@@ -154,6 +165,7 @@ def _changed(config: Config, changes: Mapping[str, Any]) -> Config:
     options = {name: changes.pop(name) for name in OPTIONS if name in changes}
     rules = changes.pop("rules", config.rules)
     rules = Rules.load(from_table(rules) if isinstance(rules, dict) else rules, **options)
+    changes = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in changes.items()}
     if "episode" in changes:
         changes["episode"] = choice("episode", changes["episode"], ("match", "hand"))
     if changes.keys() & {"minutes", "steps"}:  # a new limit replaces both of the old ones

@@ -7,7 +7,7 @@ chance follows by backward induction from how the hands at each score have latel
 
 import numpy as np
 
-from truc_agents.solver.scores import chances_after, chances_from, outcome_points, visits_from
+from truc_agents.solver.scores import LEADS, chances_after, chances_from, outcome_points, visits_from
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
 
@@ -44,18 +44,22 @@ class Equity:
         counts = self.counts + _PRIOR * (abs(self.points) == first)
         odds = counts / counts.sum(axis=-1, keepdims=True)
         chances = chances_from(self.rules, odds)
-        self.after = chances_after(self.rules, chances)
+        after = chances_after(self.rules, chances)
         # A point's worth varies a hundredfold with the score. With it divided out, one entropy
         # weight fits every score.
         stake = self.rules.stakes[:2][-1]
-        won, lost = (self.after[..., np.searchsorted(self.points, p)] for p in (stake, -stake))
+        won, lost = (after[..., np.searchsorted(self.points, p)] for p in (stake, -stake))
         worth = np.maximum((won - lost) * first / (2 * stake), 1e-4)
         limit = 2 * self.points[-1] / first
-        self.rewards = ((self.after - chances[..., None]) / worth[..., None]).clip(-limit, limit)
+        self.rewards = ((after - chances[..., None]) / worth[..., None]).clip(-limit, limit)
         opening = np.zeros_like(chances)
         opening[:, 0, 0] = 0.5
         weight = visits_from(self.rules, odds, opening) * worth
         self.starts = (1 - _EVERYWHERE) * weight / weight.sum() + _EVERYWHERE / weight.size
+
+    def opening(self) -> Array:
+        """The leader's rewards in the first hand, in points."""
+        return self.rewards[LEADS, 0, 0] * self.rules.stakes[0]
 
     def deal(self, hands: int, rng: np.random.Generator) -> tuple[Array, ...]:
         """The learner's role, its score and the other side's, for each hand."""

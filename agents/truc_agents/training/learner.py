@@ -9,6 +9,9 @@ import torch
 from torch import Tensor
 
 from truc_agents.policies.checkpoint import Checkpoint, layer_sizes
+from truc_agents.policies.loading import load
+from truc_agents.policies.neural import NeuralPolicy
+from truc_agents.training.cluster import Cluster
 from truc_agents.training.config import Config
 from truc_agents.training.equity import Equity
 from truc_agents.training.loss import MEASURES, loss
@@ -16,10 +19,11 @@ from truc_agents.training.measures import call_rates, loss_scalars
 from truc_agents.training.networks import Encoder, Mlp
 from truc_agents.training.optimiser import Soap
 from truc_agents.training.rollout import Decisions, Rollout, roll_out
-from truc_env.errors import seed_sequence
+from truc_env.errors import TrucError, seed_sequence
 from truc_env.policy import Policy
 
 _WARM_UP = 20  # gradient steps
+_LEAGUE = 16  # past selves, taken at even steps through the run
 
 
 @dataclass
@@ -27,14 +31,16 @@ class Clock:
     decisions: int = 0
     updates: int = 0
     gradient_steps: int = 0
+    snapshots: int = 0
     seconds: float = 0.0
 
 
 class Learner:
     """Each worker thread plays its own hands and takes their gradient; the sums are applied."""
 
-    def __init__(self, config: Config, device: torch.device, opponent: Policy | None) -> None:
-        self.config, self.opponent = config, opponent
+    def __init__(self, config: Config, cluster: Cluster, opponent: Policy | None) -> None:
+        self.config, self._cluster, self._opponent = config, cluster, opponent
+        device = cluster.device(config.device)
         rules, network = config.rules, config.network
         rng = np.random.default_rng(seed_sequence(config.seed))
         self.encoder = Encoder(rules, device)
@@ -42,24 +48,49 @@ class Learner:
         critic_sizes = [self.encoder.critic_size, *[network.critic_width] * network.depth, sizes[-1]]
         self.actor = Mlp(rules, sizes, rng).to(device)
         self.critic = Mlp(rules, critic_sizes, rng).to(device)
+        if config.start_from is not None:
+            self._start_from(config.start_from)
         # The actor's weights, averaged over time: the reference of the pull, and the result.
         self.average = copy.deepcopy(self.actor).requires_grad_(False)
+        self._league = [copy.deepcopy(self.average) for _ in range(_LEAGUE * bool(config.ppo.league))]
         self._optimisers = {"actor": Soap(self.actor), "critic": Soap(self.critic)}
         self._parameters = [*self.actor.parameters(), *self.critic.parameters()]
         self.equity = Equity(rules, config.episode)
         self.clock = Clock()
 
+    def _start_from(self, agent: str) -> None:
+        policy = load(agent, self.config.rules)
+        if not isinstance(policy, NeuralPolicy):
+            raise TrucError(f"start_from needs a trained network, and {agent} is not one.")
+        width, depth = policy.width, policy.depth
+        if (width, depth) != (self.config.network.width, self.config.network.depth):
+            raise TrucError(f"to start from {agent}, set width = {width} and depth = {depth}.")
+        for layer, (weight, bias) in zip(self.actor, policy.layers, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
+
+    @property
+    def progress(self) -> float:
+        return self.config.progress(self.clock.decisions, self.clock.seconds)
+
+    def _rival(self, rng: np.random.Generator) -> Policy | None:
+        """Who takes the other side, if not the actor itself."""
+        if self._league and rng.random() < self.config.ppo.league:
+            return self._league[rng.integers(self.clock.snapshots)].policy(self.config.rules)
+        return self._opponent
+
     def update(self, pool: Executor, workers: int) -> dict[str, float]:
         """Play a batch of hands and learn from it. Gives the scalars to log."""
-        ppo, clock = self.config.ppo, self.clock
-        progress = self.config.progress(clock.decisions, clock.seconds)
+        ppo, clock, cluster, progress = self.config.ppo, self.clock, self._cluster, self.progress
+        if self._league and clock.snapshots <= progress * _LEAGUE:
+            self._league[clock.snapshots].load_state_dict(self.actor.state_dict())
+            clock.snapshots += 1
         entropy = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
         rate = ppo.learning_rate * (1 - 0.98 * progress)
 
         def play(worker: int) -> Rollout:
-            rng = np.random.default_rng(seed_sequence(self.config.seed, clock.updates, worker))
-            hands = -(-ppo.hands // workers)
-            return roll_out(self.actor, self.encoder, self.equity, self.opponent, hands, rng)
+            stream = seed_sequence(self.config.seed, clock.updates, cluster.rank, worker)
+            rng, hands = np.random.default_rng(stream), -(-ppo.hands // (workers * cluster.size))
+            return roll_out(self.actor, self.encoder, self.equity, self._rival(rng), hands, rng)
 
         def gradient(batch: Decisions) -> Tensor:
             networks = self.actor, self.average, self.critic
@@ -68,18 +99,19 @@ class Learner:
             count = measures.new_tensor([len(batch)])
             return torch.cat([count, measures, *(g.ravel() for g in gradients)])
 
-        shared = self.opponent is None or getattr(self.opponent, "thread_safe", False)
+        shared = self._opponent is None or getattr(self._opponent, "thread_safe", False)
         rollouts = list((pool.map if shared else map)(play, range(workers)))
         totals = np.zeros(1 + len(MEASURES))
         for _ in range(ppo.epochs):
             splits = (r.decisions.split(ppo.minibatches, r.hands) for r in rollouts)
             for batches in zip(*splits, strict=True):
-                summed = torch.stack(list(pool.map(gradient, batches))).sum(0)
+                summed = cluster.sum(torch.stack(list(pool.map(gradient, batches))).sum(0))
                 if not summed.sum().isfinite():
                     raise FloatingPointError("the loss")
                 totals += summed[: len(totals)].cpu().numpy()
                 self._step(pool, summed[len(totals) :] / summed[0].clamp_min(1), rate)
-        self.equity.learn(sum(rollout.outcomes for rollout in rollouts))
+        outcomes = torch.from_numpy(np.sum([rollout.outcomes for rollout in rollouts], axis=0))
+        self.equity.learn(cluster.sum(outcomes).numpy())
         clock.decisions += max(round(totals[0] / ppo.epochs), 1)
         clock.updates += 1
         schedule = {"schedule/learning_rate": rate, "schedule/entropy_weight": entropy}
@@ -103,6 +135,7 @@ class Learner:
             "policy": self.average.state_dict(),
             "actor": self.actor.state_dict(),
             "critic": self.critic.state_dict(),
+            **{f"league.{n}": past.state_dict() for n, past in enumerate(self._league)},
             **{f"optimiser.{name}": optimiser.state for name, optimiser in self._optimisers.items()},
         }
         return {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
@@ -111,7 +144,7 @@ class Learner:
         config = self.config
         tensors = {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
         tensors["equity"] = self.equity.counts
-        training = asdict(self.clock) | {"config": config.toml()}
+        training = asdict(self.clock) | {"settings": config.fixed()}
         return Checkpoint(config.rules, config.network.width, config.network.depth, tensors, training)
 
     def restore(self, checkpoint: Checkpoint) -> None:
@@ -119,4 +152,5 @@ class Learner:
             tensor.copy_(torch.tensor(checkpoint.tensors[name]))
         self.equity.counts = checkpoint.tensors["equity"]
         self.equity.refresh()
-        self.clock = Clock(**{name: checkpoint.training[name] for name in asdict(self.clock)})
+        for name in asdict(self.clock):
+            setattr(self.clock, name, checkpoint.training[name])

@@ -45,6 +45,8 @@ def loss(
     spread = -(policy * logs).sum()
     drift = torch.zeros_like(spread) if anchor is None else (policy * (logs - anchor)).sum()
     total = policy_loss + value_loss / 2 + ppo.pull * drift - entropy * spread
+    if ppo.barrier:
+        total = total - ppo.barrier * entropy * (logs * open_places).sum()
 
     with torch.no_grad():
         kl = (old * (old.clamp_min(1e-30).log() - logs)).sum()

@@ -1,14 +1,10 @@
-"""The scalars that a run logs."""
+"""The scalars of one update."""
 
 import numpy as np
 
-from truc_agents.evaluation.duels import duel
-from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.training.config import Config
 from truc_agents.training.loss import MEASURES
 from truc_agents.training.rollout import Decisions
 from truc_env.engine.state import ACCEPT, FOLD, RAISE, Array
-from truc_env.policy import Policy
 
 
 def loss_scalars(totals: Array) -> dict[str, float]:
@@ -32,13 +28,4 @@ def call_rates(decisions: Decisions) -> dict[str, float]:
         f"play/{name}_rate": float(np.sum(decisions.taken == call) / offered)
         for name, call in (("raise", RAISE), ("accept", ACCEPT), ("fold", FOLD))
         if (offered := decisions.open[:, call].sum())
-    }
-
-
-def win_rates(policy: Policy, config: Config, seed: int) -> dict[str, float]:
-    return {
-        f"win_rate/{name}": duel(
-            policy, name, config.rules, config.log.matches, seed, episode=config.episode
-        ).win_rate
-        for name in (SCRIPTED if config.log.matches else ())
     }

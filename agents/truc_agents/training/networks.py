@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from truc_agents.policies.neural import NeuralPolicy
+from truc_agents.policies.strength import open_results
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import NONE, VIEW, Array, kind_count
 from truc_env.observation import encode_rows, layout
@@ -15,6 +17,7 @@ from truc_env.rules import HAND, Rules
 # These inputs never vary in single hands. Their weights start at zero and so stay there, and
 # an agent trained on single hands plays every score alike.
 _SCORE_FIELDS = ("score", "on_brink", "raise_wins", "stake_wins")
+_RESULTS = HAND + 1
 
 
 class Mlp(nn.ModuleList):
@@ -32,6 +35,10 @@ class Mlp(nn.ModuleList):
             layer.bias = nn.Parameter(torch.zeros(outputs))
             self.append(layer)
 
+    def policy(self, rules: Rules) -> NeuralPolicy:
+        arrays = [parameter.detach().cpu().numpy() for parameter in self.parameters()]
+        return NeuralPolicy(rules, list(zip(arrays[::2], arrays[1::2], strict=True)))
+
     def forward(self, signal: Tensor) -> Tensor:
         *hidden, last = self
         for layer in hidden:
@@ -42,17 +49,19 @@ class Mlp(nn.ModuleList):
 class Encoder:
     """Turns compact rows into inputs, on the device. A row is a view and then the hidden cards.
 
-    The actor's input is the observation. The critic's goes on with the other seats' cards, and
-    how each compares with each of the mover's.
+    The actor's input is the observation. The critic's goes on with the other seats' cards, how
+    each compares with each of the mover's, and which of the mover's would win against perfect play.
     """
 
     def __init__(self, rules: Rules, device: torch.device) -> None:
         cards = HAND * (rules.players - 1)
-        self.row_size = VIEW.itemsize + cards * (1 + HAND)
+        self._rules = rules
+        self.row_size = VIEW.itemsize + cards * (1 + HAND) + _RESULTS
         held = range(VIEW.itemsize, VIEW.itemsize + cards)
-        compared = range(held.stop, self.row_size)
+        compared = range(held.stop, self.row_size - _RESULTS)
         extra = [(place, kind, 127) for place in held for kind in range(kind_count(rules))]
         extra += [(place, order, order) for place in compared for order in (-1, 1)]
+        extra += [(place, 1, 127) for place in range(compared.stop, self.row_size)]
         self.actor_size = layout(rules).size
         self._bounds = np.hstack([layout(rules).bounds, np.array(extra, np.int16).T])
         self.critic_size = self._bounds.shape[1]
@@ -63,9 +72,9 @@ class Encoder:
     def encode(self, rows: Array, size: int) -> Tensor:
         if self.device.type != "cpu":
             return self.encode_on_device(rows, size)
-        inputs = np.empty((len(rows), size), np.float32)
-        encode_rows(np.ascontiguousarray(self._bounds[:, :size]), rows, inputs)
-        return torch.from_numpy(inputs)
+        inputs = torch.empty(len(rows), size)  # always aligned alike, so products round alike
+        encode_rows(np.ascontiguousarray(self._bounds[:, :size]), rows, inputs.numpy())
+        return inputs
 
     def encode_on_device(self, rows: Array, size: int) -> Tensor:
         values = torch.from_numpy(rows).to(self.device)[:, self._source[:size]]
@@ -75,7 +84,8 @@ class Encoder:
         """The rows for the movers' `views`, as bytes, at the tables numbered `at`."""
         rows = np.empty((len(at), self.row_size), np.int8)
         rows[:, : VIEW.itemsize] = views
-        _add_hidden_cards(tables, at, rows[:, VIEW.itemsize :])
+        _add_hidden_cards(tables, at, rows[:, VIEW.itemsize : -_RESULTS])
+        rows[:, -_RESULTS:] = open_results(self._rules, tables, at) > 0.5
         return rows
 
 

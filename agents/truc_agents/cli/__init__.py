@@ -1,0 +1,73 @@
+"""The `truc` command. Each subcommand is a module with `arguments(parser)` and `run(args)`."""
+
+import argparse
+import difflib
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+__all__ = ["main"]
+
+# Only the command that is run is imported, so that help comes at once.
+COMMANDS = {
+    "train": "train an agent by self-play",
+    "eval": "play two agents against each other, on duplicate deals",
+    "tournament": "play all pairs of some agents, and rate them",
+    "exploit": "measure what a best response wins from an agent",
+    "solve": "compute an equilibrium of a two-player game",
+    "bluffs": "measure how an agent, or the players in a file of records, bluff",
+    "play": "play a match in the terminal",
+    "replay": "check a file of records against the rules, or show a hand",
+    "rules": "print a game's rules, actions and observation layout",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        if message.startswith("unrecognized arguments: --"):
+            flag = message.split()[2].partition("=")[0]
+            near = difflib.get_close_matches(flag, list(self._option_string_actions), n=1)
+            message = f"unknown flag {flag}." + (f" Did you mean {near[0]}?" if near else "")
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and give its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    top = _Parser(
+        prog="truc",
+        description=f"Train, judge and play agents for the card game Truc.\n\n{listing}",
+        epilog="`truc COMMAND --help` lists a command's flags.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("command", metavar="COMMAND", choices=COMMANDS, type=str.lower)
+    name = top.parse_args(words[:1] or ["--help"]).command
+    logging.basicConfig(format=f"truc {name}: %(message)s")
+    try:
+        return _run(name, words[1:])
+    except KeyboardInterrupt:
+        print(f"\ntruc {name}: interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `truc rules | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _run(name: str, words: list[str]) -> int:
+    from truc_env import TrucError
+
+    command = importlib.import_module(f"{__name__}.{name}")
+    parser = _Parser(prog=f"truc {name}", description=command.__doc__, allow_abbrev=False)
+    command.arguments(parser)
+    args = parser.parse_intermixed_args(words)
+    try:
+        return command.run(args) or 0
+    except TrucError as error:
+        print(f"truc {name}: {error}", file=sys.stderr)
+    except MemoryError:
+        print(f"truc {name}: this needs more memory than the machine has.", file=sys.stderr)
+    return 2

@@ -1,0 +1,132 @@
+"""The flags that commands share, and how they print."""
+
+import dataclasses
+import json
+import math
+import sys
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+from truc_env.rules import PRESETS, Rules
+
+AGENT_HELP = "a built-in name, a checkpoint, a run or solution folder, or module:attribute"
+_QUIET_SECONDS = 10  # between lines of progress, where stderr is no terminal
+
+
+def count(text: str) -> int:
+    """A whole number as people type it: 20000, 20_000 or 2e4."""
+    try:
+        return int(text)
+    except ValueError:
+        try:
+            if float(text).is_integer():
+                return int(float(text))
+        except ValueError:
+            pass
+    raise ArgumentTypeError(f"{text[:40]!r} is not a whole number")
+
+
+def add_rules(parser: ArgumentParser) -> None:
+    parser.add_argument("--rules", metavar="NAME|FILE", help=f"{', '.join(PRESETS)}, or a TOML file")
+    parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
+
+
+def add_episode(parser: ArgumentParser) -> None:
+    parser.add_argument("--episode", default="match", metavar="match|hand", help="default: match")
+
+
+def add_seed(parser: ArgumentParser, default: int | None = 0) -> None:
+    parser.add_argument("--seed", type=count, default=default, help="the same seed, the same result")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def output(suffix: str) -> Callable[[str], Path]:
+    """A file to write. Its ending is checked, so that a slip cannot overwrite an agent."""
+
+    def checked(text: str) -> Path:
+        path = Path(text).expanduser()
+        if path.suffix.lower() != suffix or path.is_dir():
+            raise ArgumentTypeError(f"name a file that ends in {suffix}, not {text}")
+        return path
+
+    return checked
+
+
+def add_report(parser: ArgumentParser) -> None:
+    parser.add_argument("--report", type=output(".html"), metavar="FILE.html", help="write a page")
+
+
+def rule_options(args: Namespace) -> dict[str, Any]:
+    return {} if args.players is None else {"players": args.players}
+
+
+def as_data(value: Any) -> Any:
+    """A result as JSON can hold it."""
+    if isinstance(value, Rules):
+        return value.options()
+    if dataclasses.is_dataclass(value):
+        fields = (field.name for field in dataclasses.fields(value) if field.repr)
+        return {name: as_data(getattr(value, name)) for name in fields}
+    if isinstance(value, np.ndarray | np.generic):
+        return as_data(value.tolist())
+    if isinstance(value, dict):
+        return {key: as_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(result: Any, **more: Any) -> None:
+    print(json.dumps(as_data(result) | as_data(more), default=str))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Cells are text, never markup. Outside a terminal no cell is cut or wrapped."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        table.add_column(Text(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+@contextmanager
+def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[..., None]]:
+    """Gives `report(share done, text)`, which shows progress and the time left on stderr."""
+    console = Console(stderr=True, quiet=not shown)
+    columns = TextColumn(label), BarColumn(20), TextColumn("{task.description}", markup=False)
+    live = shown and console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
+        task = bar.add_task("starting; a first run compiles for a while", total=1)
+        first: tuple[float, float] | None = None
+        said = time.monotonic()
+
+        def report(done: float, text: str = "") -> None:
+            nonlocal first, said
+            now = time.monotonic()
+            first = first or (now, done)
+            parts = [f"{done:.0%}"]
+            if done > first[1]:
+                left = round((now - first[0]) * (1 - done) / (done - first[1]))
+                parts.append(f"{left // 60}:{left % 60:02} left")
+            line = ", ".join([*parts, text] if text else parts)
+            bar.update(task, completed=done, description=line)
+            if shown and not live and now - said >= _QUIET_SECONDS:
+                print(f"{label} {line}", file=sys.stderr)
+                said = now
+
+        yield report

@@ -1,0 +1,43 @@
+"""Play A against B. Each deal is played twice, with the seats swapped."""
+
+from argparse import ArgumentParser, Namespace
+
+from truc_agents.cli import common
+from truc_agents.evaluation.duels import duel
+from truc_agents.wording import percent, signed
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("a", metavar="A", help=common.AGENT_HELP)
+    parser.add_argument("b", metavar="B", help="the same")
+    parser.add_argument("--matches", type=common.count, default=10_000, help="default: 10000")
+    parser.add_argument("--partner", metavar="AGENT", help="in teams, who sits beside A")
+    parser.add_argument("--record", metavar="FILE", help="add every hand to this JSON Lines file")
+    common.add_rules(parser)
+    common.add_episode(parser)
+    common.add_seed(parser)
+    common.add_json(parser)
+
+
+def run(args: Namespace) -> None:
+    with common.progress_bar("playing") as progress:
+        result = duel(
+            args.a,
+            args.b,
+            args.rules,
+            args.matches,
+            args.seed,
+            episode=args.episode,
+            partner=args.partner,
+            record=args.record,
+            progress=progress,
+            **common.rule_options(args),
+        )
+    if args.json:
+        common.print_json(result)
+        return
+    played = f"{result.matches:,} matches, " * (result.matches != result.hands)
+    print(f"{args.a} against {args.b} in {result.rules.name}: {played}{result.hands:,} hands")
+    print(f"win rate       {percent(result.win_rate, result.interval)}")
+    print(f"points a hand  {signed(result.points_per_hand, result.points_interval)}")
+    print("The intervals are 95%, over the pairs of duplicate deals.")

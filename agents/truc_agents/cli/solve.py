@@ -1,0 +1,48 @@
+"""Solve a two-player game without trumps. After a kill, the same command goes on."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from truc_agents.cli import common
+from truc_agents.solver.solving import TOLERANCE, solve
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", help="the solution folder (default: in solutions/)")
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        help="stop at this exploitability (default: {hand} points for a hand, and {match} "
+        "above an even chance for a match)".format(**TOLERANCE),
+    )
+    parser.add_argument("--resume", action="store_true", help="accepted, and never needed")
+    common.add_rules(parser)
+    common.add_episode(parser)
+    common.add_json(parser)
+
+
+def run(args: Namespace) -> None:
+    with common.progress_bar("solving") as progress:
+        solution = solve(
+            args.rules or "catalan",
+            args.episode,
+            out=args.out,
+            tolerance=args.tolerance,
+            progress=progress,
+            **common.rule_options(args),
+        )
+    if solution.exploitability > solution.tolerance:
+        print("truc solve: the iterations ran out before the tolerance was met.", file=sys.stderr)
+    if args.json:
+        common.print_json(solution)
+        return
+    print(f"Solved into {solution.folder}. A hand has {solution.information_sets:,} information sets.")
+    if solution.values is None:
+        print(f"value           {solution.value:+.4f} points a hand for the leader")
+        print(f"exploitability  {solution.exploitability:.5f} points a hand, by best response")
+        return
+    print(f"value           the first leader wins {solution.value:.2%} of matches")
+    print(f"exploitability  a best response wins {0.5 + solution.exploitability:.3%} of matches")
+    print("\nThe leader's chance in percent, by its score (down) and the dealer's (across):")
+    rows = ((a, *(f"{100 * v:4.1f}" for v in row)) for a, row in enumerate(solution.values))
+    common.print_table(["", *map(str, range(len(solution.values)))], rows)

@@ -1,0 +1,64 @@
+"""Train an agent by self-play. Settings come from the defaults, then CONFIG, then flags."""
+
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from typing import Any
+
+from truc_agents.cli.common import add_json, count, print_json, print_table, progress_bar, rule_options
+from truc_agents.evaluation.duels import duel
+from truc_agents.policies.loading import load
+from truc_agents.policies.scripted import SCRIPTED
+from truc_agents.training.config import settings
+from truc_agents.wording import percent, signed
+
+_FINAL_MATCHES = 100  # times as many as at each checkpoint
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file of settings")
+    parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one in runs/)")
+    parser.add_argument("--resume", action="store_true", help="go on with --out, or the last run")
+    parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
+    add_json(parser)
+    groups: dict[str, Any] = {"": parser}
+    for section, name, declared in settings():
+        if section not in groups:
+            groups[section] = parser.add_argument_group(f"[{section}]")
+        default = getattr(declared.default, "name", declared.default)
+        text = f"{declared.description}" + ("" if default is None else f" (default: {default})")
+        form = {"action": BooleanOptionalAction} if declared.annotation is bool else {"metavar": "X"}
+        groups[section].add_argument(f"--{name.replace('_', '-')}", help=text, **form)
+
+
+def run(args: Namespace) -> None:
+    from truc_agents.training.cluster import launched_rank  # torch takes seconds to import
+    from truc_agents.training.loop import train
+
+    flags = {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
+    speaks = launched_rank() == 0
+    with progress_bar("training", speaks) as progress:
+        result = train(args.config, out=args.out, resume=args.resume, progress=progress, **flags)
+    if not speaks:
+        return
+    config, duels = result.config, {}
+    if result.interrupted:
+        print(f"Stopped and saved. Go on with: truc train --resume --out {result.folder}", file=sys.stderr)
+    elif config.log.matches:
+        agent, matches = load(result.checkpoint), min(_FINAL_MATCHES * config.log.matches, 20_000)
+        with progress_bar("evaluating") as progress:
+            for name in SCRIPTED:
+                progress(len(duels) / len(SCRIPTED), name)
+                duels[name] = duel(agent, name, config.rules, matches, episode=config.episode)
+    if args.json:
+        print_json(result, against=duels)
+        return
+    speed = result.decisions / max(result.seconds, 1e-9)
+    print(f"{result.decisions:,} decisions in {result.seconds:.0f} s ({speed:,.0f} a second).")
+    print(f"Checkpoint: {result.checkpoint}")
+    if duels:
+        print(f"\n{config.rules.name}, {matches:,} games each on duplicate deals, with 95% intervals:")
+        rows = (
+            (name, percent(d.win_rate, d.interval), signed(d.points_per_hand, d.points_interval))
+            for name, d in duels.items()
+        )
+        print_table(("against", "win rate", "points a hand"), rows)

@@ -1,0 +1,140 @@
+"""Results as Matplotlib figures. They use no pyplot, and so no global state."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from truc_agents.evaluation.bluffing import Bluffs
+from truc_agents.evaluation.measures import BINS, Estimate
+from truc_agents.evaluation.reports.tables import labels
+from truc_agents.evaluation.tournaments import Tournament
+from truc_agents.policies.loading import Agent, load_all
+from truc_env.actions import kind_names
+from truc_env.engine.state import FIRST_CARD, NONE, RAISE, ruleset
+from truc_env.policy import ask
+from truc_env.rules import HAND, RulesLike
+from truc_env.tables import Tables
+
+__all__ = ["by_strength", "heat_map", "history", "opening", "ratings"]
+
+_BLUE, _ORANGE, _GREY = "#1f6fb2", "#d9661f", "#777777"
+_NAME_LENGTH = 28
+
+
+def _figure(width: float, height: float) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def _names(result: Tournament) -> list[str]:
+    names = [labels(result.agents)[n] for n in result.ranking()]
+    return [name if len(name) <= _NAME_LENGTH else "…" + name[1 - _NAME_LENGTH :] for name in names]
+
+
+def heat_map(result: Tournament) -> Figure:
+    """Each row's win rate against each column."""
+    order, names = result.ranking(), _names(result)
+    rates = np.array(result.win_rates)[np.ix_(order, order)]
+    np.fill_diagonal(rates, np.nan)
+    side = min(3.2 + 0.36 * len(order), 14)
+    figure = _figure(side + 1, side)
+    axes = figure.subplots()
+    image = axes.imshow(rates, cmap="RdBu", vmin=0, vmax=1)
+    axes.set_yticks(range(len(order)), names, parse_math=False)
+    axes.set_xticks(range(len(order)), names, parse_math=False, rotation=45, ha="right")
+    for (row, column), rate in np.ndenumerate(rates if len(order) <= 24 else []):  # type: ignore[misc]
+        if row != column:
+            colour = "white" if abs(rate - 0.5) > 0.3 else "black"
+            axes.text(column, row, f"{100 * rate:.0f}", ha="center", va="center", color=colour)
+    figure.colorbar(image, label="the row's win rate", format=PercentFormatter(1), shrink=0.8)
+    return figure
+
+
+def ratings(result: Tournament) -> Figure:
+    """Ratings with their 95% intervals."""
+    order = result.ranking()
+    figure = _figure(6.4, 1 + 0.32 * len(order))
+    axes, rows = figure.subplots(), range(len(order))
+    low, high = np.array(result.rating_intervals)[order].T
+    axes.plot([low, high], [rows, rows], "|-", color=_BLUE)
+    axes.plot(np.array(result.ratings)[order], rows, "o", color=_BLUE, markersize=4)
+    axes.set_yticks(rows, _names(result), parse_math=False)
+    axes.set(xlabel="rating on the Elo scale, with its 95% interval", ylim=(len(order) - 0.5, -0.5))
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def _curve(axes: Any, x: Any, estimates: list[Estimate], **style: Any) -> None:
+    low, high = np.array([estimate.interval for estimate in estimates]).T
+    axes.plot(x, [estimate.value for estimate in estimates], marker="o", markersize=4, **style)
+    axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_ylim(-0.02, 1.02)
+    axes.grid(alpha=0.3)
+
+
+def by_strength(result: Bluffs) -> Figure:
+    """How often it raises, and plays on when raised, against its strength."""
+    figure, middles = _figure(6.4, 6), (np.arange(BINS) + 0.5) / BINS
+    panels = figure.subplots(2, sharex=True)
+    for axes, call, title in zip(panels, ("raise", "accept"), ("raises", "plays on when raised"), strict=True):
+        axes.axvspan(0, result.threshold, color=_ORANGE, alpha=0.08, label="weak: a raise is a bluff")
+        _curve(axes, middles, result.by_strength[call], color=_BLUE, label="agent")
+        if result.equilibrium is not None:
+            curve = result.equilibrium.by_strength[call]
+            _curve(axes, middles, curve, color=_GREY, label="equilibrium", linestyle="--")
+        axes.set(ylabel=title, xlim=(0, 1))
+    panels[0].legend(loc="upper left")
+    panels[1].set_xlabel("strength: the chance of winning the cards")
+    return figure
+
+
+def history(result: Bluffs) -> Figure:
+    """Bluffing over a run's checkpoints."""
+    figure = _figure(6.4, 3.6)
+    axes, millions = figure.subplots(), np.array(list(result.history)) / 1e6
+    for name, colour in (("bluff_share", _ORANGE), ("bluff_success", _BLUE), ("raise_rate", _GREY)):
+        curve = [found[name] for found in result.history.values()]
+        _curve(axes, millions, curve, color=colour, label=name.replace("_", " "))
+    axes.set_xlabel("millions of decisions trained on")
+    axes.legend()
+    return figure
+
+
+def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
+    """The first move of a match with every starting hand: a panel for each strongest card.
+
+    The colour is the chance of a raise, and the letter is the card that it leads most.
+    """
+    (policy,), rules = load_all([agent], rules)
+    turned = len(rules.ranks) - 1 if rules.trumps == "turned" else NONE
+    names, copies = kind_names(rules, turned), ruleset(rules)["copies"][0, max(turned, 0)]
+    every = itertools.combinations_with_replacement(range(len(names)), HAND)
+    hands = [hand for hand in every if all(hand.count(kind) <= copies[kind] for kind in hand)]
+    tables = Tables(rules, np.zeros(len(hands), np.uint64))
+    tables.state["dealer"] = rules.players - 1
+    tables.redeal(tables.all)
+    tables.state["held"][:, 0], tables.state["turned"] = hands, turned
+    chances = ask(policy, tables.views(tables.all))
+
+    tops = sorted({hand[2] for hand in hands})
+    columns = min(len(tops), 3)
+    figure = _figure(3 * columns, 2.9 * math.ceil(len(tops) / columns) + 0.7)
+    for number, top in enumerate(tops, 1):
+        axes, grid = figure.add_subplot(math.ceil(len(tops) / columns), columns, number), np.full((top + 1,) * 2, np.nan)
+        for (low, middle, high), row in zip(hands, chances, strict=True):
+            if high == top:
+                grid[middle, low], cards = row[RAISE], row[FIRST_CARD : FIRST_CARD + len(names)]
+                colour, lead = "white" if row[RAISE] > 0.55 else "black", names[cards.argmax()]
+                axes.text(low, middle, lead * bool(cards.max() > 0.005), ha="center", va="center", color=colour, size=min(11, 80 / (top + 1)))
+        image = axes.imshow(grid, cmap="Oranges", vmin=0, vmax=1)
+        axes.set_xticks(range(top + 1), names[: top + 1], size=8)
+        axes.set_yticks(range(top + 1), names[: top + 1], size=8)
+        axes.set(title=f"strongest card {names[top]}", xlabel="weakest", ylabel="middle")
+        axes.spines[:].set_visible(False)
+    label = "raises before leading" + f" (with a {rules.ranks[-1]} turned)" * (turned != NONE)
+    figure.colorbar(image, ax=figure.axes, location="top", label=label, format=PercentFormatter(1), shrink=0.5, aspect=30)
+    return figure

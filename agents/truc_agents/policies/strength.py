@@ -1,0 +1,199 @@
+"""A hand's strength: its side's chance of winning the cards, given only one seat's view.
+
+Every way that the unseen cards can lie is as likely as any other, and each is played out
+perfectly by both sides with the cards open and no more calls. A draw counts as half. With two
+players all the ways are counted. With four, some are sampled, always the same for the same view.
+"""
+
+import numpy as np
+
+from truc_agents.cores import spread
+from truc_agents.policies.club import count_unseen
+from truc_env.engine.jit import compiled, compiled_with
+from truc_env.engine.match import draw
+from truc_env.engine.moves import advance, play
+from truc_env.engine.state import (
+    ACCEPT,
+    FIRST_CARD,
+    MAX_KINDS,
+    NONE,
+    ON_TURN,
+    TABLE,
+    Array,
+    Ruleset,
+    Table,
+    View,
+    ruleset,
+)
+from truc_env.engine.views import next_move, rewind
+from truc_env.rules import HAND, MAX_DECK, MAX_PLAYERS, Rules
+from truc_env.views import Views
+
+SAMPLES = 128
+_DEPTH = HAND * MAX_PLAYERS + 3
+_CARD_FIELDS = ("hand", "partner", "turned", "played", "face_down", "leader")
+_CHUNK = 512
+
+
+def strength(views: Views, samples: int = SAMPLES, threads: int = 1) -> Array:
+    """float[n]: the strength at each view of a seat that is to move."""
+    return _weigh(views, samples, threads, by_card=False)[:, HAND]
+
+
+def card_strengths(views: Views, samples: int) -> Array:
+    """float[n, 4]: the strength after each held card, if one is due, and then the strength."""
+    return _weigh(views, samples, 1, by_card=True)
+
+
+def open_results(rules: Rules, tables: Array, rows: Array) -> Array:
+    """Like `card_strengths`, for the seats to move, but of the real cards: each 0, 0.5 or 1."""
+    results = np.zeros((len(rows), HAND + 1))
+    _open_results(ruleset(rules), tables, rows, results)
+    return results
+
+
+def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
+    """Calls do not change strength, so views with the same cards are worked out once."""
+    if not len(views):
+        return np.zeros((0, HAND + 1))
+    cards = np.hstack([views.records[name].reshape(len(views), -1) for name in _CARD_FIELDS])
+    keys = cards.view(f"V{cards.shape[1]}").ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    records, table = views.records[first], np.zeros((len(first), HAND + 1))
+    seeds = cards[first].astype(np.uint64) @ np.uint64(0x100000001B3) ** np.arange(cards.shape[1], dtype=np.uint64)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + _CHUNK)
+        _strengths(ruleset(views.rules), records[part], seeds[part], samples, by_card, table[part])
+
+    for _ in spread(fill, range(0, len(first), _CHUNK), threads):
+        pass
+    return table[inverse]
+
+
+@compiled
+def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Array) -> int:
+    """Minimax from `tables[root]`: side 0 loses (0), draws (1) or wins (2)."""
+    depth, places[root], best[root] = root, 0, NONE
+    while True:
+        table = tables[depth]
+        if table.seat == NONE:
+            result = 1 + int(table.points[0] > 0) - int(table.points[1] > 0)
+        else:
+            place, side = places[depth], table.seat & 1
+            if place < HAND - table.trick and best[depth] != 2:
+                places[depth] += 1
+                kind = table.held[table.seat, place]
+                if place == 0 or kind != table.held[table.seat, place - 1]:
+                    depth += 1
+                    tables[depth], places[depth], best[depth] = table, 0, NONE
+                    play(rules, tables[depth], FIRST_CARD + kind)
+                continue
+            result = 2 - best[depth] if side else best[depth]
+        if depth == root:
+            return result
+        depth -= 1
+        best[depth] = max(best[depth], 2 - result if tables[depth].seat & 1 else result)
+
+
+@compiled_with()
+def _open_results(ruleset: Array, states: Array, rows: Array, results: Array) -> None:
+    tables, places, best = np.zeros(_DEPTH, TABLE), np.zeros(_DEPTH, np.int64), np.zeros(_DEPTH, np.int64)
+    for n, row in enumerate(rows):
+        tables[0], seat = states[row], states[row].seat
+        if tables[0].asked != ON_TURN:
+            advance(ruleset[0], tables[0], ACCEPT)
+        _score(ruleset[0], tables, seat, True, 1.0, places, best, results[n])
+
+
+@compiled
+def _lay_out(rules: Ruleset, view: View, table: Table) -> None:
+    """The view's hand with any raise accepted, and the cards that the viewer knows."""
+    rewind(rules, view, table)
+    while (action := next_move(rules, view, table)) != NONE:
+        advance(rules, table, action)
+    if table.asked != ON_TURN:
+        advance(rules, table, ACCEPT)
+    for place in range(HAND):
+        table.held[0, place], table.held[2, place] = view.hand[place], view.partner[place]
+        table.held[1, place] = table.held[3, place] = NONE
+
+
+@compiled
+def _left_in_hand(table: Table, seat: int) -> int:
+    return HAND - table.trick - (table.played[table.trick, seat] != NONE)
+
+
+@compiled
+def _score(
+    rules: Ruleset, tables: Array, seat: int, by_card: bool, weight: float, places: Array, best: Array, out: Array
+) -> None:
+    """Add a seat's result in the deal at `tables[0]`."""
+    table, result = tables[0], 0
+    if by_card and table.seat == seat:
+        for place in range(HAND - table.trick):
+            tables[1] = table
+            play(rules, tables[1], FIRST_CARD + table.held[seat, place])
+            after = abs(2 * (seat & 1) - _play_out(rules, tables, 1, places, best))
+            out[place] += weight * after / 2
+            result = max(result, after)
+    else:
+        result = abs(2 * (seat & 1) - _play_out(rules, tables, 0, places, best))
+    out[HAND] += weight * result / 2
+
+
+@compiled
+def _deal_at_random(rules: Ruleset, view: View, table: Table, pool: Array) -> None:
+    dealt = 0
+    for seat in range(1, rules.players):
+        for count in range(0 if seat == 2 and view.partner[0] != NONE else _left_in_hand(table, seat)):
+            other = dealt + draw(table, len(pool) - dealt)
+            pool[dealt], pool[other] = pool[other], pool[dealt]
+            place = count
+            while place and table.held[seat, place - 1] > pool[dealt]:
+                table.held[seat, place] = table.held[seat, place - 1]
+                place -= 1
+            table.held[seat, place] = pool[dealt]
+            dealt += 1
+
+
+@compiled
+def _ways(unseen: Array, hand: Array, count: int) -> float:
+    """The hands of real cards that have these kinds."""
+    ways, alike = 1.0, 0
+    for place in range(count):
+        alike = alike + 1 if place and hand[place] == hand[place - 1] else 0
+        ways *= max(unseen[hand[place]] - alike, 0) / (alike + 1)
+    return ways
+
+
+@compiled_with()
+def _strengths(
+    ruleset: Array, views: Array, seeds: Array, samples: int, by_card: bool, out: Array
+) -> None:
+    rules = ruleset[0]
+    tables, places, best = np.zeros(_DEPTH, TABLE), np.zeros(_DEPTH, np.int64), np.zeros(_DEPTH, np.int64)
+    unseen, pool = np.zeros(MAX_KINDS, np.int64), np.zeros(MAX_DECK, np.int8)
+    for row in range(len(views)):
+        view, table, total = views[row], tables[0], 0.0
+        _lay_out(rules, view, table)
+        count_unseen(rules, view, unseen)
+        if rules.players == 2:
+            count, hand = _left_in_hand(table, 1), table.held[1]
+            for low in range(rules.kinds if count > 0 else 1):
+                for middle in range(low, rules.kinds if count > 1 else low + 1):
+                    for high in range(middle, rules.kinds if count > 2 else middle + 1):
+                        hand[0], hand[1], hand[2] = low, middle, high
+                        ways = _ways(unseen, hand, count)
+                        if ways:
+                            _score(rules, tables, 0, by_card, ways, places, best, out[row])
+                            total += ways
+        else:
+            size, table.rng, total = 0, seeds[row], samples
+            for kind in range(rules.kinds):
+                pool[size : size + unseen[kind]] = kind
+                size += unseen[kind]
+            for _ in range(samples):
+                _deal_at_random(rules, view, table, pool[:size])
+                _score(rules, tables, 0, by_card, 1.0, places, best, out[row])
+        out[row] /= total

@@ -1,0 +1,113 @@
+"""Reading records: one hand on each line of JSON. docs/formats.md has the format."""
+
+import functools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from truc_env.actions import seat_name
+from truc_env.errors import TrucError, check_version, sequence, shown, whole
+from truc_env.files import PathLike, explained, open_text
+from truc_env.game import Game
+from truc_env.hand import RECORD_VERSION
+from truc_env.rules import Rules, preset
+
+__all__ = ["Replay", "replay"]
+
+MAX_LINE = 1_000_000  # characters
+_REQUIRED = ("rules", "dealer", "hands", "moves", "points")
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A record that was played through. `error` is None if it agrees with the rules."""
+
+    line: int
+    error: str | None
+    text: str
+
+    def games(self) -> Iterator[Game]:
+        """The game before the first move, and after each. It is one object, played on."""
+        return steps(parse(self.text))
+
+
+def replay(path: PathLike) -> Iterator[Replay]:
+    """Check a file's records one by one, in flat memory."""
+    for number, text in lines(path):
+        yield check(number, text)
+
+
+def lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    with open_text(path) as file, explained("read", path):
+        for number, text in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+            if len(text) > MAX_LINE:
+                raise TrucError(f"{path}: line {number} is longer than {MAX_LINE:,} characters.")
+            if text := text.strip().strip("\ufeff\x1a"):  # files that were joined keep their BOMs
+                yield number, text
+
+
+def check(number: int, text: str) -> Replay:
+    try:
+        for _ in steps(parse(text)):
+            pass
+    except TrucError as error:
+        return Replay(number, str(error), text)
+    return Replay(number, None, text)
+
+
+def parse(text: str) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = f"{error.msg} at column {error.colno}" if hasattr(error, "colno") else error  # type: ignore[union-attr]
+        raise TrucError(f"this is not a whole record in JSON: {cause}.") from None
+    if not isinstance(record, dict):
+        raise TrucError("a record is a JSON object, and each has a line of its own.")
+    record = {key.strip().lower(): value for key, value in record.items()}
+    check_version("record", record.get("version", 1), RECORD_VERSION)
+    if missing := [key for key in _REQUIRED if record.get(key) is None]:
+        raise TrucError(f'the record has no "{missing[0]}".')
+    return record
+
+
+@functools.lru_cache(maxsize=256)
+def _rules(described: str) -> Rules:
+    name, options = json.loads(described)
+    if not isinstance(options, dict):
+        raise TrucError(f'"options" must be an object, not {shown(options)}.')
+    return Rules.load(preset(name), **options)
+
+
+def steps(record: dict[str, Any]) -> Iterator[Game]:
+    rules = _rules(json.dumps([record["rules"], record.get("options") or {}]))
+    if rules.trumps == "turned" and record.get("turned") is None:
+        raise TrucError('the record has no "turned", and these rules turn a card.')
+    setup = {key: record.get(key) for key in ("score", "dealer", "hands", "turned")}
+    game = Game(rules, "hand", 0, **setup)
+    before = game.score
+    yield game
+    for number, entry in enumerate(sequence("moves", record["moves"]), 1):
+        try:
+            _play(game, entry)
+        except TrucError as error:
+            raise TrucError(f"move {number}, {shown(entry)}: {error}") from None
+        yield game
+    if game.seat is not None:
+        raise TrucError(f"the moves end, but the hand does not: {seat_name(game.seat)} is to move.")
+    stated = [whole("points", points, 0) for points in sequence("points", record["points"], 2)]
+    points = [now - then for now, then in zip(game.score, before, strict=True)]
+    if stated != points:
+        raise TrucError(f"the record has the points {stated}, but the rules give {points}.")
+
+
+def _play(game: Game, entry: Any) -> None:
+    seat, move = sequence("a move", entry, 2)
+    if not isinstance(move, str):
+        raise TrucError("a move is a seat and then a card, raise, accept or fold.")
+    if game.seat is None:
+        raise TrucError("the hand is already over.")
+    if whole("the seat", seat, 0, game.rules.players - 1) != game.seat:
+        raise TrucError(f"it is {seat_name(game.seat)}'s move, not {seat_name(seat)}'s.")
+    game.play(move)
