@@ -33,9 +33,13 @@ BATCH = 2000
 
 def make(_config):
     """RLlib's default PPO takes no Dict, so the mask rides at the end of the observation."""
-    env = gymnasium.make("truc_env:truc/Truc-v0", episode="hand", opponent="caller", observation="dict")
+    env = gymnasium.make(
+        "truc_env:truc/Truc-v0", episode="hand", opponent="caller", observation="dict"
+    )
     size = env.observation_space["observation"].shape[0] + env.action_space.n
-    return TransformObservation(env, lambda o: joined(o["observation"], o["action_mask"]), Box(0, 1, (size,)))
+    return TransformObservation(
+        env, lambda o: joined(o["observation"], o["action_mask"]), Box(0, 1, (size,))
+    )
 
 
 def joined(observations, masks):
@@ -70,7 +74,9 @@ def train(steps):
         .environment("truc")
         .env_runners(num_env_runners=0, num_envs_per_env_runner=16)
         .rl_module(rl_module_spec=RLModuleSpec(Masked), model_config={"fcnet_hiddens": [64, 64]})
-        .training(train_batch_size_per_learner=BATCH, minibatch_size=250, num_epochs=4, lr=2e-3, gamma=1.0)
+        .training(
+            train_batch_size_per_learner=BATCH, minibatch_size=250, num_epochs=4, lr=2e-3, gamma=1.0
+        )
         .debugging(seed=0)
         .build_algo()
     )
@@ -93,4 +99,8 @@ if __name__ == "__main__":
         return module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS].softmax(dim=1)
 
     result = truc_agents.duel(truc_agents.as_policy(probabilities), "random", episode="hand")
-    print("points a hand against random: {:.3f} ({:.3f} to {:.3f})".format(result.points_per_hand, *result.points_interval))
+    print(
+        "points a hand against random: {:.3f} ({:.3f} to {:.3f})".format(
+            result.points_per_hand, *result.points_interval
+        )
+    )

@@ -59,4 +59,8 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=500_000)
     train(parser.parse_args().steps)
     result = truc_agents.duel(policy(), "caller", matches=4000)
-    print("win rate against caller: {:.3f} ({:.3f} to {:.3f})".format(result.win_rate, *result.interval))
+    print(
+        "win rate against caller: {:.3f} ({:.3f} to {:.3f})".format(
+            result.win_rate, *result.interval
+        )
+    )

@@ -29,9 +29,15 @@ TABLES = 16
 
 def make():
     """Tianshou looks for the keys `obs` and `mask`."""
-    env = gymnasium.make("truc_env:truc/Truc-v0", episode="hand", opponent="caller", observation="dict")
-    space = Dict(obs=env.observation_space["observation"], mask=env.observation_space["action_mask"])
-    return TransformObservation(env, lambda o: {"obs": o["observation"], "mask": o["action_mask"]}, space)
+    env = gymnasium.make(
+        "truc_env:truc/Truc-v0", episode="hand", opponent="caller", observation="dict"
+    )
+    space = Dict(
+        obs=env.observation_space["observation"], mask=env.observation_space["action_mask"]
+    )
+    return TransformObservation(
+        env, lambda o: {"obs": o["observation"], "mask": o["action_mask"]}, space
+    )
 
 
 def train(steps):
@@ -70,4 +76,8 @@ if __name__ == "__main__":
         return np.eye(masks.shape[1])[values.argmax(axis=1)]
 
     result = truc_agents.duel(truc_agents.as_policy(greedy), "random", episode="hand")
-    print("points a hand against random: {:.3f} ({:.3f} to {:.3f})".format(result.points_per_hand, *result.points_interval))
+    print(
+        "points a hand against random: {:.3f} ({:.3f} to {:.3f})".format(
+            result.points_per_hand, *result.points_interval
+        )
+    )

@@ -29,7 +29,10 @@ def train(steps):
         observation="dict",
         autoreset_mode="SameStep",
     )
-    size, actions = tables.single_observation_space["observation"].shape[0], tables.single_action_space.n
+    size, actions = (
+        tables.single_observation_space["observation"].shape[0],
+        tables.single_action_space.n,
+    )
     env = GymWrapper(tables, categorical_action_encoding=True)
     env.set_seed(0)
     network = MLP(size, int(actions), num_cells=[64, 64])
@@ -65,4 +68,8 @@ if __name__ == "__main__":
         return MaskedCategorical(logits, mask=torch.from_numpy(masks)).probs
 
     result = truc_agents.duel(truc_agents.as_policy(probabilities), "random", episode="hand")
-    print("points a hand against random: {:.3f} ({:.3f} to {:.3f})".format(result.points_per_hand, *result.points_interval))
+    print(
+        "points a hand against random: {:.3f} ({:.3f} to {:.3f})".format(
+            result.points_per_hand, *result.points_interval
+        )
+    )

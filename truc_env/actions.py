@@ -7,7 +7,17 @@ import numpy as np
 
 from truc_env.engine import arrays
 from truc_env.engine.moves import LEGAL, REASONS
-from truc_env.engine.state import ACCEPT, FIRST_CARD, FOLD, NONE, RAISE, Array, action_count, kind_count, ruleset
+from truc_env.engine.state import (
+    ACCEPT,
+    FIRST_CARD,
+    FOLD,
+    NONE,
+    RAISE,
+    Array,
+    action_count,
+    kind_count,
+    ruleset,
+)
 from truc_env.errors import IllegalMove, TrucError, shown
 from truc_env.rules import Rules
 

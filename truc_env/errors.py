@@ -63,7 +63,11 @@ def whole(what: str, value: Any, low: int, high: int | None = None) -> int:
 
 def checked_number(what: str, value: Any, low: float, high: float) -> float:
     """`value` as a float, if it is a number within the limits."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or not low <= float(value) <= high
+    ):
         raise TrucError(f"{what} must be a number from {low:g} to {high:g}, not {shown(value)}.")
     return float(value)
 

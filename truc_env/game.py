@@ -59,7 +59,9 @@ class Game:
     ) -> None:
         rules = Rules.load(rules, **options)
         tables = Tables(rules, table_seeds(1, seed), episode_code(episode))
-        tables.set_up(tables.all, {"score": score, "dealer": dealer, "hands": hands, "turned": turned})
+        tables.set_up(
+            tables.all, {"score": score, "dealer": dealer, "hands": hands, "turned": turned}
+        )
         self._sit(tables, record)
 
     @classmethod
@@ -168,7 +170,9 @@ class Game:
         if reason:
             attempt = CALLS[action] if card == NONE else f"play {move.strip()}"
             legal = ", ".join(self.legal_moves())
-            raise IllegalMove(f"{seat_name(seat)} cannot {attempt}: {reason}. Legal moves: {legal}.")
+            raise IllegalMove(
+                f"{seat_name(seat)} cannot {attempt}: {reason}. Legal moves: {legal}."
+            )
 
     def _holds(self, seat: int, card: int) -> bool:
         """Whether the seat holds this very card, given that it holds one of its kind."""
@@ -187,7 +191,9 @@ class Game:
         tables = self._tables
         if self._refusal(action) != LEGAL:
             raise illegal_action(self.rules, tables.state, 0, action)
-        self._status, reward = arrays.play_one(tables.ruleset, tables.state, 0, action, tables.episode)
+        self._status, reward = arrays.play_one(
+            tables.ruleset, tables.state, 0, action, tables.episode
+        )
         if self._status != match.GOES_ON:
             self._last = (tables.state.copy(), self._chosen)
             finished = None if self._record is None else self.hand.record()

@@ -16,6 +16,10 @@ from truc_env.errors import TrucError
 from truc_env.rules import HAND, Rules
 
 VERSION = 1
+_WORD = 32  # columns that are encoded together
+# One byte's part in a word of columns. `count` is the number of pieces in that word.
+_PIECE = np.dtype([("source", "u2"), ("count", "u2"), ("bits", "u4", 256)])
+_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # each byte's bits
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,7 @@ class Layout:
                     columns.append((place, value, value if field.code == "one-hot" else 127))
         self.size = len(columns)
         self.bounds = np.array(columns, np.int16).T.copy()
+        self.pieces = pieces_of(self.bounds)
 
     def cells(self, records: Array, name: str) -> Array:
         """A field of some views, without the seats and raises that these rules lack."""
@@ -103,7 +108,7 @@ class Layout:
 
     def encode(self, records: Array) -> Array:
         observations = np.empty((len(records), self.size), np.float32)
-        encode_rows(self.bounds, as_bytes(records), observations)
+        encode_rows(self.pieces, as_bytes(records), observations)
         return observations
 
     def decode(self, observations: Array) -> Array:
@@ -124,17 +129,34 @@ def as_bytes(records: Array) -> Array:
     return records.view(np.int8).reshape(len(records), VIEW.itemsize)
 
 
-@compiled
-def _encode(bounds: Array, view: Array, observation: Array) -> None:
-    for column in range(bounds.shape[1]):
-        value = view[np.uint16(bounds[0, column])]
-        observation[column] = (bounds[1, column] <= value) & (value <= bounds[2, column])
+def pieces_of(bounds: Array) -> Array:
+    """`bounds` in the form that encodes fastest: for each byte, the bits that its value sets."""
+    values, pieces = np.arange(256, dtype=np.uint8).view(np.int8), []
+    for start in range(0, bounds.shape[1], _WORD):
+        source, low, high = bounds[:, start : start + _WORD, None]
+        bits = ((low <= values) & (values <= high)) << np.arange(len(source))[:, None]
+        places = np.unique(source)
+        pieces += [(p, len(places), bits[source[:, 0] == p].sum(axis=0)) for p in places]
+    return np.array(pieces, _PIECE)
 
 
 @compiled
-def encode_rows(bounds: Array, views: Array, observations: Array) -> None:
+def encode_rows(pieces: Array, views: Array, observations: Array) -> None:
+    """Unsigned indices spare Numba its test for negative ones, which would stop vector code."""
+    size = observations.shape[1]
     for row in range(len(views)):
-        _encode(bounds, views[row], observations[row])
+        end, observation = 0, observations[row]
+        for start in range(0, size, _WORD):
+            first, end, word = end, end + pieces[end].count, np.uint32(0)
+            for number in range(np.uint64(first), np.uint64(end)):
+                word |= pieces[number].bits[np.uint8(views[row, pieces[number].source])]
+            columns = min(_WORD, size - start)
+            for eighth in range(columns >> 3):
+                byte, at = np.uint8(word >> 8 * eighth), np.uint64(start + 8 * eighth)
+                for bit in range(8):
+                    observation[at + np.uint64(bit)] = _FLOATS[byte, bit]
+            for bit in range(columns & ~7, columns):
+                observation[np.uint64(start + bit)] = _FLOATS[word >> bit & 1, 0]
 
 
 @compiled
@@ -142,7 +164,7 @@ def observe_one(
     ruleset: Array,
     tables: Array,
     seat: int,
-    bounds: Array,
+    pieces: Array,
     view: Array,
     view_bytes: Array,
     observation: Array,
@@ -150,7 +172,7 @@ def observe_one(
 ) -> None:
     """Observe a single table in one call. `view` and `view_bytes` are one piece of scratch."""
     look(ruleset[0], tables[0], seat, view[0])
-    _encode(bounds, view_bytes[0], observation)
+    encode_rows(pieces, view_bytes, observation)
     write_mask(ruleset[0], view[0], mask)
 
 

@@ -189,7 +189,9 @@ class TrucState(pyspiel.State):
         rules = self.get_game().rules
         if player == pyspiel.PlayerId.CHANCE:
             return f"deal {rules.card_name(action)}"
-        return action_names(rules, NONE if self.table is None else int(self.table["turned"][0]))[action]
+        return action_names(rules, NONE if self.table is None else int(self.table["turned"][0]))[
+            action
+        ]
 
     def __str__(self) -> str:
         rules = self.get_game().rules

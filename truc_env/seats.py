@@ -67,7 +67,9 @@ class Seats:
 
     def restart(self, rows: Array, rng: np.random.Generator, setup: Mapping[str, Any]) -> Skipped:
         """Start new episodes, again and again until each has a move for the learner."""
-        skipped = Skipped(np.zeros(len(self.status), np.int64), np.zeros(len(self.status), np.float32))
+        skipped = Skipped(
+            np.zeros(len(self.status), np.int64), np.zeros(len(self.status), np.float32)
+        )
         for _ in range(_MAX_SKIPPED):
             if not len(rows):
                 return skipped

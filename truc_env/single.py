@@ -41,7 +41,9 @@ class _Face:
     ) -> Any:
         """Gives one table's observation space."""
         self.rules = Rules.load(rules, **options)
-        self._seats = Seats(self.rules, episode_code(episode, reward), opponent, partner, on_illegal)
+        self._seats = Seats(
+            self.rules, episode_code(episode, reward), opponent, partner, on_illegal
+        )
         self._flat = choice("observation", observation, ("flat", "dict")) == "flat"
         self._renderer = Renderer(self.rules, render_mode, render_seat)
         self.render_mode = self._renderer.mode
@@ -91,10 +93,18 @@ class SeatEnv(_Face, gymnasium.Env):
         seats, rows = self._seats, self._seats.tables.all
         if seats.status[0] >= match.ENDED:
             raise TrucError("the episode is over. Call reset().")
-        rewards, illegal = seats.step(rows, checked_actions([checked_action(action)], 1), self.np_random)
+        rewards, illegal = seats.step(
+            rows, checked_actions([checked_action(action)], 1), self.np_random
+        )
         observation, info = self._show(illegal, None)
         status = int(seats.status[0])
-        return observation, float(rewards[0]), status == match.ENDED, status == match.TRUNCATED, info
+        return (
+            observation,
+            float(rewards[0]),
+            status == match.ENDED,
+            status == match.TRUNCATED,
+            info,
+        )
 
     def _show(self, illegal: Array | None, skipped: Skipped | None) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
@@ -157,7 +167,12 @@ class SeatVectorEnv(_Face, VectorEnv):
         for row in np.flatnonzero(over):
             last[row] = _row(observation, int(row))
         info |= {f"_{key}": over.copy() for key in info}
-        return {"final_obs": last, "_final_obs": over, "final_info": info, "_final_info": over.copy()}
+        return {
+            "final_obs": last,
+            "_final_obs": over,
+            "final_info": info,
+            "_final_info": over.copy(),
+        }
 
     def _show(self, illegal: Array | None, skipped: Skipped | None) -> tuple[Any, dict[str, Any]]:
         observation, info = self._report(illegal, skipped)

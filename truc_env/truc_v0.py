@@ -116,10 +116,10 @@ class TrucEnv(AECEnv):
             tables.ruleset,
             tables.state,
             self._seats[agent],
-            self._layout.bounds,
+            self._layout.pieces,
             self._view,
             self._view_bytes,
-            observation,
+            observation[None],
             mask,
         )
         return {"observation": observation, "action_mask": mask}
@@ -137,7 +137,9 @@ class TrucEnv(AECEnv):
             self._was_dead_step(action)
             return
         action = checked_action(action)
-        illegal = self._folds_illegal and 0 <= action < self._actions and game._refusal(action) != LEGAL
+        illegal = (
+            self._folds_illegal and 0 <= action < self._actions and game._refusal(action) != LEGAL
+        )
         reward = game._act(FOLD if illegal else action)
         self._cumulative_rewards[agent] = 0.0
         if illegal or self.infos[agent]["illegal"]:

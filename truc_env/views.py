@@ -28,11 +28,16 @@ class Views:
     `views.hand`, `views.played`, `views.score`. Indexing selects views.
     """
 
-    def __init__(self, rules: Rules, records: Array) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        records: Array,
+        observation: Array | None = None,
+        mask: Array | None = None,
+    ) -> None:
         self.rules = rules
         self.records = records
-        self._observation: Array | None = None
-        self._mask: Array | None = None
+        self._observation, self._mask = observation, mask
 
     @classmethod
     def from_observation(cls, observation: Any, rules: RulesLike) -> Views:

@@ -16,10 +16,48 @@ if TYPE_CHECKING:
     from truc_agents.training.loop import Run, train
     from truc_env.policy import Policy
 
-__all__ = ['Bluffs', 'Duel', 'Exploit', 'Policy', 'Run', 'Solution', 'Tournament', 'Worth', 'act', 'as_policy', 'bluffing_worth', 'bluffs', 'duel', 'exploit', 'load', 'solve', 'tournament', 'train']
+__all__ = [
+    "Bluffs",
+    "Duel",
+    "Exploit",
+    "Policy",
+    "Run",
+    "Solution",
+    "Tournament",
+    "Worth",
+    "act",
+    "as_policy",
+    "bluffing_worth",
+    "bluffs",
+    "duel",
+    "exploit",
+    "load",
+    "solve",
+    "tournament",
+    "train",
+]
 
 # Each name is imported when it is first used, so that only training waits for torch.
-_HOMES = {'Bluffs': 'truc_agents.evaluation.bluffing', 'Duel': 'truc_agents.evaluation.duels', 'Exploit': 'truc_agents.solver.exploiting', 'Policy': 'truc_env.policy', 'Run': 'truc_agents.training.loop', 'Solution': 'truc_agents.solver.solving', 'Tournament': 'truc_agents.evaluation.tournaments', 'Worth': 'truc_agents.solver.worth', 'act': 'truc_agents.policies.acting', 'as_policy': 'truc_agents.policies.acting', 'bluffing_worth': 'truc_agents.solver.worth', 'bluffs': 'truc_agents.evaluation.bluffing', 'duel': 'truc_agents.evaluation.duels', 'exploit': 'truc_agents.exploits', 'load': 'truc_agents.policies.loading', 'solve': 'truc_agents.solver.solving', 'tournament': 'truc_agents.evaluation.tournaments', 'train': 'truc_agents.training.loop'}
+_HOMES = {
+    "Bluffs": "truc_agents.evaluation.bluffing",
+    "Duel": "truc_agents.evaluation.duels",
+    "Exploit": "truc_agents.solver.exploiting",
+    "Policy": "truc_env.policy",
+    "Run": "truc_agents.training.loop",
+    "Solution": "truc_agents.solver.solving",
+    "Tournament": "truc_agents.evaluation.tournaments",
+    "Worth": "truc_agents.solver.worth",
+    "act": "truc_agents.policies.acting",
+    "as_policy": "truc_agents.policies.acting",
+    "bluffing_worth": "truc_agents.solver.worth",
+    "bluffs": "truc_agents.evaluation.bluffing",
+    "duel": "truc_agents.evaluation.duels",
+    "exploit": "truc_agents.exploits",
+    "load": "truc_agents.policies.loading",
+    "solve": "truc_agents.solver.solving",
+    "tournament": "truc_agents.evaluation.tournaments",
+    "train": "truc_agents.training.loop",
+}
 
 
 def __getattr__(name: str) -> Any:

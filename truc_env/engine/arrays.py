@@ -73,18 +73,33 @@ def play(
 
 @compiled
 def go_on(ruleset: Array, tables: Array, rows: Array, status: Array) -> None:
-    """Deal the next hand, or start the next episode, wherever a hand is over."""
     for i, row in enumerate(rows):
-        if status[i] == match.HAND_OVER:
-            match.next_hand(ruleset[0], tables[row])
-        elif status[i] != match.GOES_ON:
-            match.new_match(ruleset[0], tables[row])
+        match.go_on(ruleset[0], tables[row], status[i])
 
 
 @compiled
 def look(ruleset: Array, tables: Array, rows: Array, seats: Array, out: Array) -> None:
     for i, row in enumerate(rows):
         views.look(ruleset[0], tables[row], seats[i], out[i])
+
+
+@compiled
+def step(
+    ruleset: Array,
+    tables: Array,
+    actions: Array,
+    episode: int,
+    status: Array,
+    rewards: Array,
+    out: Array,
+) -> None:
+    """`play`, `go_on` and the mover's `look` at every table, each while it is in the cache."""
+    rules = ruleset[0]
+    for row in range(len(tables)):
+        status[row], reward = play_one(ruleset, tables, row, actions[row], episode)
+        rewards[row, 0], rewards[row, 1] = reward, -reward
+        match.go_on(rules, tables[row], status[row])
+        views.look(rules, tables[row], tables[row].seat, out[row])
 
 
 @compiled
@@ -95,5 +110,9 @@ def write_masks(ruleset: Array, records: Array, masks: Array) -> None:
 
 @compiled
 def write_moves(ruleset: Array, records: Array, scratch: Array, out: Array) -> None:
+    """List each view's (seat, action) pairs in order."""
+    table = scratch[0]
     for i in range(len(records)):
-        views.write_moves(ruleset[0], records[i], scratch[0], out[i])
+        views.follow_view(ruleset[0], records[i], table)
+        for move in range(table.moves):
+            out[i, move, 0], out[i, move, 1] = table.log[move, 0], table.log[move, 1]

@@ -71,6 +71,15 @@ def next_hand(rules: Ruleset, table: Table) -> None:
 
 
 @compiled
+def go_on(rules: Ruleset, table: Table, status: int) -> None:
+    """Deal the next hand, or start the next episode, if the hand is over."""
+    if status == HAND_OVER:
+        next_hand(rules, table)
+    elif status != GOES_ON:
+        new_match(rules, table)
+
+
+@compiled
 def match_winner(rules: Ruleset, table: Table) -> int:
     for side in range(2):
         if table.score[side] + table.points[side] >= rules.target:

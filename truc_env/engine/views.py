@@ -1,5 +1,7 @@
 """What one seat knows of a table, and what follows from that alone."""
 
+import numpy as np
+
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import (
     LEGAL,
@@ -58,11 +60,13 @@ def _look_at_tricks(
         view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
         for other in range(MAX_PLAYERS):
             # Seats that this game lacks stay where they are, and are empty.
-            real = around(rules, seat + other) if other < rules.players else other
-            down = table.face_down[trick, real]
-            known = not down or other == 0 or (other == 2 and open_partner)
-            view.played[trick, other] = table.played[trick, real] if known else NONE
-            view.face_down[trick, other] = down
+            real = np.uint8(around(rules, seat + other) if other < rules.players else other)
+            view.played[trick, other] = table.played[trick, real]
+            view.face_down[trick, other] = table.face_down[trick, real]
+    for trick in range(HAND if rules.face_down else 0):
+        for other in range(1, MAX_PLAYERS):
+            if view.face_down[trick, other] and not (other == 2 and open_partner):
+                view.played[trick, other] = NONE
     view.trick = table.trick
     view.position = table.position
     view.best = table.best
@@ -72,6 +76,9 @@ def _look_at_tricks(
 @compiled
 def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     for level in range(MAX_RAISES):
+        view.raise_seat[level] = view.raise_trick[level] = NONE
+        view.raise_answers[level] = 0
+    for level in range(rules.top_level):
         raiser = table.raise_seat[level]
         view.raise_seat[level] = NONE if raiser == NONE else around(rules, raiser - seat)
         view.raise_trick[level] = table.raise_trick[level]
@@ -147,9 +154,10 @@ def next_move(rules: Ruleset, view: View, table: Table) -> int:
 
 
 @compiled
-def write_moves(rules: Ruleset, view: View, table: Table, moves: Array) -> None:
-    """List the hand's (seat, action) pairs in order. `table` is scratch space."""
+def follow_view(rules: Ruleset, view: View, table: Table) -> None:
+    """Make a view's public moves at a table, which then has them in its log."""
     rewind(rules, view, table)
-    while (action := next_move(rules, view, table)) != NONE:
-        moves[table.moves, 0], moves[table.moves, 1] = table.seat, action
+    action = next_move(rules, view, table)
+    while action != NONE:
         advance(rules, table, action)
+        action = next_move(rules, view, table)

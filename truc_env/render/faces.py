@@ -21,7 +21,14 @@ def _lobes(scale: float, flip: int) -> list[Point]:
     return [
         (
             scale * math.sin(t) ** 3,
-            flip * scale * (-0.8 * math.cos(t) + 0.31 * math.cos(2 * t) + 0.13 * math.cos(3 * t) + 0.06 * math.cos(4 * t)),
+            flip
+            * scale
+            * (
+                -0.8 * math.cos(t)
+                + 0.31 * math.cos(2 * t)
+                + 0.13 * math.cos(3 * t)
+                + 0.06 * math.cos(4 * t)
+            ),
         )
         for t in turns
     ]
@@ -59,8 +66,16 @@ def _coin(pen: Pen) -> None:
 
 
 def _cup(pen: Pen) -> None:
-    pen.mirrored([(0.12, 0), (0.12, 0.3), (0.24, 0.42), (0.12, 0.54), (0.2, 0.76), (0.56, 0.96)], GOLD, _BROWN, 0.06)
-    bowl = [(0.7 * math.cos(n * math.pi / 20), -0.75 + 0.9 * math.sin(n * math.pi / 20)) for n in range(11)]
+    pen.mirrored(
+        [(0.12, 0), (0.12, 0.3), (0.24, 0.42), (0.12, 0.54), (0.2, 0.76), (0.56, 0.96)],
+        GOLD,
+        _BROWN,
+        0.06,
+    )
+    bowl = [
+        (0.7 * math.cos(n * math.pi / 20), -0.75 + 0.9 * math.sin(n * math.pi / 20))
+        for n in range(11)
+    ]
     pen.mirrored(bowl, RED)
     pen.box(0, -0.8, 1.56, 0.26, 0.1, GOLD, _BROWN, 0.06)
 
@@ -82,8 +97,18 @@ def _cudgel(pen: Pen) -> None:
 
 
 Suit = tuple[Callable[[Pen], None], str]
-_SPANISH: dict[str, Suit] = {"o": (_coin, _BROWN), "c": (_cup, RED), "e": (_sword, _BLUE), "b": (_cudgel, _GREEN)}
-_FRENCH: dict[str, Suit] = {"d": (_diamond, RED), "s": (_spade, INK), "h": (_heart, RED), "c": (_club, INK)}
+_SPANISH: dict[str, Suit] = {
+    "o": (_coin, _BROWN),
+    "c": (_cup, RED),
+    "e": (_sword, _BLUE),
+    "b": (_cudgel, _GREEN),
+}
+_FRENCH: dict[str, Suit] = {
+    "d": (_diamond, RED),
+    "s": (_spade, INK),
+    "h": (_heart, RED),
+    "c": (_club, INK),
+}
 
 
 def _suit(letter: str, suits: str) -> Suit:
@@ -96,7 +121,9 @@ def _suit(letter: str, suits: str) -> Suit:
 def _pips(count: int) -> list[Point]:
     """Where a number card's pips go: in two columns, and what is left over between them."""
     if count <= 3:
-        return [(0, 25 * (n - (count - 1) / 2) * (1.3 if count == 2 else 0.92)) for n in range(count)]
+        return [
+            (0, 25 * (n - (count - 1) / 2) * (1.3 if count == 2 else 0.92)) for n in range(count)
+        ]
     rows = 2 if count < 6 else 3 if count < 9 else 4
     heights = [42 * (n / (rows - 1) - 0.5) for n in range(rows)]
     middle = {0: [], 1: [-10.5 if count == 7 else 0], 2: [-12, 12]}[count - 2 * rows]
@@ -109,7 +136,12 @@ def _figure(pen: Pen, rank: str, colour: str) -> None:
         pen.mirrored([(0, -1), (0.35, -0.1), (0.95, -0.75), (0.72, 0.7)], GOLD, _BROWN, 0.07)
         pen.box(0, 0.66, 1.5, 0.3, 0.06, colour)
     elif rank == "Q":
-        pen.mirrored([(0, -0.7), (0.2, 0), (0.48, -0.55), (0.55, 0.1), (0.92, -0.3), (0.66, 0.7)], GOLD, _BROWN, 0.07)
+        pen.mirrored(
+            [(0, -0.7), (0.2, 0), (0.48, -0.55), (0.55, 0.1), (0.92, -0.3), (0.66, 0.7)],
+            GOLD,
+            _BROWN,
+            0.07,
+        )
         for x, y in ((0, -0.8), (0.5, -0.65), (-0.5, -0.65), (0.94, -0.4), (-0.94, -0.4)):
             pen.disc(x, y, 0.14, colour)
     elif rank == "C":
@@ -141,7 +173,9 @@ def _back(pen: Pen) -> None:
     pen.box(0, 0, WIDTH - 8, HEIGHT - 8, 3, _BACK)
     for row in range(-3, 4):
         for column in range(-2, 3 - row % 2):
-            pen.at(10 * column + 5 * (row % 2), 11 * row).mirrored([(0, -5), (3.4, 0), (0, 5)], "#b8505a")
+            pen.at(10 * column + 5 * (row % 2), 11 * row).mirrored(
+                [(0, -5), (3.4, 0), (0, 5)], "#b8505a"
+            )
     pen.disc(0, 0, 11, _BACK, GOLD, 1.2)
     pen.text(0, 0, "T", 13, GOLD, bold=True)
 

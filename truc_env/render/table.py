@@ -42,7 +42,9 @@ def _put(image: Image.Image, piece: Image.Image, at: Point) -> None:
 
 
 @functools.lru_cache(maxsize=512)
-def _label(text: str, size: float, ink: str, fill: str | None = None, edge: str | None = None) -> Image.Image:
+def _label(
+    text: str, size: float, ink: str, fill: str | None = None, edge: str | None = None
+) -> Image.Image:
     width, height = text_width(text, size) + 1.5 * size, 1.75 * size
     pen = Pen.blank(width + 2, height + 2)
     if fill is not None:
@@ -83,7 +85,9 @@ def _chip(stake: int, offer: int | None) -> Image.Image:
     return pen.finish()
 
 
-def picture(hand: Hand, viewer: int | None = None, names: Sequence[str] | None = None) -> Image.Image:
+def picture(
+    hand: Hand, viewer: int | None = None, names: Sequence[str] | None = None
+) -> Image.Image:
     """The table as `viewer` sees it, or with all the cards."""
     image, names = _cloth().copy(), seat_names(hand, names)
     step = 4 // hand.rules.players
@@ -91,12 +95,16 @@ def picture(hand: Hand, viewer: int | None = None, names: Sequence[str] | None =
     best = set(trumps(hand))
 
     def card(name: str, shown: bool = True, dimmed: bool = False) -> Image.Image:
-        return face(name if shown else None, hand.rules.suits, shown and name in best, shown and dimmed)
+        return face(
+            name if shown else None, hand.rules.suits, shown and name in best, shown and dimmed
+        )
 
     for seat, place in enumerate(places):
         (x, y), held = _HANDS[place], hand.held[seat]
         for n, name in enumerate(held):
-            _put(image, card(name, hand.shows(viewer, seat)), (x + 68 * (n - (len(held) - 1) / 2), y))
+            _put(
+                image, card(name, hand.shows(viewer, seat)), (x + 68 * (n - (len(held) - 1) / 2), y)
+            )
         title = names[seat] + " (dealer)" * (seat == hand.dealer)
         edge = GOLD if seat == hand.seat else None
         _put(image, _label(title, 15, _SIDES[seat & 1], _DARK, edge), _NAMES[place])
@@ -107,7 +115,11 @@ def picture(hand: Hand, viewer: int | None = None, names: Sequence[str] | None =
         title, colour = f"trick {trick + 1}", _FAINT
         if trick < len(hand.winners):
             side = hand.winners[trick]
-            title, colour = ("tied", PAPER) if side is None else (f"won by {names[_taker(hand, trick)]}", _SIDES[side])
+            title, colour = (
+                ("tied", PAPER)
+                if side is None
+                else (f"won by {names[_taker(hand, trick)]}", _SIDES[side])
+            )
         _put(image, _slot(184 * reach + 104, colour + ("60" if colour == _FAINT else "")), (x, y))
         _put(image, _label(title, 14, colour), (x, y + 92 * reach + 63))
         for laid in hand.tricks[trick] if trick < len(hand.tricks) else ():
@@ -131,7 +143,9 @@ def picture(hand: Hand, viewer: int | None = None, names: Sequence[str] | None =
 def _taker(hand: Hand, trick: int) -> int:
     """The seat that played a trick's best card."""
     rules, cards = hand.rules, [laid for laid in hand.tricks[trick] if not laid.face_down]
-    return max(cards, key=lambda c: card_action(rules, hand.turned_rank, rules.card(c.card), False)).seat
+    return max(
+        cards, key=lambda c: card_action(rules, hand.turned_rank, rules.card(c.card), False)
+    ).seat
 
 
 def _last_call(image: Image.Image, hand: Hand, places: list[int]) -> None:

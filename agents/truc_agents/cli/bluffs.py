@@ -12,14 +12,27 @@ from truc_env.files import write_atomically
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("agent", nargs="?", metavar="AGENT", help=f"{common.AGENT_HELP}; or records")
+    parser.add_argument(
+        "agent", nargs="?", metavar="AGENT", help=f"{common.AGENT_HELP}; or records"
+    )
     parser.add_argument("--opponent", metavar="AGENT", help="default: itself")
     parser.add_argument("--matches", type=common.count, default=2000, help="default: 2000")
-    parser.add_argument("--threshold", type=float, default=WEAK, help="a raise below this strength is a bluff (default: 1/3)")
-    parser.add_argument("--solution", metavar="DIR", help="show the equilibrium's figures beside it")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=WEAK,
+        help="a raise below this strength is a bluff (default: 1/3)",
+    )
+    parser.add_argument(
+        "--solution", metavar="DIR", help="show the equilibrium's figures beside it"
+    )
     parser.add_argument("--checkpoints", action="store_true", help="follow a run through training")
     parser.add_argument("--seat", type=common.count, help="of records: only this seat")
-    parser.add_argument("--worth", action="store_true", help="with no agent: solve for the points lost by never bluffing")
+    parser.add_argument(
+        "--worth",
+        action="store_true",
+        help="with no agent: solve for the points lost by never bluffing",
+    )
     common.add_report(parser)
     common.add_rules(parser)
     common.add_episode(parser)
@@ -51,7 +64,11 @@ def run(args: Namespace) -> None:
         common.print_json(result)
     else:
         print(tables.bluffs_summary(result), result.style, sep="\n")
-        listed = [tables.measures(result), tables.strengths(result), tables.parts(result, brief=True)]
+        listed = [
+            tables.measures(result),
+            tables.strengths(result),
+            tables.parts(result, brief=True),
+        ]
         for table in listed + [tables.history(result)] * bool(result.history):
             print()
             common.print_table(*table)
@@ -64,10 +81,16 @@ def run(args: Namespace) -> None:
 def _worth(args: Namespace) -> None:
     with common.progress_bar("solving") as progress:
         options = common.rule_options(args)
-        worth = bluffing_worth(args.rules or "catalan", threshold=args.threshold, progress=progress, **options)
+        worth = bluffing_worth(
+            args.rules or "catalan", threshold=args.threshold, progress=progress, **options
+        )
     if args.json:
         common.print_json(worth)
         return
-    print(f"A player who may not raise below strength {worth.threshold:.3g} loses, in points a hand:")
-    print(f"{worth.mean:.4f} on average, {worth.leader:.4f} leading and {worth.dealer:.4f} dealing.")
+    print(
+        f"A player who may not raise below strength {worth.threshold:.3g} loses, in points a hand:"
+    )
+    print(
+        f"{worth.mean:.4f} on average, {worth.leader:.4f} leading and {worth.dealer:.4f} dealing."
+    )
     print(f"Each figure is within {worth.error:.4f} of the truth.")

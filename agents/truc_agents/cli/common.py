@@ -38,7 +38,9 @@ def count(text: str) -> int:
 
 
 def add_rules(parser: ArgumentParser) -> None:
-    parser.add_argument("--rules", metavar="NAME|FILE", help=f"{', '.join(PRESETS)}, or a TOML file")
+    parser.add_argument(
+        "--rules", metavar="NAME|FILE", help=f"{', '.join(PRESETS)}, or a TOML file"
+    )
     parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
 
 
@@ -47,7 +49,9 @@ def add_episode(parser: ArgumentParser) -> None:
 
 
 def add_seed(parser: ArgumentParser, default: int | None = 0) -> None:
-    parser.add_argument("--seed", type=count, default=default, help="the same seed, the same result")
+    parser.add_argument(
+        "--seed", type=count, default=default, help="the same seed, the same result"
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -18,7 +18,12 @@ _NAMES = {2: ("you", "agent"), 4: ("you", "right", "partner", "left")}
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("agent", nargs="?", metavar="AGENT", help=f"{common.AGENT_HELP} (default: champion, or honest where there is none)")
+    parser.add_argument(
+        "agent",
+        nargs="?",
+        metavar="AGENT",
+        help=f"{common.AGENT_HELP} (default: champion, or honest where there is none)",
+    )
     parser.add_argument("--hints", action="store_true", help="show what the agent would do for you")
     parser.add_argument("--reveal", action="store_true", help="show all cards after each hand")
     parser.add_argument("--record", metavar="FILE", help="add each hand to this JSON Lines file")

@@ -18,7 +18,9 @@ _LISTED = 1000  # failures in the JSON result; all of them go to stderr
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="records, as JSON Lines")
     parser.add_argument("--show", action="store_true", help="print a hand move by move")
-    parser.add_argument("--gif", type=common.output(".gif"), metavar="FILE.gif", help="animate a hand")
+    parser.add_argument(
+        "--gif", type=common.output(".gif"), metavar="FILE.gif", help="animate a hand"
+    )
     parser.add_argument("--line", type=common.count, help="the hand on this line (default: first)")
     parser.add_argument("--seat", type=common.count, help="show only what this seat sees")
     common.add_json(parser)
@@ -34,7 +36,9 @@ def run(args: Namespace) -> int:
         hands += 1
         agree += replay.error is None
         if replay.error is not None:
-            print(f"line {replay.line}: {replay.error}", file=sys.stderr if args.json else sys.stdout)
+            print(
+                f"line {replay.line}: {replay.error}", file=sys.stderr if args.json else sys.stdout
+            )
             failures += [{"line": replay.line, "error": replay.error}] * (len(failures) < _LISTED)
     if not hands:
         raise TrucError(f"{args.file} holds no records.")
@@ -47,9 +51,13 @@ def run(args: Namespace) -> int:
 
 def _one(args: Namespace) -> records.Replay:
     """Show or animate one hand, as far as it is legal."""
-    found = next((n_text for n_text in records.lines(args.file) if args.line in (None, n_text[0])), None)
+    found = next(
+        (n_text for n_text in records.lines(args.file) if args.line in (None, n_text[0])), None
+    )
     if found is None:
-        raise TrucError(f"{args.file} has no record on line {args.line if args.line is not None else 1}.")
+        raise TrucError(
+            f"{args.file} has no record on line {args.line if args.line is not None else 1}."
+        )
     replay = records.check(*found)
     steps: list[Hand] = []
     try:
@@ -65,6 +73,9 @@ def _one(args: Namespace) -> records.Replay:
         out = sys.stderr if args.json else sys.stdout
         print(describe(steps[0], seat), end="\n\n", file=out)
         for index, hand in enumerate(steps[1:]):
-            print(f"{index + 1}. {seat_name(hand.moves[index][0])} {narrate(hand, index, seat)}", file=out)
+            print(
+                f"{index + 1}. {seat_name(hand.moves[index][0])} {narrate(hand, index, seat)}",
+                file=out,
+            )
         print(f"\n{describe(steps[-1], seat)}\n", file=out)
     return replay

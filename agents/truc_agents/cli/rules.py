@@ -25,13 +25,21 @@ def run(args: Namespace) -> None:
         common.print_json({"rules": rules, "actions": actions, "observation": described})
         return
     print(f"{rules.name}    (presets: {', '.join(PRESETS)})\n")
-    common.print_table(("option", "value"), ((n, json.dumps(v)) for n, v in rules.options().items()))
+    common.print_table(
+        ("option", "value"), ((n, json.dumps(v)) for n, v in rules.options().items())
+    )
     print()
     common.print_table(("action", "meaning"), enumerate(actions))
     print(f"\nObservation version {observation.VERSION}: {layout.size} zeros and ones.")
     print("Seats count from the viewer, who is 0.\n")
     rows = (
-        (f"{at.start}:{at.stop}", f.name, "x".join(map(str, (*f.shape, f.width))), f.code, f.meaning)
+        (
+            f"{at.start}:{at.stop}",
+            f.name,
+            "x".join(map(str, (*f.shape, f.width))),
+            f.code,
+            f.meaning,
+        )
         for f, at in fields
     )
     common.print_table(("columns", "field", "shape", "code", "meaning"), rows)

@@ -36,7 +36,9 @@ def run(args: Namespace) -> None:
     if args.json:
         common.print_json(solution)
         return
-    print(f"Solved into {solution.folder}. A hand has {solution.information_sets:,} information sets.")
+    print(
+        f"Solved into {solution.folder}. A hand has {solution.information_sets:,} information sets."
+    )
     if solution.values is None:
         print(f"value           {solution.value:+.4f} points a hand for the leader")
         print(f"exploitability  {solution.exploitability:.5f} points a hand, by best response")

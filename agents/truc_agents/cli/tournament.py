@@ -11,10 +11,16 @@ from truc_env.files import write_atomically
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("agents", nargs="*", metavar="AGENT", help=common.AGENT_HELP)
     parser.add_argument("--matches", type=common.count, default=2000, help="a pair (default: 2000)")
-    parser.add_argument("--checkpoints", action="store_true", help="a run folder stands for all its checkpoints, as it does when alone")
+    parser.add_argument(
+        "--checkpoints",
+        action="store_true",
+        help="a run folder stands for all its checkpoints, as it does when alone",
+    )
     parser.add_argument("--ladder", action="store_true", help="add the built-in agents")
     parser.add_argument("--exploitability", action="store_true", help="add each agent's exact one")
-    parser.add_argument("--csv", type=common.output(".csv"), metavar="FILE.csv", help="write a table")
+    parser.add_argument(
+        "--csv", type=common.output(".csv"), metavar="FILE.csv", help="write a table"
+    )
     common.add_report(parser)
     common.add_rules(parser)
     common.add_episode(parser)

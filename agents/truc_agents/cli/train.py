@@ -4,7 +4,14 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
-from truc_agents.cli.common import add_json, count, print_json, print_table, progress_bar, rule_options
+from truc_agents.cli.common import (
+    add_json,
+    count,
+    print_json,
+    print_table,
+    progress_bar,
+    rule_options,
+)
 from truc_agents.evaluation.duels import duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
@@ -26,7 +33,9 @@ def arguments(parser: ArgumentParser) -> None:
             groups[section] = parser.add_argument_group(f"[{section}]")
         default = getattr(declared.default, "name", declared.default)
         text = f"{declared.description}" + ("" if default is None else f" (default: {default})")
-        form = {"action": BooleanOptionalAction} if declared.annotation is bool else {"metavar": "X"}
+        form = (
+            {"action": BooleanOptionalAction} if declared.annotation is bool else {"metavar": "X"}
+        )
         groups[section].add_argument(f"--{name.replace('_', '-')}", help=text, **form)
 
 
@@ -42,7 +51,10 @@ def run(args: Namespace) -> None:
         return
     config, duels = result.config, {}
     if result.interrupted:
-        print(f"Stopped and saved. Go on with: truc train --resume --out {result.folder}", file=sys.stderr)
+        print(
+            f"Stopped and saved. Go on with: truc train --resume --out {result.folder}",
+            file=sys.stderr,
+        )
     elif config.log.matches:
         agent, matches = load(result.checkpoint), min(_FINAL_MATCHES * config.log.matches, 20_000)
         with progress_bar("evaluating") as progress:
@@ -56,7 +68,9 @@ def run(args: Namespace) -> None:
     print(f"{result.decisions:,} decisions in {result.seconds:.0f} s ({speed:,.0f} a second).")
     print(f"Checkpoint: {result.checkpoint}")
     if duels:
-        print(f"\n{config.rules.name}, {matches:,} games each on duplicate deals, with 95% intervals:")
+        print(
+            f"\n{config.rules.name}, {matches:,} games each on duplicate deals, with 95% intervals:"
+        )
         rows = (
             (name, percent(d.win_rate, d.interval), signed(d.points_per_hand, d.points_interval))
             for name, d in duels.items()

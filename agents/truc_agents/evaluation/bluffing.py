@@ -147,13 +147,17 @@ def _holds_records(agent: Agent) -> bool:
 
 
 def _joined(samples: Sequence[Sample]) -> Columns:
-    columns = {name: np.concatenate([s.columns[name] for s in samples]) for name in samples[0].columns}
+    columns = {
+        name: np.concatenate([s.columns[name] for s in samples]) for name in samples[0].columns
+    }
     starts = np.cumsum([0, *(len(sample.hands) for sample in samples[:-1])])
     columns["hand"] += np.repeat(starts, [len(sample.columns["hand"]) for sample in samples])
     return columns
 
 
-def bluff_rates(policy: Policy, rules: Rules, episode: str, matches: int, seed: int) -> dict[str, float]:
+def bluff_rates(
+    policy: Policy, rules: Rules, episode: str, matches: int, seed: int
+) -> dict[str, float]:
     """The share and the success of bluffs in one block of self-play: quick enough for training."""
     lineup, block = [policy] * rules.players, next(blocks(matches, seed))
     raises = decisions.played(rules, episode_code(episode), lineup, block, WEAK, True).columns

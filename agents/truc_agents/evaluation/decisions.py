@@ -54,7 +54,9 @@ def played(
         bluffs = np.flatnonzero(columns["bluff"])
         rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
         swapped = rows[columns["hand"][bluffs]] & 1
-        columns["points_without"][bluffs] = _without_raising(rules, lineup, states[bluffs], swapped, rng)
+        columns["points_without"][bluffs] = _without_raising(
+            rules, lineup, states[bluffs], swapped, rng
+        )
     return Sample(rules, hands, columns)
 
 

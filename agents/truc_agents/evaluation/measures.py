@@ -26,7 +26,9 @@ class Estimate:
 NOTHING = Estimate(math.nan, (math.nan, math.nan), 0)
 
 
-def _mean(columns: Columns, values: Array, among: Array, low: float = 0, high: float = 1) -> Estimate:
+def _mean(
+    columns: Columns, values: Array, among: Array, low: float = 0, high: float = 1
+) -> Estimate:
     """The mean of `values` over some decisions. Those of one group are not independent."""
     if not among.any():
         return NOTHING
@@ -100,11 +102,15 @@ def _bits(columns: Columns, raised: Array) -> Estimate:
     cells = np.ravel_multi_index((columns["group"] % BUCKETS, spot, _bins(columns)), shape)
     draws = np.vstack([np.ones(BUCKETS), resamples(BUCKETS, 0)])
     before, after = (
-        (draws @ np.bincount(cells[rows], minlength=math.prod(shape)).reshape(BUCKETS, -1)).reshape(-1, *shape[1:])
+        (draws @ np.bincount(cells[rows], minlength=math.prod(shape)).reshape(BUCKETS, -1)).reshape(
+            -1, *shape[1:]
+        )
         for rows in (able, raised)
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        odds = after / after.sum(axis=2, keepdims=True) / (before / before.sum(axis=2, keepdims=True))
+        odds = (
+            after / after.sum(axis=2, keepdims=True) / (before / before.sum(axis=2, keepdims=True))
+        )
         bits = np.nansum(after * np.log2(odds), axis=(1, 2)) / after.sum(axis=(1, 2))
     low, middle, high = np.maximum(2 * bits[0] - np.nanquantile(bits[1:], [0.975, 0.5, 0.025]), 0)
     return Estimate(float(middle), (float(low), float(high)), int(raised.sum()))
@@ -116,7 +122,9 @@ def style(measures: dict[str, Estimate]) -> str:
     if not measures["bluff_share"].count:
         return "It never raises."
     if not strong.interval[0] > 1.2 * measures["raise_rate"].value:
-        return "Its raises do not follow its cards, so its weak raises are noise, not skilled bluffs."
+        return (
+            "Its raises do not follow its cards, so its weak raises are noise, not skilled bluffs."
+        )
     if measures["bluff_share"].value < 0.02:
         return "It raises for value, and all but never bluffs."
     if weak.interval[0] > middle.interval[1]:

@@ -53,4 +53,8 @@ def nash_average(rates: Array) -> tuple[Array, Array]:
 def cycles(beats: Array) -> list[tuple[int, int, int]]:
     """Every (a, b, c) where a beats b, b beats c and c beats a, each circle once."""
     triples = itertools.permutations(range(len(beats)), 3)
-    return [(a, b, c) for a, b, c in triples if a < min(b, c) and beats[a, b] & beats[b, c] & beats[c, a]]
+    return [
+        (a, b, c)
+        for a, b, c in triples
+        if a < min(b, c) and beats[a, b] & beats[b, c] & beats[c, a]
+    ]

@@ -69,12 +69,19 @@ class Tournament:
         """A row for each agent, with its figures and then its results against each other."""
         text = io.StringIO()
         figures = ["rating", "rating_low", "rating_high", "nash_average", "nash_weight"]
-        against = [f"{part} vs {name}" for name in self.agents for part in ("win_rate", "low", "high")]
+        against = [
+            f"{part} vs {name}" for name in self.agents for part in ("win_rate", "low", "high")
+        ]
         writer = csv.writer(text)
         writer.writerow(["agent", *figures, "exploitability", *against])
         for n, name in enumerate(self.agents):
             results = np.column_stack([self.win_rates[n], self.intervals[n]]).ravel().tolist()
-            own = [self.ratings[n], *self.rating_intervals[n], self.nash_average[n], self.nash_weights[n]]
+            own = [
+                self.ratings[n],
+                *self.rating_intervals[n],
+                self.nash_average[n],
+                self.nash_weights[n],
+            ]
             exploitability = "" if self.exploitability is None else self.exploitability[n]
             # A spreadsheet would run a name such as "=1+1" as a formula.
             cell = f"'{name}" if name.lstrip()[:1] in tuple("=+-@") else name
@@ -131,7 +138,9 @@ def tournament(
     weights, averages = ratings.nash_average(rates)
     leaks = None
     if exploitability:
-        leaks = [best_response(p, rules, episode, (0, 0), None, report).exploitability for p in policies]
+        leaks = [
+            best_response(p, rules, episode, (0, 0), None, report).exploitability for p in policies
+        ]
     return Tournament(
         names,
         rates.tolist(),
@@ -161,7 +170,10 @@ def _checkpoints(agent: Agent) -> Sequence[Agent]:
 
 def _distinct(names: list[str]) -> list[str]:
     seen: Counter[str] = Counter()
-    return [f"{name} ({seen[name]})" if seen.update([name]) or seen[name] > 1 else name for name in names]
+    return [
+        f"{name} ({seen[name]})" if seen.update([name]) or seen[name] > 1 else name
+        for name in names
+    ]
 
 
 def _play(
@@ -175,7 +187,9 @@ def _play(
     """Each pair's total, wins[i, j, bucket of deals], and the matches in each bucket."""
     work = list(blocks(matches, seed))
     pairs = sum(block.pairs for block in work)
-    sizes = 2.0 * np.diff(np.minimum(np.arange(BUCKETS + 1), pairs % BUCKETS)) + 2 * (pairs // BUCKETS)
+    sizes = 2.0 * np.diff(np.minimum(np.arange(BUCKETS + 1), pairs % BUCKETS)) + 2 * (
+        pairs // BUCKETS
+    )
     sizes = sizes[sizes > 0]
     totals = {pair: Ratio() for pair in itertools.combinations(range(len(policies)), 2)}
     wins = np.eye(len(policies))[..., None] * sizes / 2

@@ -92,7 +92,9 @@ def _champion(rules: Rules) -> Policy:
 
 def default_opponent(rules: RulesLike | None, **options: Any) -> str:
     """The strongest built-in agent for these rules."""
-    return CHAMPION if _champion_file(Rules.load(rules or "catalan", **options)).exists() else "honest"
+    return (
+        CHAMPION if _champion_file(Rules.load(rules or "catalan", **options)).exists() else "honest"
+    )
 
 
 def _rate(text: str) -> float:

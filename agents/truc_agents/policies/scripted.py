@@ -44,13 +44,20 @@ class Scripted:
         table = np.zeros((len(views), action_count(views.rules)), np.float32)
         habits = (float(self.raise_from), float(self.accept_from), float(self.bluff_rate))
         sampled = card_strengths(views, self.samples) if self.samples else np.zeros((0, HAND + 1))
-        _decide(ruleset(views.rules), views.records, habits, sampled, np.empty(MAX_KINDS + 1), table)
+        _decide(
+            ruleset(views.rules), views.records, habits, sampled, np.empty(MAX_KINDS + 1), table
+        )
         return table
 
 
 @compiled
 def _decide(
-    ruleset: Array, views: Array, habits: tuple[float, float, float], sampled: Array, below: Array, table: Array
+    ruleset: Array,
+    views: Array,
+    habits: tuple[float, float, float],
+    sampled: Array,
+    below: Array,
+    table: Array,
 ) -> None:
     rules = ruleset[0]
     raise_from, accept_from, bluff_rate = habits

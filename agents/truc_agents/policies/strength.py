@@ -25,7 +25,7 @@ from truc_env.engine.state import (
     View,
     ruleset,
 )
-from truc_env.engine.views import next_move, rewind
+from truc_env.engine.views import follow_view
 from truc_env.rules import HAND, MAX_DECK, MAX_PLAYERS, Rules
 from truc_env.views import Views
 
@@ -60,7 +60,9 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
     keys = cards.view(f"V{cards.shape[1]}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     records, table = views.records[first], np.zeros((len(first), HAND + 1))
-    seeds = cards[first].astype(np.uint64) @ np.uint64(0x100000001B3) ** np.arange(cards.shape[1], dtype=np.uint64)
+    seeds = cards[first].astype(np.uint64) @ np.uint64(0x100000001B3) ** np.arange(
+        cards.shape[1], dtype=np.uint64
+    )
 
     def fill(start: int) -> None:
         part = slice(start, start + _CHUNK)
@@ -98,7 +100,11 @@ def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Arr
 
 @compiled_with()
 def _open_results(ruleset: Array, states: Array, rows: Array, results: Array) -> None:
-    tables, places, best = np.zeros(_DEPTH, TABLE), np.zeros(_DEPTH, np.int64), np.zeros(_DEPTH, np.int64)
+    tables, places, best = (
+        np.zeros(_DEPTH, TABLE),
+        np.zeros(_DEPTH, np.int64),
+        np.zeros(_DEPTH, np.int64),
+    )
     for n, row in enumerate(rows):
         tables[0], seat = states[row], states[row].seat
         if tables[0].asked != ON_TURN:
@@ -109,9 +115,7 @@ def _open_results(ruleset: Array, states: Array, rows: Array, results: Array) ->
 @compiled
 def _lay_out(rules: Ruleset, view: View, table: Table) -> None:
     """The view's hand with any raise accepted, and the cards that the viewer knows."""
-    rewind(rules, view, table)
-    while (action := next_move(rules, view, table)) != NONE:
-        advance(rules, table, action)
+    follow_view(rules, view, table)
     if table.asked != ON_TURN:
         advance(rules, table, ACCEPT)
     for place in range(HAND):
@@ -126,7 +130,14 @@ def _left_in_hand(table: Table, seat: int) -> int:
 
 @compiled
 def _score(
-    rules: Ruleset, tables: Array, seat: int, by_card: bool, weight: float, places: Array, best: Array, out: Array
+    rules: Ruleset,
+    tables: Array,
+    seat: int,
+    by_card: bool,
+    weight: float,
+    places: Array,
+    best: Array,
+    out: Array,
 ) -> None:
     """Add a seat's result in the deal at `tables[0]`."""
     table, result = tables[0], 0
@@ -146,7 +157,9 @@ def _score(
 def _deal_at_random(rules: Ruleset, view: View, table: Table, pool: Array) -> None:
     dealt = 0
     for seat in range(1, rules.players):
-        for count in range(0 if seat == 2 and view.partner[0] != NONE else _left_in_hand(table, seat)):
+        for count in range(
+            0 if seat == 2 and view.partner[0] != NONE else _left_in_hand(table, seat)
+        ):
             other = dealt + draw(table, len(pool) - dealt)
             pool[dealt], pool[other] = pool[other], pool[dealt]
             place = count
@@ -172,7 +185,11 @@ def _strengths(
     ruleset: Array, views: Array, seeds: Array, samples: int, by_card: bool, out: Array
 ) -> None:
     rules = ruleset[0]
-    tables, places, best = np.zeros(_DEPTH, TABLE), np.zeros(_DEPTH, np.int64), np.zeros(_DEPTH, np.int64)
+    tables, places, best = (
+        np.zeros(_DEPTH, TABLE),
+        np.zeros(_DEPTH, np.int64),
+        np.zeros(_DEPTH, np.int64),
+    )
     unseen, pool = np.zeros(MAX_KINDS, np.int64), np.zeros(MAX_DECK, np.int8)
     for row in range(len(views)):
         view, table, total = views[row], tables[0], 0.0

@@ -111,7 +111,9 @@ def _look_up(
         at = starts[node] + state_index(rules.kinds, view.hand, second, third)
         for slot in range(np.int64(branch.width)):
             upto = unit if slot == branch.width - 1 else np.int64(shares[at + slot * branch.states])
-            table[row, slot_action(rules, view, np.int64(branch.calls), slot)] += (upto - below) / unit
+            table[row, slot_action(rules, view, np.int64(branch.calls), slot)] += (
+                upto - below
+            ) / unit
             below = upto
 
 

@@ -62,7 +62,11 @@ class Hands:
             leader, dealer = waiting.pop()
             for points in outcome_points(self.rules).tolist():
                 then = dealer + max(-points, 0), leader + max(points, 0)
-                if (points or self._linked) and max(then) < self.rules.target and then not in reached:
+                if (
+                    (points or self._linked)
+                    and max(then) < self.rules.target
+                    and then not in reached
+                ):
                     reached.add(then)
                     waiting.append(then)
         return self.ordered(reached)

@@ -45,7 +45,9 @@ class Cfr:
         return pack(self.walker.tree, self.sums, dtype, self.regrets, faint)
 
 
-def respond(walker: Walker, strategy: Array, payoffs: Sequence[Array], values: Array) -> list[float]:
+def respond(
+    walker: Walker, strategy: Array, payoffs: Sequence[Array], values: Array
+) -> list[float]:
     """What a best response gets in each seat, given that seat's payoffs by its own outcome.
 
     `values` receives every slot's counterfactual value. It must be zeros, or BARRED.

@@ -25,7 +25,9 @@ class Folder:
             ours, theirs = {"rules": rules, **settings}, {**stored, "rules": stored_rules}
             for name in (name for name in ours if ours[name] != theirs.get(name)):
                 was, now = (getattr(v, "name", v) for v in (theirs.get(name), ours[name]))
-                raise TrucError(f"{path} was made with {name} {was}, not {now}. Choose a new folder.")
+                raise TrucError(
+                    f"{path} was made with {name} {was}, not {now}. Choose a new folder."
+                )
             self.manifest = {key: stored[key] for key in stored if key not in ("version", "rules")}
         elif not is_empty(path):
             raise TrucError(f"{path} holds other files. Choose a new folder.")

@@ -52,14 +52,18 @@ def _habit(rules: Rules, at: Situation, kind: int, shares: Array) -> str:
             f"{shares[tally.BEST_FOLDS]:.0%} of hands should fold"
         )
     if kind == tally.CARD_PLAY:
-        return f"{_place(rules, at)}, plays the wrong card {shares[tally.OTHER_CARD]:.0%} of the time"
+        return (
+            f"{_place(rules, at)}, plays the wrong card {shares[tally.OTHER_CARD]:.0%} of the time"
+        )
     return f"{_place(rules, at)}, folds {shares[tally.FOLDS]:.0%} with no raise to answer"
 
 
 def _place(rules: Rules, at: Situation) -> str:
     if at.asked == ANSWER_BRINK:
         return "on the brink, asked to play"
-    trick = f"in the {_TRICKS[at.trick]} trick" + f" ({_FIRST[at.first]} the first)" * bool(at.first)
+    trick = f"in the {_TRICKS[at.trick]} trick" + f" ({_FIRST[at.first]} the first)" * bool(
+        at.first
+    )
     name = ("", "face-down card", *kind_names(rules))[at.led]
     card = f"an {name}" if name in ("A", "8") else f"a {name}"
     if at.asked == ON_TURN:

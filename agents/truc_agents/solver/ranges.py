@@ -73,7 +73,9 @@ def _states(kinds: int, held: int, hidden: int) -> list[tuple[tuple[int, ...], t
         return state_index(kinds, hand, *(*state[1], NONE, NONE)[:2])
 
     hands = itertools.combinations_with_replacement(range(kinds), held)
-    return sorted(itertools.product(hands, itertools.product(range(kinds), repeat=hidden)), key=index)
+    return sorted(
+        itertools.product(hands, itertools.product(range(kinds), repeat=hidden)), key=index
+    )
 
 
 def weigh(pairs: Array, spaces: Ranges, copies: Array) -> tuple[Array, Array]:

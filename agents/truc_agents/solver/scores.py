@@ -64,8 +64,12 @@ def _induct(odds: Array, points: Array, chances: Array) -> None:
             leading = dealing = 0.0
             for outcome, change in enumerate(points):
                 if change:
-                    leading += odds[0, ours, theirs, outcome] * _after(chances, 0, ours, theirs, change)
-                    dealing += odds[1, ours, theirs, outcome] * _after(chances, 1, ours, theirs, change)
+                    leading += odds[0, ours, theirs, outcome] * _after(
+                        chances, 0, ours, theirs, change
+                    )
+                    dealing += odds[1, ours, theirs, outcome] * _after(
+                        chances, 1, ours, theirs, change
+                    )
             # A hand that scores nothing only swaps the roles: two equations in two unknowns.
             p, q = odds[0, ours, theirs, nothing], odds[1, ours, theirs, nothing]
             if p * q < 1 - 1e-9:

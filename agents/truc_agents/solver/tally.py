@@ -127,7 +127,21 @@ def _tally(
     path, source = np.zeros(MAX_DEPTH, np.int64), np.zeros((MAX_DEPTH, 2), np.int64)
     reach[0, : len(tree.orders)] = tree.orders
     scratch = np.zeros((2, states), np.float32)
-    _pass(ruleset, tree, tables, strategy, values, seat, sums, odds, reach, chances, path, source, scratch)
+    _pass(
+        ruleset,
+        tree,
+        tables,
+        strategy,
+        values,
+        seat,
+        sums,
+        odds,
+        reach,
+        chances,
+        path,
+        source,
+        scratch,
+    )
 
 
 @compiled_with(_nrt=False, fastmath={"contract", "nsz"})
@@ -163,7 +177,9 @@ def _pass(
                 # How the agent would answer this raise, whether or not it ever makes it.
                 chances_at(node, strategy, chances[depth])
                 for state in range(node.states):
-                    folding[state] = reach[source[depth, node.seat], state] * chances[depth, 0, state]
+                    folding[state] = (
+                        reach[source[depth, node.seat], state] * chances[depth, 0, state]
+                    )
                 _mass(tree, node, seat, folding, mass)
                 situation = _situation(tables[depth - 1], sums)
                 for state in range(parent.states):
@@ -179,7 +195,9 @@ def _pass(
             own, table = reach[source[depth, seat]], tables[depth]
             _mass(tree, node, seat, reach[source[depth, 1 - seat]], mass)
             if node.width > 1:
-                _count(node, table.asked, own, mass, chances[depth], values, _situation(table, sums))
+                _count(
+                    node, table.asked, own, mass, chances[depth], values, _situation(table, sums)
+                )
             for state in range(0 if node.width else node.states):
                 odds[outcome_at(tree, node, state)] += own[state] * mass[state]
         at += 1

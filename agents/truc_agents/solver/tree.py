@@ -97,7 +97,14 @@ def _grow(rules: Rules, score: Score, idle_folds: bool) -> Tree:
         nodes, pairs = np.zeros(int(room), NODE), np.zeros(int(room), PAIR)
         tables = opening(rules, score)
         count, pair_count, slots = _build(
-            ruleset(rules), tables, idle_folds, spaces.states, spaces.first_edge, _primes(), nodes, pairs
+            ruleset(rules),
+            tables,
+            idle_folds,
+            spaces.states,
+            spaces.first_edge,
+            _primes(),
+            nodes,
+            pairs,
         )
         if count != NONE:
             break
@@ -105,7 +112,9 @@ def _grow(rules: Rules, score: Score, idle_folds: bool) -> Tree:
     nodes, pairs = nodes[:count], pairs[:pair_count].copy()
     weights, possible = weigh(pairs, spaces, ruleset(rules)["copies"][0, 0])
     cuts = np.flatnonzero(nodes["cut"])
-    return Tree(nodes, pairs, weights, possible, spaces.cards, spaces.edges, spaces.orders, cuts, slots)
+    return Tree(
+        nodes, pairs, weights, possible, spaces.cards, spaces.edges, spaces.orders, cuts, slots
+    )
 
 
 @functools.cache

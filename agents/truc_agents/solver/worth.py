@@ -58,7 +58,9 @@ def bluffing_worth(
             results.append(_value(hands, slots, tolerance))
     (free, without_leader, without_dealer), errors = zip(*results, strict=True)
     leader, dealer = free - without_leader, without_dealer - free
-    return Worth((leader + dealer) / 2, leader, dealer, free, errors[0] + max(errors[1:]), threshold)
+    return Worth(
+        (leader + dealer) / 2, leader, dealer, free, errors[0] + max(errors[1:]), threshold
+    )
 
 
 def _bluff_slots(rules: Rules, tree: Tree, threshold: float) -> list[Array]:

@@ -42,20 +42,23 @@ class Network(_Section):
 
 
 class Ppo(_Section):
-    hands: int = Field(4096, ge=64, le=1_000_000, description="hands played for each update")
+    hands: int = Field(2048, ge=64, le=1_000_000, description="hands played for each update")
     minibatches: int = Field(4, ge=1, le=64, description="gradient steps in a pass over them")
     epochs: int = Field(1, ge=1, le=64, description="passes over them")
-    learning_rate: float = Field(4e-3, ge=1e-7, le=1, description="at first; it falls to nothing")
+    learning_rate: float = Field(0.025, ge=1e-7, le=1, description="at first; it falls to nothing")
     clip: float = Field(0.3, ge=0.01, le=10, description="how far a probability ratio may move")
     pull: float = Field(0.5, ge=0, le=100, description="weight of the KL to the averaged policy")
     entropy: float = Field(0.1, ge=0, le=100, description="weight of the entropy at first")
     final_entropy: float = Field(0.05, ge=0, le=100, description="and at the end")
     barrier: float = Field(
-        0, ge=0, le=10, description="weight of a log barrier on each choice, over the entropy's"
+        0.06, ge=0, le=10, description="weight of a log barrier on each choice, over the entropy's"
     )
     trace: float = Field(0.8, ge=0, le=1, description="lambda of the critic's targets")
     average: float = Field(
         0.1, ge=0, le=1, description="share of the steps that the saved weights average over"
+    )
+    sharpen: float = Field(
+        1.15, ge=1, le=10, description="the power that the saved policy's probabilities are put to"
     )
     league: float = Field(0, ge=0, le=1, description="share of hands against its own past selves")
 
@@ -105,7 +108,9 @@ class Config(_Section):
     def fixed(self) -> dict[str, Any]:
         """The settings and rule options that a resumed run cannot change."""
         free = {"rules", "minutes", "steps", "device", "threads", *Log.model_fields}
-        return {name: v for name, v in self.flat().items() if name not in free} | self.rules.options()
+        return {
+            name: v for name, v in self.flat().items() if name not in free
+        } | self.rules.options()
 
     def toml(self) -> str:
         table = self.model_dump(exclude_none=True) | {"rules": self.rules.options()}
@@ -165,7 +170,9 @@ def _changed(config: Config, changes: Mapping[str, Any]) -> Config:
     options = {name: changes.pop(name) for name in OPTIONS if name in changes}
     rules = changes.pop("rules", config.rules)
     rules = Rules.load(from_table(rules) if isinstance(rules, dict) else rules, **options)
-    changes = {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in changes.items()}
+    changes = {
+        name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in changes.items()
+    }
     if "episode" in changes:
         changes["episode"] = choice("episode", changes["episode"], ("match", "hand"))
     if changes.keys() & {"minutes", "steps"}:  # a new limit replaces both of the old ones

@@ -7,7 +7,13 @@ chance follows by backward induction from how the hands at each score have latel
 
 import numpy as np
 
-from truc_agents.solver.scores import LEADS, chances_after, chances_from, outcome_points, visits_from
+from truc_agents.solver.scores import (
+    LEADS,
+    chances_after,
+    chances_from,
+    outcome_points,
+    visits_from,
+)
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
 

@@ -45,14 +45,20 @@ class Learner:
         rng = np.random.default_rng(seed_sequence(config.seed))
         self.encoder = Encoder(rules, device)
         sizes = layer_sizes(rules, network.width, network.depth)
-        critic_sizes = [self.encoder.critic_size, *[network.critic_width] * network.depth, sizes[-1]]
+        critic_sizes = [
+            self.encoder.critic_size,
+            *[network.critic_width] * network.depth,
+            sizes[-1],
+        ]
         self.actor = Mlp(rules, sizes, rng).to(device)
         self.critic = Mlp(rules, critic_sizes, rng).to(device)
         if config.start_from is not None:
             self._start_from(config.start_from)
         # The actor's weights, averaged over time: the reference of the pull, and the result.
         self.average = copy.deepcopy(self.actor).requires_grad_(False)
-        self._league = [copy.deepcopy(self.average) for _ in range(_LEAGUE * bool(config.ppo.league))]
+        self._league = [
+            copy.deepcopy(self.average) for _ in range(_LEAGUE * bool(config.ppo.league))
+        ]
         self._optimisers = {"actor": Soap(self.actor), "critic": Soap(self.critic)}
         self._parameters = [*self.actor.parameters(), *self.critic.parameters()]
         self.equity = Equity(rules, config.episode)
@@ -110,9 +116,10 @@ class Learner:
                     raise FloatingPointError("the loss")
                 totals += summed[: len(totals)].cpu().numpy()
                 self._step(pool, summed[len(totals) :] / summed[0].clamp_min(1), rate)
-        outcomes = torch.from_numpy(np.sum([rollout.outcomes for rollout in rollouts], axis=0))
-        self.equity.learn(cluster.sum(outcomes).numpy())
-        clock.decisions += max(round(totals[0] / ppo.epochs), 1)
+        counts = np.sum([np.append(r.outcomes, r.moves) for r in rollouts], axis=0)
+        counts = cluster.sum(torch.from_numpy(counts)).numpy()
+        self.equity.learn(counts[:-1].reshape(self.equity.counts.shape))
+        clock.decisions += max(round(counts[-1]), 1)
         clock.updates += 1
         schedule = {"schedule/learning_rate": rate, "schedule/entropy_weight": entropy}
         return loss_scalars(totals) | call_rates(rollouts[0].decisions) | schedule
@@ -127,25 +134,37 @@ class Learner:
         list(pool.map(lambda o, g: o.step(g, rate, step), self._optimisers.values(), halves))
         share = 1 / (1 + self.config.ppo.average * (step - 1))
         with torch.no_grad():
-            for mean, latest in zip(self.average.parameters(), self.actor.parameters(), strict=True):
+            for mean, latest in zip(
+                self.average.parameters(), self.actor.parameters(), strict=True
+            ):
                 mean.lerp_(latest, share)
 
     def _tensors(self) -> dict[str, Tensor]:
         groups = {
-            "policy": self.average.state_dict(),
+            "average": self.average.state_dict(),
             "actor": self.actor.state_dict(),
             "critic": self.critic.state_dict(),
             **{f"league.{n}": past.state_dict() for n, past in enumerate(self._league)},
-            **{f"optimiser.{name}": optimiser.state for name, optimiser in self._optimisers.items()},
+            **{
+                f"optimiser.{name}": optimiser.state for name, optimiser in self._optimisers.items()
+            },
         }
-        return {f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()}
+        return {
+            f"{group}.{name}": t for group, named in groups.items() for name, t in named.items()
+        }
 
     def checkpoint(self) -> Checkpoint:
         config = self.config
         tensors = {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
+        for name in self.average.state_dict():  # the entropy terms were only there to explore
+            last = name.startswith(f"{config.network.depth}.")
+            gain = np.float32(config.ppo.sharpen if last else 1)
+            tensors[f"policy.{name}"] = gain * tensors[f"average.{name}"]
         tensors["equity"] = self.equity.counts
         training = asdict(self.clock) | {"settings": config.fixed()}
-        return Checkpoint(config.rules, config.network.width, config.network.depth, tensors, training)
+        return Checkpoint(
+            config.rules, config.network.width, config.network.depth, tensors, training
+        )
 
     def restore(self, checkpoint: Checkpoint) -> None:
         for name, tensor in self._tensors().items():

@@ -72,7 +72,9 @@ class Monitor:
         }
         if measured:
             self._headline = f", {measured['win_rate/honest']:.0%} against honest"
-            rates = bluff_rates(policy, config.rules, config.episode, config.log.matches // 2 + 1, seed)
+            rates = bluff_rates(
+                policy, config.rules, config.episode, config.log.matches // 2 + 1, seed
+            )
             measured |= {f"bluff/{name}": rate for name, rate in rates.items()}
         start = time.monotonic()
         affordable = self._judged + self._judging <= _JUDGING_SHARE * (start - self._begun)

@@ -11,7 +11,7 @@ from truc_agents.policies.neural import NeuralPolicy
 from truc_agents.policies.strength import open_results
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import NONE, VIEW, Array, kind_count
-from truc_env.observation import encode_rows, layout
+from truc_env.observation import encode_rows, layout, pieces_of
 from truc_env.rules import HAND, Rules
 
 # These inputs never vary in single hands. Their weights start at zero and so stay there, and
@@ -65,6 +65,10 @@ class Encoder:
         self.actor_size = layout(rules).size
         self._bounds = np.hstack([layout(rules).bounds, np.array(extra, np.int16).T])
         self.critic_size = self._bounds.shape[1]
+        self._pieces = {
+            self.actor_size: layout(rules).pieces,
+            self.critic_size: pieces_of(self._bounds),
+        }
         self.device = device
         self._source = torch.tensor(self._bounds[0], dtype=torch.long, device=device)
         self._low, self._high = torch.tensor(self._bounds[1:], dtype=torch.int8, device=device)
@@ -73,7 +77,7 @@ class Encoder:
         if self.device.type != "cpu":
             return self.encode_on_device(rows, size)
         inputs = torch.empty(len(rows), size)  # always aligned alike, so products round alike
-        encode_rows(np.ascontiguousarray(self._bounds[:, :size]), rows, inputs.numpy())
+        encode_rows(self._pieces[size], rows, inputs.numpy())
         return inputs
 
     def encode_on_device(self, rows: Array, size: int) -> Tensor:

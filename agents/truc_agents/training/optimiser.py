@@ -4,7 +4,6 @@ Thermometer inputs are strongly correlated, so Adam alone crawls along the direc
 neighbouring cards apart. Torch has no such optimiser, and for layers this small it is cheap.
 """
 
-import os
 from collections.abc import Sequence
 
 import torch
@@ -12,10 +11,9 @@ from torch import Tensor
 
 from truc_agents.training.networks import Mlp
 
-_MOMENTUM = float(os.environ.get("B1", 0.9))
-_MEMORY = float(os.environ.get("B2", 0.99))  # of second moments
+_MOMENTUM = 0.6  # the target moves with the opponent, so old gradients mislead
+_MEMORY = 0.99  # of second moments
 _REFRESH = 40  # steps between new eigenbases
-_ADAM = bool(os.environ.get("ADAM"))
 
 
 class Soap:
@@ -38,8 +36,7 @@ class Soap:
         rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
         for n, layer in enumerate(self._layers):
             gradient = torch.cat([gradients[2 * n], gradients[2 * n + 1][:, None]], dim=1)
-            if not _ADAM:
-                self._follow(n, gradient, step)
+            self._follow(n, gradient, step)
             left, right = self.state[f"{n}.left_basis"], self.state[f"{n}.right_basis"]
             mean, square = self.state[f"{n}.mean"], self.state[f"{n}.square"]
             turned = left.T @ gradient @ right
@@ -47,8 +44,7 @@ class Soap:
             square.lerp_(turned.square(), 1 - _MEMORY)
             move = left @ (mean / (square.sqrt() + 1e-8)) @ right.T
             # An input that has never been on keeps its weights, whatever the rounding above.
-            if not _ADAM:
-                move *= self.state[f"{n}.right"].diagonal() > 0
+            move *= self.state[f"{n}.right"].diagonal() > 0
             layer.weight.sub_(move[:, :-1], alpha=rate)
             layer.bias.sub_(move[:, -1], alpha=rate)
 

@@ -49,6 +49,7 @@ class Rollout:
     decisions: Decisions
     outcomes: Array  # counts for `Equity.learn`
     hands: int
+    moves: int  # all the learner's decisions, also those with one choice
 
 
 def log_policy(actor: Mlp, inputs: Tensor, open_places: Tensor) -> Tensor:
@@ -78,14 +79,16 @@ def roll_out(
     tables.state["score"][tables.all, 1 - role] = theirs
     tables.redeal(tables.all)
 
-    steps = []
+    steps, moves = [], 0
     live = tables.all
     while len(live):
         views, side = tables.views(live), tables.seat[live] & 1
         options, free = choices(views)
         actions = options.max(axis=1).astype(np.int64)  # right wherever there is just one
+        moves += len(live)
         if opponent is not None:
             others = np.flatnonzero(side != role[live])
+            moves -= len(others)
             if len(others):
                 actions[others] = choose(opponent, views[others], rng)
             free = free[side[free] == role[live[free]]]
@@ -103,7 +106,9 @@ def roll_out(
         live = live[status == match.GOES_ON]
 
     points = tables.state["points"]
-    outcome = np.searchsorted(equity.points, points[tables.all, role] - points[tables.all, 1 - role])
+    outcome = np.searchsorted(
+        equity.points, points[tables.all, role] - points[tables.all, 1 - role]
+    )
     outcomes = np.zeros_like(equity.counts)
     np.add.at(outcomes, (role, ours, theirs, outcome), 1)
     if opponent is None:  # the same hands, as the other side saw them
@@ -114,4 +119,5 @@ def roll_out(
     rows, open_places, policy, taken, hand, side = (column[order] for column in columns)
     paid = equity.rewards[role, ours, theirs, outcome][hand]
     reward = np.where(side == role[hand], paid, -paid).astype(np.float32)
-    return Rollout(Decisions(rows, open_places, policy, taken, hand, side, reward), outcomes, hands)
+    decisions = Decisions(rows, open_places, policy, taken, hand, side, reward)
+    return Rollout(decisions, outcomes, hands, moves)

@@ -59,7 +59,9 @@ def _plot(figure: Figure, alt: str) -> str:
 
 
 def _page(title: str, parts: list[str]) -> str:
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    )
     return "\n".join(
         [
             f'<!doctype html><html lang="en"><head>{head}{_tag("title", title)}',
@@ -75,9 +77,18 @@ def _telling_hands(columns: decisions.Columns, hands: list[Hand] | Bluffs) -> li
     strength, action, folded = columns["strength"], columns["action"], columns["answer"] == "fold"
     kinds = {
         "A bluff that worked": (columns["bluff"] & folded, strength - columns["stake"] / 100),
-        "A bluff that was caught": (columns["bluff"] & ~folded & (columns["points"] < 0), columns["points"]),
-        "A slow play": (columns["may_raise"] & (action == "card") & (strength > 0.8) & (columns["trick"] == 1), -columns["points"]),
-        "A brave accept": ((action == "accept") & (columns["points"] > 0) & (strength < 0.5), strength),
+        "A bluff that was caught": (
+            columns["bluff"] & ~folded & (columns["points"] < 0),
+            columns["points"],
+        ),
+        "A slow play": (
+            columns["may_raise"] & (action == "card") & (strength > 0.8) & (columns["trick"] == 1),
+            -columns["points"],
+        ),
+        "A brave accept": (
+            (action == "accept") & (columns["points"] > 0) & (strength < 0.5),
+            strength,
+        ),
     }
     shown = []
     for title, (fitting, order) in kinds.items():
@@ -116,7 +127,10 @@ def tournament_page(result: Tournament) -> str:
             _tag("p", tables.tournament_summary(result)),
             _tag("h2", "Ratings"),
             _table(tables.standings(result)),
-            _tag("p", "The Nash average is the win rate against the mixture of agents that none beats."),
+            _tag(
+                "p",
+                "The Nash average is the win rate against the mixture of agents that none beats.",
+            ),
             _plot(plots.ratings(result), "The ratings, with their intervals"),
             _tag("h2", "Win rates"),
             _plot(plots.heat_map(result), "A heat map of the win rates"),
@@ -145,9 +159,15 @@ def bluffs_page(result: Bluffs) -> str:
         _table(tables.parts(result, brief=False)),
     ]
     if result.equilibrium is not None:
-        parts += [_tag("h3", "The equilibrium"), _table(tables.parts(result.equilibrium, brief=False))]
+        parts += [
+            _tag("h3", "The equilibrium"),
+            _table(tables.parts(result.equilibrium, brief=False)),
+        ]
     if result.history:
-        parts += [_tag("h2", "Over training"), _plot(plots.history(result), "Bluffing over training")]
+        parts += [
+            _tag("h2", "Over training"),
+            _plot(plots.history(result), "Bluffing over training"),
+        ]
         parts.append(_table(tables.history(result, brief=False)))
     if result.policy is not None:
         parts += [_tag("h2", "The opening"), _tag("p", _OPENING)]

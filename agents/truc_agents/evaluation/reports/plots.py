@@ -80,8 +80,12 @@ def by_strength(result: Bluffs) -> Figure:
     """How often it raises, and plays on when raised, against its strength."""
     figure, middles = _figure(6.4, 6), (np.arange(BINS) + 0.5) / BINS
     panels = figure.subplots(2, sharex=True)
-    for axes, call, title in zip(panels, ("raise", "accept"), ("raises", "plays on when raised"), strict=True):
-        axes.axvspan(0, result.threshold, color=_ORANGE, alpha=0.08, label="weak: a raise is a bluff")
+    for axes, call, title in zip(
+        panels, ("raise", "accept"), ("raises", "plays on when raised"), strict=True
+    ):
+        axes.axvspan(
+            0, result.threshold, color=_ORANGE, alpha=0.08, label="weak: a raise is a bluff"
+        )
         _curve(axes, middles, result.by_strength[call], color=_BLUE, label="agent")
         if result.equilibrium is not None:
             curve = result.equilibrium.by_strength[call]
@@ -124,17 +128,36 @@ def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
     columns = min(len(tops), 3)
     figure = _figure(3 * columns, 2.9 * math.ceil(len(tops) / columns) + 0.7)
     for number, top in enumerate(tops, 1):
-        axes, grid = figure.add_subplot(math.ceil(len(tops) / columns), columns, number), np.full((top + 1,) * 2, np.nan)
+        axes, grid = (
+            figure.add_subplot(math.ceil(len(tops) / columns), columns, number),
+            np.full((top + 1,) * 2, np.nan),
+        )
         for (low, middle, high), row in zip(hands, chances, strict=True):
             if high == top:
                 grid[middle, low], cards = row[RAISE], row[FIRST_CARD : FIRST_CARD + len(names)]
                 colour, lead = "white" if row[RAISE] > 0.55 else "black", names[cards.argmax()]
-                axes.text(low, middle, lead * bool(cards.max() > 0.005), ha="center", va="center", color=colour, size=min(11, 80 / (top + 1)))
+                axes.text(
+                    low,
+                    middle,
+                    lead * bool(cards.max() > 0.005),
+                    ha="center",
+                    va="center",
+                    color=colour,
+                    size=min(11, 80 / (top + 1)),
+                )
         image = axes.imshow(grid, cmap="Oranges", vmin=0, vmax=1)
         axes.set_xticks(range(top + 1), names[: top + 1], size=8)
         axes.set_yticks(range(top + 1), names[: top + 1], size=8)
         axes.set(title=f"strongest card {names[top]}", xlabel="weakest", ylabel="middle")
         axes.spines[:].set_visible(False)
     label = "raises before leading" + f" (with a {rules.ranks[-1]} turned)" * (turned != NONE)
-    figure.colorbar(image, ax=figure.axes, location="top", label=label, format=PercentFormatter(1), shrink=0.5, aspect=30)
+    figure.colorbar(
+        image,
+        ax=figure.axes,
+        location="top",
+        label=label,
+        format=PercentFormatter(1),
+        shrink=0.5,
+        aspect=30,
+    )
     return figure

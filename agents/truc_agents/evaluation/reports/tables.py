@@ -66,14 +66,17 @@ def win_rates(result: Tournament) -> Table:
         return "" if i == j else f"{100 * result.win_rates[i][j]:.1f} ±{50 * (high - low):.1f}"
 
     order, names = result.ranking(), labels(result.agents)
-    rows = [[f"{place} {names[i]}", *(cell(i, j) for j in order)] for place, i in enumerate(order, 1)]
+    rows = [
+        [f"{place} {names[i]}", *(cell(i, j) for j in order)] for place, i in enumerate(order, 1)
+    ]
     return ["", *(str(place + 1) for place in range(len(order)))], rows
 
 
 def findings(result: Tournament) -> list[str]:
     short = dict(zip(result.agents, labels(result.agents), strict=True))
     circles = [
-        f"A cycle: {' beats '.join(short[name] for name in [*cycle, cycle[0]])}." for cycle in result.cycles
+        f"A cycle: {' beats '.join(short[name] for name in [*cycle, cycle[0]])}."
+        for cycle in result.cycles
     ]
     ties = [
         f"{short[pair.a]} and {short[pair.b]} cannot be told apart ({percent(pair.win_rate)}). "
@@ -85,7 +88,10 @@ def findings(result: Tournament) -> list[str]:
         for pair in result.undecided
     ]
     lines = []
-    for found in (circles or ["There is no significant cycle."], ties or ["Every pair can be told apart."]):
+    for found in (
+        circles or ["There is no significant cycle."],
+        ties or ["Every pair can be told apart."],
+    ):
         more = len(found) - _MOST_FINDINGS
         lines += found[:_MOST_FINDINGS] + [f"The JSON result has {more} more."] * (more > 0)
     return lines
@@ -107,7 +113,9 @@ def _cell(name: str, estimate: Estimate) -> str:
 
 
 def _beside(result: Bluffs) -> dict[str, Bluffs]:
-    return {"agent": result} | ({} if result.equilibrium is None else {"equilibrium": result.equilibrium})
+    return {"agent": result} | (
+        {} if result.equilibrium is None else {"equilibrium": result.equilibrium}
+    )
 
 
 def measures(result: Bluffs) -> Table:
@@ -123,7 +131,10 @@ def strengths(result: Bluffs) -> Table:
         for call, curve in side.by_strength.items()
     }
     rows = [
-        [f"{n / BINS:.1f} to {(n + 1) / BINS:.1f}", *(_cell("", curve[n]) for curve in curves.values())]
+        [
+            f"{n / BINS:.1f} to {(n + 1) / BINS:.1f}",
+            *(_cell("", curve[n]) for curve in curves.values()),
+        ]
         for n in range(BINS)
     ]
     return ["strength", *curves], rows
