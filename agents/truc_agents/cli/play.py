@@ -7,6 +7,7 @@ import numpy as np
 from truc_agents.cli import common
 from truc_agents.policies.acting import act
 from truc_agents.policies.loading import default_opponent, load_all
+from truc_env.actions import CALLS
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.game import Game
 from truc_env.hand import Hand
@@ -68,7 +69,8 @@ def _users_move(game: Game, adviser: Policy | None) -> None:
         named = {action: move for move, action in reversed(moves.items())}
         likely = sorted((a for a in named if chances[a] >= 0.005), key=lambda a: -chances[a])
         print("Hint:", ", ".join(f"{named[action]} {chances[action]:.0%}" for action in likely))
-    numbered = {str(number): move for number, move in enumerate(reversed(moves), 1)}
+    listed = sorted(moves, key=lambda move: move in CALLS)  # the cards first
+    numbered = {str(number): move for number, move in enumerate(listed, 1)}
     while True:
         print("  ".join(f"[{number}] {move}" for number, move in numbered.items()))
         typed = input("> ").strip()

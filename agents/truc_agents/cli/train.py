@@ -68,8 +68,9 @@ def run(args: Namespace) -> None:
     print(f"{result.decisions:,} decisions in {result.seconds:.0f} s ({speed:,.0f} a second).")
     print(f"Checkpoint: {result.checkpoint}")
     if duels:
+        games = "matches" if config.episode == "match" else "hands"
         print(
-            f"\n{config.rules.name}, {matches:,} games each on duplicate deals, with 95% intervals:"
+            f"\n{config.rules.name}, {matches:,} {games} each on duplicate deals, with 95% intervals:"
         )
         rows = (
             (name, percent(d.win_rate, d.interval), signed(d.points_per_hand, d.points_interval))

@@ -34,7 +34,7 @@ class Damaged(TrucError):
     """A stored file that is cut off, changed, or not ours."""
 
 
-def layer_sizes(rules: Rules, width: int, depth: int) -> list[int]:
+def _layer_sizes(rules: Rules, width: int, depth: int) -> list[int]:
     return [observation.layout(rules).size, *[width] * depth, choice_count(rules)]
 
 
@@ -49,11 +49,8 @@ class Checkpoint:
     training: Mapping[str, Any] = field(default_factory=dict)
 
     def policy(self) -> NeuralPolicy:
-        layers = [
-            (self.tensors[f"policy.{n}.weight"], self.tensors[f"policy.{n}.bias"])
-            for n in range(self.depth + 1)
-        ]
-        return NeuralPolicy(self.rules, layers)
+        names = (f"policy.{n}.{part}" for n in range(self.depth + 1) for part in ("weight", "bias"))
+        return NeuralPolicy(self.rules, [self.tensors[name] for name in names])
 
     def write(self, path: Path) -> None:
         tensors = {name: np.ascontiguousarray(tensor) for name, tensor in self.tensors.items()}
@@ -89,7 +86,7 @@ class Checkpoint:
         rules = from_table(header["rules"])
         width = whole("the network's width", header["network"]["width"], 1, MAX_WIDTH)
         depth = whole("the network's depth", header["network"]["depth"], 1, MAX_DEPTH)
-        sizes = layer_sizes(rules, width, depth)
+        sizes = _layer_sizes(rules, width, depth)
         for n in range(depth + 1):
             for part, shape in (("weight", [sizes[n + 1], sizes[n]]), ("bias", [sizes[n + 1]])):
                 found = file.get_slice(f"policy.{n}.{part}")

@@ -1,59 +1,47 @@
 """A trained network as a policy. Playing needs NumPy alone, not torch."""
 
+import functools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from truc_agents.policies.choices import choices
+from truc_agents.policies.sparse import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import NONE, Array, action_count
-from truc_env.observation import layout
+from truc_env.observation import as_bytes, layout
 from truc_env.rules import Rules
 from truc_env.views import Views
 
-_BLOCK = 512  # rows whose activations fit the processor's cache
 _HUGE = np.float32(1e30)
 
 
 class NeuralPolicy:
     """A ReLU network from an observation to a logit for each of the seat's `choices`.
 
-    `layers` are (weight[outputs, inputs], bias) pairs, as torch holds them.
+    `parameters` are weight[outputs, inputs] and bias in turn, as torch holds them.
     """
 
     thread_safe = True
 
-    def __init__(self, rules: Rules, layers: Sequence[tuple[Array, Array]]) -> None:
-        self.rules = rules
-        self.width, self.depth = len(layers[0][1]), len(layers) - 1
-        self.layers = [(weight.T.copy(), bias.copy()) for weight, bias in layers]
+    def __init__(self, rules: Rules, parameters: Sequence[Array]) -> None:
+        self.rules, self.parameters = rules, [array.copy() for array in parameters]
+        self.width, self.depth = len(parameters[0]), len(parameters) // 2 - 1
+        self._network = SparseNetwork(_inputs(rules), parameters)
 
     def probabilities(self, views: Views) -> Array:
         options, free = choices(views)
         logits = np.zeros(options.shape, np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):  # the softmax copes with both
-            for start in range(0, len(free), _BLOCK):
-                rows = free[start : start + _BLOCK]
-                logits[rows] = self._forward(layout(self.rules).encode(views.records.take(rows)))
+        logits[free] = self._network.forward(as_bytes(views.records.take(free)))[0]
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
         _softmax(logits, options, table)
         return table
 
-    def _forward(self, signal: Array) -> Array:
-        for weight, bias in self.layers[:-1]:
-            signal = signal @ weight
-            _activate(signal, bias)
-        weight, bias = self.layers[-1]
-        return signal @ weight + bias
 
-
-@compiled
-def _activate(signal: Array, bias: Array) -> None:
-    for row in range(len(signal)):
-        for unit in range(len(bias)):
-            total = signal[row, unit] + bias[unit]
-            signal[row, unit] = total if total > 0 else np.float32(0)
+@functools.lru_cache(maxsize=256)
+def _inputs(rules: Rules) -> Inputs:
+    return Inputs.of(layout(rules).bounds)
 
 
 @compiled

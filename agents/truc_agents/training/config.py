@@ -42,7 +42,7 @@ class Network(_Section):
 
 
 class Ppo(_Section):
-    hands: int = Field(2048, ge=64, le=1_000_000, description="hands played for each update")
+    hands: int = Field(4096, ge=64, le=1_000_000, description="hands played for each update")
     minibatches: int = Field(4, ge=1, le=64, description="gradient steps in a pass over them")
     epochs: int = Field(1, ge=1, le=64, description="passes over them")
     learning_rate: float = Field(0.025, ge=1e-7, le=1, description="at first; it falls to nothing")

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from truc_agents.policies.checkpoint import Checkpoint, layer_sizes
+from truc_agents.policies.checkpoint import Checkpoint
+from truc_agents.policies.choices import choice_count
 from truc_agents.policies.loading import load
 from truc_agents.policies.neural import NeuralPolicy
 from truc_agents.training.cluster import Cluster
@@ -43,15 +44,14 @@ class Learner:
         device = cluster.device(config.device)
         rules, network = config.rules, config.network
         rng = np.random.default_rng(seed_sequence(config.seed))
-        self.encoder = Encoder(rules, device)
-        sizes = layer_sizes(rules, network.width, network.depth)
-        critic_sizes = [
-            self.encoder.critic_size,
-            *[network.critic_width] * network.depth,
-            sizes[-1],
-        ]
-        self.actor = Mlp(rules, sizes, rng).to(device)
-        self.critic = Mlp(rules, critic_sizes, rng).to(device)
+        self.encoder = encoder = Encoder(rules)
+        self.actor, self.critic = (
+            Mlp(rules, bounds, [*[width] * network.depth, choice_count(rules)], rng).to(device)
+            for bounds, width in (
+                (encoder.actor_bounds, network.width),
+                (encoder.critic_bounds, network.critic_width),
+            )
+        )
         if config.start_from is not None:
             self._start_from(config.start_from)
         # The actor's weights, averaged over time: the reference of the pull, and the result.
@@ -71,8 +71,9 @@ class Learner:
         width, depth = policy.width, policy.depth
         if (width, depth) != (self.config.network.width, self.config.network.depth):
             raise TrucError(f"to start from {agent}, set width = {width} and depth = {depth}.")
-        for layer, (weight, bias) in zip(self.actor, policy.layers, strict=True):
-            layer.load_state_dict({"weight": torch.tensor(weight.T), "bias": torch.tensor(bias)})
+        for parameter, array in zip(self.actor.parameters(), policy.parameters, strict=True):
+            parameter.data.copy_(torch.tensor(array))
+        self.actor.refresh()
 
     @property
     def progress(self) -> float:
@@ -81,7 +82,8 @@ class Learner:
     def _rival(self, rng: np.random.Generator) -> Policy | None:
         """Who takes the other side, if not the actor itself."""
         if self._league and rng.random() < self.config.ppo.league:
-            return self._league[rng.integers(self.clock.snapshots)].policy(self.config.rules)
+            past = self._league[rng.integers(self.clock.snapshots)]
+            return NeuralPolicy(self.config.rules, past.arrays())
         return self._opponent
 
     def update(self, pool: Executor, workers: int) -> dict[str, float]:
@@ -100,7 +102,7 @@ class Learner:
 
         def gradient(batch: Decisions) -> Tensor:
             networks = self.actor, self.average, self.critic
-            total, measures = loss(networks, self.encoder, batch, ppo, entropy)
+            total, measures = loss(networks, batch, ppo, entropy)
             gradients = torch.autograd.grad(total, self._parameters)
             count = measures.new_tensor([len(batch)])
             return torch.cat([count, measures, *(g.ravel() for g in gradients)])
@@ -131,13 +133,13 @@ class Learner:
         shaped = [piece.view_as(p) for piece, p in zip(pieces, self._parameters, strict=True)]
         halves = shaped[: len(shaped) // 2], shaped[len(shaped) // 2 :]
         rate *= min(1, step / _WARM_UP)
-        list(pool.map(lambda o, g: o.step(g, rate, step), self._optimisers.values(), halves))
+        critic = pool.submit(self._optimisers["critic"].step, halves[1], rate, step)
+        self._optimisers["actor"].step(halves[0], rate, step)
         share = 1 / (1 + self.config.ppo.average * (step - 1))
-        with torch.no_grad():
-            for mean, latest in zip(
-                self.average.parameters(), self.actor.parameters(), strict=True
-            ):
-                mean.lerp_(latest, share)
+        for mean, latest in zip(self.average.parameters(), self.actor.parameters(), strict=True):
+            mean.lerp_(latest.detach(), share)
+        self.average.refresh()
+        critic.result()
 
     def _tensors(self) -> dict[str, Tensor]:
         groups = {
@@ -169,6 +171,8 @@ class Learner:
     def restore(self, checkpoint: Checkpoint) -> None:
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.tensor(checkpoint.tensors[name]))
+        for network in (self.actor, self.average, self.critic):
+            network.refresh()
         self.equity.counts = checkpoint.tensors["equity"]
         self.equity.refresh()
         for name in asdict(self.clock):

@@ -82,14 +82,16 @@ def _run(learner: Learner, cluster: Cluster, monitor: Monitor | None) -> bool:
     """Update until the run is done. Gives whether it was interrupted first."""
     config, clock = learner.config, learner.clock
     cores = config.threads or cluster.cores()
-    workers = 1 if learner.encoder.device.type != "cpu" else min(cores, _MAX_WORKERS)
+    workers = 1 if learner.actor.device.type != "cpu" else min(cores, _MAX_WORKERS)
     interrupted = False
     with _stop_requests() as stop, _threads(cores // workers), ThreadPoolExecutor(workers) as pool:
         if monitor is not None:
             monitor.begin()
-        origin = time.monotonic() - clock.seconds
+        origin = None
         while learner.progress < 1 and not interrupted:
             scalars = learner.update(pool, workers)
+            if origin is None:  # the first update may have to compile, and is not timed
+                origin = time.monotonic() - clock.seconds
             due = monitor is not None and monitor.due()
             # Every rank goes by the writer's clock, and stops if any was asked to.
             seconds = (time.monotonic() - origin) * cluster.writes

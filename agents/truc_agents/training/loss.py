@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from truc_agents.training.config import Ppo
-from truc_agents.training.networks import Encoder, Mlp
+from truc_agents.training.networks import Mlp
 from truc_agents.training.rollout import Decisions, log_policy, places_first
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
@@ -18,26 +18,24 @@ MEASURES = ("policy", "value", "entropy", "pull", "kl", "clipped", "target", "ta
 
 
 def loss(
-    networks: tuple[Mlp, Mlp, Mlp], encoder: Encoder, batch: Decisions, ppo: Ppo, entropy: float
+    networks: tuple[Mlp, Mlp, Mlp], batch: Decisions, ppo: Ppo, entropy: float
 ) -> tuple[Tensor, Tensor]:
     """The loss and the MEASURES, each summed over the decisions. Tensors are [places, n]."""
     actor, reference, critic = networks
-    device = encoder.device
-    state = encoder.encode(batch.rows, encoder.critic_size)
-    observation = state[:, : encoder.actor_size]
+    device = actor.device
     open_places, old = places_first(batch.open, device), places_first(batch.policy, device)
     taken = torch.from_numpy(batch.taken).to(device)[None]
 
-    values = critic(state).T.contiguous()
+    values = critic(batch.rows).T.contiguous()
     value_taken = values.gather(0, taken)[0]
     with torch.no_grad():
         expected = (old * values).sum(0)
         advantages = values - expected
         target = _targets(batch, expected, value_taken, ppo.trace).to(device)
-        anchor = log_policy(reference, observation, open_places) if ppo.pull else None
+        anchor = log_policy(reference, batch.rows, open_places) if ppo.pull else None
     value_loss = (value_taken - target).square().sum()
 
-    logs = log_policy(actor, observation, open_places)
+    logs = log_policy(actor, batch.rows, open_places)
     policy = logs.exp()
     # PPO's objective (Schulman et al., 2017), as an expectation over every choice.
     clipped = policy.clamp(old * (1 - ppo.clip), old * (1 + ppo.clip))

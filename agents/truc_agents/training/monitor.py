@@ -33,6 +33,7 @@ class Monitor:
 
     def begin(self) -> None:
         if self._folder.latest is None:
+            self._folder.log(0, self._duels(self._learner.checkpoint().policy()))
             self._folder.save(self._learner.checkpoint())
         self._begun = self._saved = self._logged = time.monotonic()
         self._logged_decisions = self._learner.clock.decisions
@@ -62,7 +63,7 @@ class Monitor:
             text = f"{clock.decisions / 1e6:.1f}M decisions, {speed / 1e3:.0f}k/s{self._headline}"
             self._progress(self._learner.progress, text)
 
-    def _measure(self, policy: Policy) -> dict[str, float]:
+    def _duels(self, policy: Policy) -> dict[str, float]:
         config, seed = self._config, self._learner.clock.updates
         measured = {
             f"win_rate/{name}": duel(
@@ -76,6 +77,10 @@ class Monitor:
                 policy, config.rules, config.episode, config.log.matches // 2 + 1, seed
             )
             measured |= {f"bluff/{name}": rate for name, rate in rates.items()}
+        return measured
+
+    def _measure(self, policy: Policy) -> dict[str, float]:
+        measured = self._duels(policy)
         start = time.monotonic()
         affordable = self._judged + self._judging <= _JUDGING_SHARE * (start - self._begun)
         if self._judge is not None and (affordable or self._learner.progress >= 1):

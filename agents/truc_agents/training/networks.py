@@ -2,16 +2,17 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from truc_agents.policies.neural import NeuralPolicy
+from truc_agents.policies.sparse import Inputs, SparseNetwork
 from truc_agents.policies.strength import open_results
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import NONE, VIEW, Array, kind_count
-from truc_env.observation import encode_rows, layout, pieces_of
+from truc_env.observation import layout
 from truc_env.rules import HAND, Rules
 
 # These inputs never vary in single hands. Their weights start at zero and so stay there, and
@@ -21,12 +22,17 @@ _RESULTS = HAND + 1
 
 
 class Mlp(nn.ModuleList):
-    """The network that `NeuralPolicy` plays."""
+    """The network that `NeuralPolicy` plays. It takes compact rows, and encodes them by `bounds`.
 
-    def __init__(self, rules: Rules, sizes: Sequence[int], rng: np.random.Generator) -> None:
+    On the CPU it runs as a `SparseNetwork`, so call `refresh` after any change to its weights.
+    """
+
+    def __init__(
+        self, rules: Rules, bounds: Array, sizes: Sequence[int], rng: np.random.Generator
+    ) -> None:
         super().__init__()
-        for depth, (inputs, outputs) in enumerate(itertools.pairwise(sizes)):
-            gain = 0.01 if depth == len(sizes) - 2 else 1.0
+        for depth, (inputs, outputs) in enumerate(itertools.pairwise([bounds.shape[1], *sizes])):
+            gain = 0.01 if depth == len(sizes) - 1 else 1.0
             weight = rng.normal(0, gain / inputs**0.5, (outputs, inputs))
             for name in _SCORE_FIELDS if depth == 0 else ():
                 weight[:, layout(rules).columns[name]] = 0
@@ -34,26 +40,63 @@ class Mlp(nn.ModuleList):
             layer.weight = nn.Parameter(torch.tensor(weight, dtype=torch.float32))
             layer.bias = nn.Parameter(torch.zeros(outputs))
             self.append(layer)
+        self.bounds: Tensor
+        self.register_buffer("bounds", torch.tensor(bounds, dtype=torch.int32), persistent=False)
+        self._inputs = Inputs.of(bounds)
+        self.refresh()
 
-    def policy(self, rules: Rules) -> NeuralPolicy:
-        arrays = [parameter.detach().cpu().numpy() for parameter in self.parameters()]
-        return NeuralPolicy(rules, list(zip(arrays[::2], arrays[1::2], strict=True)))
+    @property
+    def device(self) -> torch.device:
+        return self.bounds.device
 
-    def forward(self, signal: Tensor) -> Tensor:
+    def arrays(self) -> list[Array]:
+        return [parameter.detach().cpu().numpy() for parameter in self.parameters()]
+
+    def refresh(self) -> None:
+        if self.device.type == "cpu":
+            self._parameter_list = tuple(self.parameters())
+            self._sparse = SparseNetwork(self._inputs, self.arrays())
+
+    def forward(self, rows: Array) -> Tensor:
+        if self.device.type != "cpu":
+            return self.dense(rows)
+        if not torch.is_grad_enabled():
+            return torch.from_numpy(self._sparse.forward(rows)[0])
+        return _Sparse.apply(self._sparse, rows, *self._parameter_list)
+
+    def dense(self, rows: Array) -> Tensor:
+        """The same by matrix products. Only the bytes cross to the device."""
+        source, low, high = self.bounds
+        values = torch.from_numpy(rows).to(self.device)[:, source]
+        signal = ((low <= values) & (values <= high)).float()
         *hidden, last = self
         for layer in hidden:
-            signal = nn.functional.linear(signal, layer.weight, layer.bias).relu_()
-        return nn.functional.linear(signal, last.weight, last.bias)
+            signal = layer(signal).relu_()
+        return last(signal)
+
+
+class _Sparse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, network: SparseNetwork, rows: Array, *_: Tensor) -> Tensor:
+        outputs, hidden = network.forward(rows, keep=True)
+        ctx.kept = network, rows, hidden
+        return torch.from_numpy(outputs)
+
+    @staticmethod
+    def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
+        network, rows, hidden = ctx.kept
+        gradients = network.backward(rows, hidden, slopes[0].contiguous().numpy())
+        return None, None, *map(torch.from_numpy, gradients)
 
 
 class Encoder:
-    """Turns compact rows into inputs, on the device. A row is a view and then the hidden cards.
+    """Makes the compact rows that networks take: a view, and then what only the critic sees.
 
-    The actor's input is the observation. The critic's goes on with the other seats' cards, how
-    each compares with each of the mover's, and which of the mover's would win against perfect play.
+    That is the other seats' cards, how each compares with each of the mover's, and which of the
+    mover's would win against perfect play with the cards open.
     """
 
-    def __init__(self, rules: Rules, device: torch.device) -> None:
+    def __init__(self, rules: Rules) -> None:
         cards = HAND * (rules.players - 1)
         self._rules = rules
         self.row_size = VIEW.itemsize + cards * (1 + HAND) + _RESULTS
@@ -62,27 +105,8 @@ class Encoder:
         extra = [(place, kind, 127) for place in held for kind in range(kind_count(rules))]
         extra += [(place, order, order) for place in compared for order in (-1, 1)]
         extra += [(place, 1, 127) for place in range(compared.stop, self.row_size)]
-        self.actor_size = layout(rules).size
-        self._bounds = np.hstack([layout(rules).bounds, np.array(extra, np.int16).T])
-        self.critic_size = self._bounds.shape[1]
-        self._pieces = {
-            self.actor_size: layout(rules).pieces,
-            self.critic_size: pieces_of(self._bounds),
-        }
-        self.device = device
-        self._source = torch.tensor(self._bounds[0], dtype=torch.long, device=device)
-        self._low, self._high = torch.tensor(self._bounds[1:], dtype=torch.int8, device=device)
-
-    def encode(self, rows: Array, size: int) -> Tensor:
-        if self.device.type != "cpu":
-            return self.encode_on_device(rows, size)
-        inputs = torch.empty(len(rows), size)  # always aligned alike, so products round alike
-        encode_rows(self._pieces[size], rows, inputs.numpy())
-        return inputs
-
-    def encode_on_device(self, rows: Array, size: int) -> Tensor:
-        values = torch.from_numpy(rows).to(self.device)[:, self._source[:size]]
-        return ((self._low[:size] <= values) & (values <= self._high[:size])).float()
+        self.actor_bounds = layout(rules).bounds
+        self.critic_bounds = np.hstack([self.actor_bounds, np.array(extra, np.int16).T])
 
     def rows(self, views: Array, tables: Array, at: Array) -> Array:
         """The rows for the movers' `views`, as bytes, at the tables numbered `at`."""

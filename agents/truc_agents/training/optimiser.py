@@ -14,15 +14,16 @@ from truc_agents.training.networks import Mlp
 _MOMENTUM = 0.6  # the target moves with the opponent, so old gradients mislead
 _MEMORY = 0.99  # of second moments
 _REFRESH = 40  # steps between new eigenbases
+_SAMPLE = 4  # steps between the gradients that they are made from
 
 
 class Soap:
     """A layer's weight and bias are one matrix. All state is in `state`, by name."""
 
     def __init__(self, network: Mlp) -> None:
-        self._layers = list(network)
+        self._network = network
         self.state: dict[str, Tensor] = {}
-        for n, layer in enumerate(self._layers):
+        for n, layer in enumerate(network):
             rows, columns = layer.weight.shape[0], layer.weight.shape[1] + 1
             for name in ("mean", "square"):
                 self.state[f"{n}.{name}"] = layer.weight.new_zeros(rows, columns)
@@ -34,7 +35,7 @@ class Soap:
     def step(self, gradients: Sequence[Tensor], rate: float, step: int) -> None:
         """Move the weights. `gradients` follow `parameters()`, and `step` counts from 1."""
         rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
-        for n, layer in enumerate(self._layers):
+        for n, layer in enumerate(self._network):
             gradient = torch.cat([gradients[2 * n], gradients[2 * n + 1][:, None]], dim=1)
             self._follow(n, gradient, step)
             left, right = self.state[f"{n}.left_basis"], self.state[f"{n}.right_basis"]
@@ -47,16 +48,20 @@ class Soap:
             move *= self.state[f"{n}.right"].diagonal() > 0
             layer.weight.sub_(move[:, :-1], alpha=rate)
             layer.bias.sub_(move[:, -1], alpha=rate)
+        self._network.refresh()
 
     def _follow(self, n: int, gradient: Tensor, step: int) -> None:
         """Keep up a layer's covariances, and now and then turn its moments to their new basis."""
-        self.state[f"{n}.left"].addmm_(gradient, gradient.T, beta=_MEMORY, alpha=1 - _MEMORY)
-        self.state[f"{n}.right"].addmm_(gradient.T, gradient, beta=_MEMORY, alpha=1 - _MEMORY)
+        if step % _SAMPLE and step > _REFRESH:
+            return
+        self.state[f"{n}.left"].addmm_(gradient, gradient.T, beta=_MEMORY**_SAMPLE)
+        self.state[f"{n}.right"].addmm_(gradient.T, gradient, beta=_MEMORY**_SAMPLE)
         if step % _REFRESH and step not in (1, 4, 16):
             return
         turns = []
         for side in ("left", "right"):
             covariance, basis = self.state[f"{n}.{side}"], self.state[f"{n}.{side}_basis"]
+            covariance[covariance.abs() < 1e-30] = 0  # a dead unit's would fade to slow denormals
             fresh = torch.linalg.eigh(covariance.cpu().double())[1].float().to(basis.device)
             turns.append(basis.T @ fresh)
             basis.copy_(fresh)

@@ -52,9 +52,9 @@ class Rollout:
     moves: int  # all the learner's decisions, also those with one choice
 
 
-def log_policy(actor: Mlp, inputs: Tensor, open_places: Tensor) -> Tensor:
+def log_policy(actor: Mlp, rows: Array, open_places: Tensor) -> Tensor:
     """[places, n]: with the long axis last, torch's sums over a few places are far faster."""
-    logits = actor(inputs).T.contiguous()
+    logits = actor(rows).T.contiguous()
     return logits.masked_fill(~open_places, BARRED).log_softmax(0)
 
 
@@ -94,8 +94,7 @@ def roll_out(
             free = free[side[free] == role[live[free]]]
         rows = encoder.rows(as_bytes(views.records)[free], tables.state, live[free])
         open_places = options[free] != NONE
-        inputs = encoder.encode(rows, encoder.actor_size)
-        logs = log_policy(actor, inputs, places_first(open_places, encoder.device))
+        logs = log_policy(actor, rows, places_first(open_places, actor.device))
         policy = logs.exp().T.contiguous().cpu().numpy()
         if not np.isfinite(policy).all():
             raise FloatingPointError("the policy")

@@ -1,0 +1,74 @@
+"""What many tests share."""
+
+from pathlib import Path
+
+import numpy as np
+
+from truc_env import FOLD, BatchEnv, Rules
+from truc_env.policy import sample
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = Path(__file__).with_name("fixtures")
+HANDS = [["3o", "Rc", "4b"], ["2e", "2b", "7o"]]
+# Small enough to train in a moment.
+QUICK = {"rules": "mini", "width": 16, "critic_width": 16, "hands": 256, "matches": 0, "threads": 2}
+
+
+def random_rules(rng):
+    """Any mix of options, often on a small deck, where ties are common."""
+    players = int(rng.choice([2, 4]))
+    suits = "dshcwxyz"[: rng.integers(1, 9)]
+    fewest = max(-(-(3 * players + 1) // len(suits)), 2)
+    ranks = "456789TJQKA23"[: rng.integers(fewest, min(fewest + 6, 13) + 1)]
+    deck = [rank + suit for rank in ranks for suit in suits]
+    fixed = rng.choice(deck, rng.integers(1, 6), replace=False).tolist()
+    stakes = sorted(rng.choice(np.arange(1, 14), rng.integers(1, 7), replace=False).tolist())
+    flags = ("reraise", "face_down", "split_draws", "open_partners")
+    return Rules(
+        players=players,
+        ranks=ranks,
+        suits=suits,
+        trumps=["none", "turned", fixed][rng.integers(3)],
+        stakes=stakes,
+        target=int(rng.integers(1, 20)),
+        brink=len(stakes) > 1 and bool(rng.integers(2)),
+        three_ties=str(rng.choice(["leader", "nobody"])),
+        tie_lead=str(rng.choice(["leader", "first"])),
+        **{flag: bool(rng.integers(2)) for flag in flags},
+    )
+
+
+def random_actions(mask, rng):
+    """Legal actions with few folds, so that hands get to their last trick."""
+    weights = np.array(mask, np.float32, ndmin=2)
+    weights[:, FOLD] *= 0.1
+    return sample(weights / weights.sum(axis=1, keepdims=True), rng)
+
+
+def random_views(rules, tables=64, steps=40, seed=0):
+    batch, rng = BatchEnv(tables, rules, seed=seed), np.random.default_rng(seed)
+    step = batch.reset()
+    for _ in range(steps):
+        yield step.views
+        step = batch.step(random_actions(step.views.mask, rng))
+
+
+def same_step(a, b):
+    names = ("seat", "rewards", "done", "truncated")
+    pairs = [(getattr(a, name), getattr(b, name)) for name in names]
+    pairs += [(a.views.observation, b.views.observation), (a.views.mask, b.views.mask)]
+    return all(np.array_equal(*pair) for pair in pairs)
+
+
+class Quirky:
+    """A policy that depends on all that it sees, and makes every legal move, idle folds too."""
+
+    def __init__(self, seed=0):
+        self.seed = seed
+
+    def probabilities(self, views):
+        shape = views.observation.shape[1], views.mask.shape[1]
+        logits = views.observation @ np.random.default_rng(self.seed).normal(0, 0.3, shape)
+        logits[:, FOLD] -= 1
+        weights = np.exp(logits) * views.mask
+        return weights / weights.sum(axis=1, keepdims=True)

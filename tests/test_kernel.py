@@ -1,0 +1,101 @@
+"""The kernel against the referee, and the rules that other engines have got wrong."""
+
+import numpy as np
+import pytest
+
+from referee import Referee
+from support import HANDS, random_rules
+from truc_env import Game, IllegalMove, Rules
+from truc_env.rules import PRESETS
+
+
+def follow_match(rules, rng):
+    game, score = Game(rules, seed=int(rng.integers(2**32))), [0, 0]
+    dealer = game.hand.dealer
+    while not game.over:
+        hand = game.hand
+        assert (hand.score, hand.dealer) == (score, dealer)
+        referee = Referee(rules.options(), score, dealer, hand.dealt, hand.turned)
+        while referee.seat is not None:
+            moves = sorted(referee.legal())
+            assert (game.seat, sorted(game.legal_moves())) == (referee.seat, moves)
+            view = game.view()
+            assert np.flatnonzero(view.mask[0]).tolist() == game.legal_actions()
+            partner = referee.hands[game.seat ^ 2] if referee.sees_partner(game.seat) else []
+            assert (view.partner >= 0).sum() == len(partner)
+            weights = np.array([0.1 if move == "fold" else 1 for move in moves])
+            move = str(rng.choice(moves, p=weights / weights.sum()))
+            referee.play(move)
+            game.play(move)
+        assert game.last_hand.points == referee.points
+        score = [before + points for before, points in zip(score, referee.points, strict=True)]
+        dealer = (dealer + 1) % rules.players
+        assert game.over == (max(score) >= rules.target)
+    assert (game.score, game.winner) == (score, int(score[1] > score[0]))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_referee_agrees_move_by_move_under_random_options(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(40):
+        follow_match(random_rules(rng), rng)
+
+
+@pytest.mark.parametrize("players", [2, 4])
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_referee_agrees_on_every_preset(preset, players):
+    rng = np.random.default_rng(players)
+    for _ in range(5):
+        follow_match(Rules.load(preset, players=players), rng)
+
+
+def played(*moves, **setup):
+    game = Game(**{"episode": "hand", "dealer": 1, "hands": HANDS} | setup)
+    for move in moves:
+        game.play(move)
+    return game
+
+
+def test_only_the_accepter_may_retruc():
+    game = played("truc", "accept")
+    with pytest.raises(IllegalMove, match="player_0 cannot raise: its side made the last raise"):
+        game.play("retruc")
+    game.play("4b")
+    assert "raise" in game.legal_moves()
+
+
+def test_a_fold_gives_the_stake_as_it_stood_before_the_raise():
+    assert played("truc", "accept", "4b", "retruc", "fold").score == [0, 2]
+
+
+def test_a_reraise_accepts_the_raise_before_it():
+    assert played("raise", "raise", "fold", reraise=True).score == [0, 2]
+
+
+def test_points_are_not_capped_at_the_target():
+    assert played("raise", "accept", "fold", episode="match", score=[0, 11]).score == [0, 13]
+
+
+def test_a_match_of_draws_is_truncated():
+    game = Game(ranks="A", suits="ocebxy", three_ties="nobody", max_hands=5, seed=0)
+    moves = 0
+    while not game.over:
+        game.play(game.legal_moves()[-1])
+        moves += 1
+    assert (moves, game.winner, game.score) == (30, None, [0, 0])
+
+
+def test_the_named_one_of_two_equal_cards_is_played():
+    game = played("4b", "2b")
+    assert game.hand.held[1] == ["7o", "2e"]
+    with pytest.raises(IllegalMove, match="holds no such card"):
+        game.play("2b")
+
+
+def test_a_copy_goes_its_own_way_with_the_same_cards():
+    game = played("4b", episode="match", seed=3)
+    copy = game.copy()
+    copy.play("fold")
+    assert game.score == [0, 0]
+    game.play("fold")
+    assert game.hand.dealt == copy.hand.dealt
