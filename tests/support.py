@@ -1,8 +1,11 @@
 """What many tests share."""
 
+import time
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from truc_env import FOLD, BatchEnv, Rules
 from truc_env.policy import sample
@@ -72,3 +75,32 @@ class Quirky:
         logits[:, FOLD] -= 1
         weights = np.exp(logits) * views.mask
         return weights / weights.sum(axis=1, keepdims=True)
+
+
+def flags(settings):
+    return [
+        str(word) for name, v in settings.items() for word in (f"--{name}".replace("_", "-"), v)
+    ]
+
+
+def weights(checkpoint):
+    return {name: tensor.tobytes() for name, tensor in load_file(checkpoint).items()}
+
+
+def scalars(run):
+    """(step, value) pairs by tag, from every event that was written."""
+    found = {}
+    for path in sorted(run.glob("events.*")):
+        for event in LegacyEventFileLoader(str(path)).Load():
+            for value in event.summary.value:
+                found.setdefault(value.tag, []).append((event.step, value.simple_value))
+    return found
+
+
+def wait_for(condition, process, seconds=300):
+    """Until a running process has got somewhere."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process.poll() is None, "the process ended too soon"
+        assert time.monotonic() < deadline
+        time.sleep(0.002)

@@ -31,7 +31,9 @@ def test_check_env_passes_on_200_seeds():
 
 
 def test_points_add_up_to_the_final_score(rng):
-    env = gymnasium.make(NAME, rules="le-truc", reward="points", opponent="random", partner="honest")
+    env = gymnasium.make(
+        NAME, rules="le-truc", reward="points", opponent="random", partner="honest"
+    )
     for seed in range(30):
         (_, info), total, ended = env.reset(seed=seed), 0, False
         while not ended:
@@ -56,7 +58,9 @@ def test_the_partner_takes_the_seat_opposite():
 
 
 def test_an_illegal_action_folds_and_is_flagged_or_else_raises():
-    env, strict = (gymnasium.make(NAME, episode="hand", on_illegal=how) for how in ("fold", "raise"))
+    env, strict = (
+        gymnasium.make(NAME, episode="hand", on_illegal=how) for how in ("fold", "raise")
+    )
     env.reset(seed=0, options={"dealer": 1})
     _, reward, ended, _, info = env.step(np.array(1))
     assert (reward, ended, info["illegal"]) == (-1, True, True)
@@ -73,7 +77,9 @@ def test_the_vector_env_is_native_and_never_shows_an_empty_mask(mode, rng):
     for _ in range(50):
         assert observation in envs.observation_space
         assert observation["action_mask"].any(axis=1).all()
-        observation, rewards, ended, _, info = envs.step(random_actions(observation["action_mask"], rng))
+        observation, rewards, ended, _, info = envs.step(
+            random_actions(observation["action_mask"], rng)
+        )
         assert np.array_equal(rewards != 0, ended)
         if mode == "NextStep":
             assert not (ended & was_over).any()
@@ -88,8 +94,14 @@ def test_the_vector_env_scores_an_agent_as_a_duel_does():
     from truc_env import Views
     from truc_env.policy import choose
 
-    envs = gymnasium.make_vec(NAME, 2048, episode="hand", opponent="maniac", autoreset_mode="SameStep")
-    agent, rng, (observation, _) = truc_agents.load("honest"), np.random.default_rng(0), envs.reset(seed=0)
+    envs = gymnasium.make_vec(
+        NAME, 2048, episode="hand", opponent="maniac", autoreset_mode="SameStep"
+    )
+    agent, rng, (observation, _) = (
+        truc_agents.load("honest"),
+        np.random.default_rng(0),
+        envs.reset(seed=0),
+    )
     points = hands = 0
     for _ in range(150):
         actions = choose(agent, Views.from_observation(observation, "catalan"), rng)

@@ -8,8 +8,8 @@ from truc_env.rules import PRESETS
 
 pyspiel = pytest.importorskip("pyspiel")
 
-from open_spiel.python.policy import TabularPolicy  # noqa: E402
 from open_spiel.python.algorithms.exploitability import exploitability  # noqa: E402
+from open_spiel.python.policy import TabularPolicy  # noqa: E402
 
 from truc_env import openspiel  # noqa: E402
 

@@ -24,7 +24,8 @@ def written(path, *changes):
 
 
 @pytest.mark.parametrize(
-    ("name", "hands"), [("paulista-2", 1000), ("paulista-4", 1000), ("mineiro-4", 1000), ("cases", 17)]
+    ("name", "hands"),
+    [("paulista-2", 1000), ("paulista-4", 1000), ("mineiro-4", 1000), ("cases", 17)],
 )
 def test_other_engines_hands_come_to_their_points(truc, shared_records, name, hands):
     result = truc("replay", shared_records / f"{name}.jsonl", "--json")
@@ -118,7 +119,9 @@ def test_what_games_envs_and_duels_record_replays(truc, tmp_path, rng):
     env.reset(seed=0)
     env.step(0)
     before = len(path.read_text().splitlines())
-    duel = truc("eval", "random", "honest", "--rules", "put", "--matches", 30, "--record", path, "--json")
+    duel = truc(
+        "eval", "random", "honest", "--rules", "put", "--matches", 30, "--record", path, "--json"
+    )
     assert before >= 2
     assert truc("replay", path, "--json").json["agree"] == before + duel.json["hands"]
 

@@ -42,7 +42,9 @@ def test_a_view_recalls_every_move_in_order(rules):
                 ]
                 for (seat, move), action in zip(hand.moves, made, strict=True)
             ]
-            assert [move for move in game.view(viewer).moves[0].tolist() if move[0] >= 0] == expected
+            assert [
+                move for move in game.view(viewer).moves[0].tolist() if move[0] >= 0
+            ] == expected
         made.append(int(random_actions(game.view().mask, rng)[0]))
         game.play(made[-1])
 
@@ -51,7 +53,9 @@ def shuffled_for(viewer, hand, rng):
     """The same deal and moves, with other cards wherever the viewer cannot see them."""
     rules = hand.rules
     seen = {hand.turned, *(move for _, move in hand.moves)}
-    seen |= {card for seat, held in enumerate(hand.dealt) if hand.shows(viewer, seat) for card in held}
+    seen |= {
+        card for seat, held in enumerate(hand.dealt) if hand.shows(viewer, seat) for card in held
+    }
     unseen = [name for name in map(rules.card_name, range(rules.deck)) if name not in seen]
     swap = dict(zip(unseen, rng.permutation(unseen).tolist(), strict=True))
     swap |= {f"down:{old}": f"down:{new}" for old, new in swap.items()}

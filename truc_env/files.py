@@ -31,7 +31,7 @@ def open_text(path: PathLike) -> TextIO:
     Bytes of another encoding become U+FFFD: harmless in a comment, and refused in a name.
     """
     with explained("read", path):
-        raw = Path(path).expanduser().open("rb")  # noqa: SIM115
+        raw = Path(path).expanduser().open("rb")
         start = raw.peek(2)[:2]
     wide = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return io.TextIOWrapper(raw, encoding="utf-16" if wide else "utf-8-sig", errors="replace")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from truc_agents.evaluation.bluffing import Bluffs, bluffs
     from truc_agents.evaluation.duels import Duel, duel
+    from truc_agents.evaluation.reports import plots
     from truc_agents.evaluation.tournaments import Tournament, tournament
     from truc_agents.exploits import exploit
     from truc_agents.policies.acting import act, as_policy
@@ -32,6 +33,7 @@ __all__ = [
     "duel",
     "exploit",
     "load",
+    "plots",
     "solve",
     "tournament",
     "train",
@@ -39,31 +41,27 @@ __all__ = [
 
 # Each name is imported when it is first used, so that only training waits for torch.
 _HOMES = {
-    "Bluffs": "truc_agents.evaluation.bluffing",
-    "Duel": "truc_agents.evaluation.duels",
-    "Exploit": "truc_agents.solver.exploiting",
-    "Policy": "truc_env.policy",
-    "Run": "truc_agents.training.loop",
-    "Solution": "truc_agents.solver.solving",
-    "Tournament": "truc_agents.evaluation.tournaments",
-    "Worth": "truc_agents.solver.worth",
-    "act": "truc_agents.policies.acting",
-    "as_policy": "truc_agents.policies.acting",
-    "bluffing_worth": "truc_agents.solver.worth",
-    "bluffs": "truc_agents.evaluation.bluffing",
-    "duel": "truc_agents.evaluation.duels",
-    "exploit": "truc_agents.exploits",
-    "load": "truc_agents.policies.loading",
-    "solve": "truc_agents.solver.solving",
-    "tournament": "truc_agents.evaluation.tournaments",
-    "train": "truc_agents.training.loop",
+    ".evaluation.bluffing": ("Bluffs", "bluffs"),
+    ".evaluation.duels": ("Duel", "duel"),
+    ".evaluation.tournaments": ("Tournament", "tournament"),
+    ".exploits": ("exploit",),
+    ".policies.acting": ("act", "as_policy"),
+    ".policies.loading": ("load",),
+    ".solver.exploiting": ("Exploit",),
+    ".solver.solving": ("Solution", "solve"),
+    ".solver.worth": ("Worth", "bluffing_worth"),
+    ".training.loop": ("Run", "train"),
+    "truc_env.policy": ("Policy",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    if name == "plots":
+        return importlib.import_module(".evaluation.reports.plots", __name__)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(home, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

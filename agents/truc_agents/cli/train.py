@@ -69,9 +69,7 @@ def run(args: Namespace) -> None:
     print(f"Checkpoint: {result.checkpoint}")
     if duels:
         games = "matches" if config.episode == "match" else "hands"
-        print(
-            f"\n{config.rules.name}, {matches:,} {games} each on duplicate deals, with 95% intervals:"
-        )
+        print(f"\n{config.rules.name}, {matches:,} duplicate {games} each, with 95% intervals:")
         rows = (
             (name, percent(d.win_rate, d.interval), signed(d.points_per_hand, d.points_interval))
             for name, d in duels.items()

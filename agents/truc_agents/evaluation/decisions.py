@@ -132,7 +132,7 @@ def _take_apart(
 def _without_raising(
     rules: Rules, lineup: Sequence[Policy], states: Array, swapped: Array, rng: np.random.Generator
 ) -> Array:
-    """What the raiser's side gets when the same deals go on with another move in place of a raise."""
+    """What the raiser's side gets when the same deals go on with another move."""
     if not len(states):
         return np.zeros(0)
     tables = Tables.of_hands(rules, states)

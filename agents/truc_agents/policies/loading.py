@@ -69,17 +69,17 @@ def _find(agent: Agent) -> Any:
     if os.sep in name or "." in name:
         raise TrucError(f"there is no file or folder {shown(name)}.")
     raise TrucError(
-        f"unknown agent {shown(name)}. {suggest(name, [*BUILT_IN, CHAMPION])} An agent can also be a "
-        "checkpoint, a run folder, a solution folder or module:attribute."
+        f"unknown agent {shown(name)}. {suggest(name, [*BUILT_IN, CHAMPION])} An agent can also be "
+        "a checkpoint, a run folder, a solution folder or module:attribute."
     )
 
 
-def _champion_file(rules: Rules) -> Path:
+def champion_file(rules: Rules) -> Path:
     return _CHAMPIONS / f"{replace(rules, max_hands=Rules.max_hands).slug}.safetensors"
 
 
 def _champion(rules: Rules) -> Policy:
-    if not _champion_file(rules).exists():
+    if not champion_file(rules).exists():
         shipped = ", ".join(sorted(path.stem for path in _CHAMPIONS.glob("*.safetensors")))
         base, options = rules.nearest_preset()
         flags = f"{base} --players {rules.players}" if set(options) <= {"players"} else "FILE"
@@ -87,13 +87,13 @@ def _champion(rules: Rules) -> Policy:
             f"there is no champion for {rules.name}, only for {shipped}. Train one with "
             f"`truc train --rules {flags} --minutes 20 --out DIR`, and name DIR as the agent."
         )
-    return _stored(_champion_file(rules))
+    return _stored(champion_file(rules))
 
 
 def default_opponent(rules: RulesLike | None, **options: Any) -> str:
     """The strongest built-in agent for these rules."""
     return (
-        CHAMPION if _champion_file(Rules.load(rules or "catalan", **options)).exists() else "honest"
+        CHAMPION if champion_file(Rules.load(rules or "catalan", **options)).exists() else "honest"
     )
 
 

@@ -76,9 +76,13 @@ class SparseNetwork:
         """The gradient of each parameter, given that of the outputs."""
         sums = _Weights(*map(np.zeros_like, self._weights))
         deltas = np.empty_like(self._weights.biases)
-        _backward(self._inputs.cells, self._weights, rows, hidden, slopes, sums, deltas, *self._scratch())
+        _backward(
+            self._inputs.cells, self._weights, rows, hidden, slopes, sums, deltas, *self._scratch()
+        )
         _run_sums(sums.first, self._inputs.continues, -1)
-        layers = zip([sums.first.T, *sums.middle, sums.last], [*sums.biases, sums.last_bias], strict=True)
+        layers = zip(
+            [sums.first.T, *sums.middle, sums.last], [*sums.biases, sums.last_bias], strict=True
+        )
         return [array for layer in layers for array in layer]
 
 
@@ -129,7 +133,13 @@ def _add_rows(total: Array, matrix: Array, index: Array, scale: Array, count: in
 
 @_compiled
 def _forward(
-    cells: Array, weights: _Weights, rows: Array, hidden: Array, outputs: Array, index: Array, scale: Array
+    cells: Array,
+    weights: _Weights,
+    rows: Array,
+    hidden: Array,
+    outputs: Array,
+    index: Array,
+    scale: Array,
 ) -> None:
     depth, width = weights.biases.shape
     for row in range(len(rows)):

@@ -131,15 +131,20 @@ def _strategy_file(folder: Path, score: Score) -> Path:
     return folder / f"score-{score[0]}-{score[1]}.zlib"
 
 
+def files_of(folder: Path, rules: Rules, score: Score) -> tuple[Path, Path]:
+    """A score's tree and its strategy."""
+    return _tree_file(folder, variety(rules, score)), _strategy_file(folder, score)
+
+
 def write_strategy(
     folder: Path, rules: Rules, score: Score, branches: Array, shares: Array
 ) -> dict[str, Any]:
     """Store one score's strategy, and give its entry for the manifest."""
-    tree_file = _tree_file(folder, variety(rules, score))
+    tree_file, strategy_file = files_of(folder, rules, score)
     if not tree_file.exists():
         write_atomically(tree_file, zlib.compress(branches.tobytes()))
     data = shares.astype(shares.dtype.newbyteorder("<")).tobytes()
-    write_atomically(_strategy_file(folder, score), zlib.compress(data))
+    write_atomically(strategy_file, zlib.compress(data))
     return {"score": list(score), "nodes": len(branches), "bytes": shares.itemsize}
 
 

@@ -1,5 +1,7 @@
 """Writing a solution folder, safely against kills and against other writers."""
 
+import logging
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,8 @@ from truc_agents.storage import claimed, is_empty
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
+
+log = logging.getLogger(__name__)
 
 
 class Folder:
@@ -29,10 +33,26 @@ class Folder:
                     f"{path} was made with {name} {was}, not {now}. Choose a new folder."
                 )
             self.manifest = {key: stored[key] for key in stored if key not in ("version", "rules")}
+            self._drop_damaged()
         elif not is_empty(path):
             raise TrucError(f"{path} holds other files. Choose a new folder.")
         else:
             self.commit()
+
+    def _drop_damaged(self) -> None:
+        """Forget each damaged score, and all that were worked out after it, and so rest on it."""
+        entries, checked = self.manifest["strategies"], set()
+        for entry in entries:
+            for path in set(tabular.files_of(self.path, self.rules, entry["score"])) - checked:
+                checked.add(path)
+                try:
+                    zlib.decompress(path.read_bytes())
+                except (OSError, zlib.error):
+                    log.warning("%s is damaged, so the work goes on from its score.", path)
+                    kept = [e for e in entries if sum(e["score"]) > sum(entry["score"])]
+                    self.commit(finished=False, strategies=kept)
+                    path.unlink(missing_ok=True)
+                    return
 
     def entries(self) -> dict[Score, dict[str, Any]]:
         return {tuple(entry["score"]): entry for entry in self.manifest["strategies"]}

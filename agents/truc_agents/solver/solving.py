@@ -85,7 +85,7 @@ def solve(
 
 
 def _values(hands: Hands, best: Array) -> Array:
-    """The true worth of each score lies between what the two best responses get. Take the middle."""
+    """Each score's worth lies between what the two best responses get. Take the middle."""
     return hands.even + (best - best[::-1].swapaxes(1, 2)) / 2
 
 

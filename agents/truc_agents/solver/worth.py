@@ -44,7 +44,7 @@ def bluffing_worth(
     progress: Callable[[float, str], None] | None = None,
     **options: Any,
 ) -> Worth:
-    """Solve a hand three times: freely, and with each seat barred from raising below `threshold`."""
+    """Solve a hand freely, and with each seat in turn barred from raising below `threshold`."""
     rules = Rules.load(rules, **options)
     threshold = checked_number("threshold", threshold, 0, 1)
     tolerance = checked_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])

@@ -190,6 +190,7 @@ def _explain(error: Any) -> str:
     wrong = f"{error['loc'][-1]} cannot be {shown(error['input'])}"
     for bound, side in (("ge", "below"), ("le", "above")):
         if bound in error.get("ctx", {}):
-            return f"{wrong}: that is {side} its range. The nearest valid value is {error['ctx'][bound]:g}."
+            nearest = f"The nearest valid value is {error['ctx'][bound]}."
+            return f"{wrong}: that is {side} its range. {nearest}"
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     return f"{wrong}: {reason}."

@@ -26,9 +26,11 @@ h1 { font-size: 1.7rem } h2 { margin-top: 2.2rem; border-bottom: 2px solid #2076
 img { display: block; max-width: 100%; margin: 1rem 0; border-radius: 6px }
 .wide { overflow-x: auto; margin: 1rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
-th, td { padding: .3rem .7rem; text-align: left; white-space: nowrap; border-bottom: 1px solid #ddd }
+th, td { padding: .3rem .7rem; text-align: left; white-space: nowrap;
+         border-bottom: 1px solid #ddd }
 tr:nth-child(even) { background: #f5f7f6 }
-.hands { display: grid; gap: 0 1.5rem; grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)) }
+.hands { display: grid; gap: 0 1.5rem;
+         grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)) }
 """
 _OPENING = (
     "The first move of a match, with every starting hand. The colour is the chance of a raise, "

@@ -30,7 +30,9 @@ _MOST_FINDINGS = 12
 def labels(names: list[str]) -> list[str]:
     """Names without the folders that several of them share, as a run's checkpoints do."""
     nested = [name for name in names if os.sep in name]
-    shared = os.path.commonprefix(nested).rpartition(os.sep)[0] if len(nested) > 1 else ""
+    shared = os.path.dirname(nested[0]) if len(nested) > 1 else ""  # noqa: PTH120 (keeps the text)
+    while shared and not all(name.startswith(shared + os.sep) for name in nested):
+        shared = shared.rpartition(os.sep)[0]
     short = [n.removeprefix(shared + os.sep) if shared else n for n in names]
     short = [name.removesuffix(".safetensors") for name in short]
     return short if len(set(short)) == len(short) else names

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
+EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks
+
+.PHONY: train test lint bench
+
+train: .venv/.base
+	$(BIN)/truc train $(ARGS)
+
+# Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
+test: .venv/.dev .venv-rllib/.ready
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_kernel.py tests/test_batch.py tests/test_views.py
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.base
+	$(BIN)/python $(INSTALL) -e ".[bench]"
+	$(BIN)/python benchmarks/speed.py $(ARGS)
+
+# Torch goes first, so that a build of it that is already at hand is the one that is kept.
+.venv/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python $(INSTALL) torch==2.13.0
+	$(BIN)/python $(INSTALL) -e .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(BIN)/python $(INSTALL) -e ".[$(EXTRAS)]"
+	touch $@
+
+# RLlib pins an older Gymnasium, so it gets an environment of its own, laid over the main one.
+.venv-rllib/.ready: .venv/.dev
+	$(PYTHON) -m venv .venv-rllib
+	echo "import site; site.addsitedir('$$(echo $(CURDIR)/.venv/lib/*/site-packages)')" \
+		> "$$(echo .venv-rllib/lib/*/site-packages)/main.pth"
+	.venv-rllib/bin/python -m pip install --quiet --no-compile "$$(grep ^ray== constraints.txt | sed 's/ray/ray[rllib]/')"
+	touch $@

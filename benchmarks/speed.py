@@ -1,0 +1,91 @@
+"""Our speed beside the peers', in one run. It prints the tables of docs/speed.md.
+
+python benchmarks/speed.py [envs] [training] [solver] [scale]
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from measure import TRUC, header, row, run
+from truc_agents.policies.choices import choice_count
+from truc_agents.training.config import Config
+from truc_agents.training.networks import Encoder
+
+STEPS = 1_500_000
+
+
+def loop(*words, cores=1):
+    return run([sys.executable, Path(__file__).with_name("loops.py"), *words], cores)
+
+
+def compare(job, ours, peer, theirs, target=""):
+    row(job, f"{ours:,.0f}", peer, f"{theirs:,.0f}", f"{ours / theirs:.2f}x", target)
+
+
+def envs():
+    header("job", "decisions a second", "peer", "its own", "ratio", "target")
+    aec = loop("aec", "truc").result
+    compare("AEC loop", aec, "PettingZoo's Leduc", loop("aec", "leduc").result, "15x")
+    compare("AEC loop", aec, "RLCard's Leduc", loop("rlcard_leduc").result)
+    compare("AEC loop", aec, "OpenSpiel's Leduc", loop("openspiel_leduc").result)
+    pgx = loop("pgx_leduc", 4096).result
+    for rules, target in (("catalan", "5x"), ("le-truc", "2x")):
+        compare(
+            f"`BatchEnv`, `{rules}`", loop("batch", rules, 4096).result, "Pgx's Leduc", pgx, target
+        )
+    for tables in (4096, 32_768):
+        one, two = (loop("batch", "catalan", tables, n, cores=n).result for n in (1, 2))
+        compare(f"two threads, {tables:,} tables", two, "one thread", one, "1.7x")
+
+
+def dense_operations(config):
+    """What a decision costs by matrix products: the actor plays, is the reference, and learns."""
+    encoder, network, places = Encoder(config.rules), config.network, choice_count(config.rules)
+
+    def products(inputs, width, passes):
+        first, rest = inputs * width, (network.depth - 1) * width**2 + width * places
+        return passes * (first + rest) + first + 2 * rest
+
+    actor = products(encoder.actor_bounds.shape[1], network.width, 3)
+    return 2 * (actor + products(encoder.critic_bounds.shape[1], network.critic_width, 1))
+
+
+def training():
+    header("job", "decisions a second", "peer", "its own", "ratio", "target")
+    one = loop("training", STEPS).result
+    compare("training", one, "MaskablePPO, `make_vec_env`", loop("maskable_ppo", 0).result, "7x")
+    compare("training", one, "MaskablePPO, our `TrucVecEnv`", loop("maskable_ppo", 1).result, "7x")
+    compare("training on two cores", loop("training", STEPS, cores=2).result, "one", one, "1.7x")
+    peak, done = loop("matrix_peak").result, one * dense_operations(Config())
+    print(f"\nMatrix products peak at {peak / 1e9:.0f} GFLOPS on one core. Counted as dense")
+    print(f"products, training does {done / 1e9:.0f} GFLOPS, or {done / peak:.0%} of that.")
+
+
+def solver():
+    header("to 0.001 points", "ours", "OpenSpiel's CFR+", "ratio", "target")
+    for name, ranks in (("`mini`", "A23"), ("`mini` with four ranks", "RA23")):
+        ours, (theirs, reached) = loop("solver", ranks).result, loop("cfr_plus", ranks, 30).result
+        over = "" if reached else "over "
+        row(name, f"{ours:.3f} s", f"{over}{theirs:.0f} s", f"{over}{theirs / ours:,.0f}x", "100x")
+
+
+def scale():
+    header("job", "size", "a second", "peak memory")
+    for name, words, size in (
+        ("tables", ("batch", "catalan"), 4096),
+        ("matches", ("duel",), 10_000),
+    ):
+        for count in (size, 10 * size):
+            job = loop(*words, count)
+            row(words[0], f"{count:,} {name}", f"{job.result:,.0f}", f"{job.gigabytes:.2f} GB")
+    start = time.perf_counter()
+    subprocess.run([TRUC, "--help"], check=True, capture_output=True)
+    print(f"\n`truc --help` takes {time.perf_counter() - start:.2f} s (target: 0.5 s).")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (envs, training, solver, scale)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

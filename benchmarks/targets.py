@@ -1,0 +1,65 @@
+"""The long jobs on two cores, beside their targets. Each keeps its files in the folder given.
+
+python benchmarks/targets.py runs/targets [JOB...]
+"""
+
+import csv
+import sys
+from pathlib import Path
+
+from measure import Job, header, row, truc
+
+
+def report(name: str, job: Job, result: str, target: str) -> None:
+    row(name, f"{job.seconds:,.0f} s", f"{job.gigabytes:.2f} GB", result, target)
+
+
+def train(folder: Path, rules: str = "catalan") -> None:
+    job = truc("train", "--rules", rules, "--out", folder / rules)
+    speed = job.result["decisions"] / job.result["seconds"]
+    duels = ", ".join(
+        "{} {:.1%} ({:.1%} to {:.1%})".format(name, duel["win_rate"], *duel["interval"])
+        for name, duel in job.result["against"].items()
+    )
+    target = "all above 50%" + "; 150,000 a second, 2 GB" * (rules == "catalan")
+    report(f"train {rules}", job, f"{speed:,.0f} decisions a second; {duels}", target)
+
+
+def solve_hand(folder: Path) -> None:
+    job = truc("solve", "--episode", "hand", "--out", folder / "hand")
+    result = "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result)
+    report("solve a hand", job, result, "0.001 in 30 s, 2 GB")
+
+
+def solve_match(folder: Path) -> None:
+    job = truc("solve", "--out", folder / "match")
+    result = "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result)
+    report("solve the match", job, result, "0.0025 in 1,800 s, 4 GB")
+    with (folder / "match-chances.csv").open("w", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["leader \\ dealer", *range(len(job.result["values"]))])
+        writer.writerows(
+            [n, *(f"{v:.4f}" for v in vs)] for n, vs in enumerate(job.result["values"])
+        )
+
+
+def exploit(folder: Path, episode: str, target: str) -> None:
+    job = truc("exploit", folder / "catalan", "--episode", episode)
+    report(f"exploit that network, {episode}", job, f"{job.result['exploitability']:.4f}", target)
+
+
+JOBS = {
+    "train": train,
+    "train-teams": lambda folder: train(folder, "le-truc"),
+    "solve-hand": solve_hand,
+    "solve-match": solve_match,
+    "exploit-hand": lambda folder: exploit(folder, "hand", "10 s"),
+    "exploit-match": lambda folder: exploit(folder, "match", "900 s"),
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(JOBS):
+        sys.exit(f"{__doc__}\nThe jobs: {', '.join(JOBS)}")
+    header("job", "time", "memory", "result", "target")
+    for name in sys.argv[2:] or JOBS:
+        JOBS[name](Path(sys.argv[1]))

@@ -1,0 +1,72 @@
+"""Two ranks on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+import truc_agents
+from support import ROOT, flags, wait_for, weights
+from truc_agents.policies.checkpoint import checkpoints_of
+
+pytestmark = pytest.mark.slow
+
+SETTINGS = {"rules": "mini", "episode": "hand", "width": 32, "critic_width": 32, "hands": 512}
+SETTINGS |= {"matches": 0, "threads": 1, "steps": 300_000, "checkpoint_seconds": 0.3}
+# train.py, but each rank also writes down its weights after every update, before any save.
+WATCHED = """
+import os, sys, zlib
+from truc_agents.cli import main
+from truc_agents.training.learner import Learner
+
+update = Learner.update
+def watched(self, *args):
+    scalars = update(self, *args)
+    marks = [zlib.crc32(a.tobytes()) for a in self.actor.arrays() + self.critic.arrays()]
+    with open(f"rank-{os.environ['RANK']}", "a") as file:
+        print(self.clock.decisions, marks, self.equity.counts.sum(), file=file)
+    return scalars
+Learner.update = watched
+sys.exit(main(["train", *sys.argv[1:]]))
+"""
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def test_ranks_stay_identical_learn_as_one_does_and_resume_after_a_kill(tmp_path):
+    words = ["--resume", "--out", tmp_path / "two", *flags(SETTINGS)]
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
+    env = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    command = [sys.executable, "-c", WATCHED, *words]
+    writer, other = (
+        subprocess.Popen(
+            command, env=env | group | {"RANK": rank}, cwd=tmp_path, stderr=subprocess.PIPE
+        )
+        for rank in "01"
+    )
+    with writer, other:
+        wait_for(lambda: len(checkpoints_of(tmp_path / "two")) > 2, writer)
+        other.kill()
+        assert b"lost touch with another rank" in writer.communicate()[1]
+    first, second = ((tmp_path / f"rank-{rank}").read_text().splitlines() for rank in "01")
+    assert first[: len(second) - 1] == second[:-1] != []
+    saved = {path: weights(path) for path in checkpoints_of(tmp_path / "two")[:1]}
+    stopped_at = int(checkpoints_of(tmp_path / "two")[-1].stem)
+
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    command = [sys.executable, *torchrun, f"--master-port={free_port()}", ROOT / "train.py", *words]
+    done = subprocess.run(command, env=env, check=True, capture_output=True, text=True)
+    assert done.stdout.count("Checkpoint:") == 1
+    assert stopped_at < SETTINGS["steps"] <= int(checkpoints_of(tmp_path / "two")[-1].stem)
+    assert saved == {path: weights(path) for path in saved}
+
+    truc_agents.train(out=tmp_path / "one", **SETTINGS)
+    one, two = (
+        truc_agents.exploit(tmp_path / n, episode="hand").exploitability for n in ("one", "two")
+    )
+    assert two < 1.3 * one < 0.15

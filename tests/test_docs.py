@@ -1,0 +1,93 @@
+"""Every sample in the README and the docs runs, page by page and in order, at a small size."""
+
+import io
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+from truc_agents.training.config import settings
+from truc_env import Rules
+from truc_env.observation import layout
+from truc_env.rules import OPTIONS
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def shrunk(words):
+    """The same command in a moment: on `mini` unless it names its game, and with small counts."""
+    command = words[0]
+    if "--minutes" in words:
+        at = words.index("--minutes")
+        words = [*words[:at], "--steps", "2000", *words[at + 2 :]]
+    if command == "train":
+        words = [
+            *words,
+            "--steps",
+            "2000",
+            "--matches",
+            "1",
+            *["--hands", "256"] * ("--resume" not in words),
+        ]
+    if command in ("eval", "tournament", "bluffs"):
+        words = [*words, "--matches", "10"]
+    names_game = {"--rules", "champion"} & set(words) or command in ("replay", "rules", "play")
+    return words if names_game else [*words, "--rules", "mini"]
+
+
+def run_line(words, truc):
+    if words[0] in ("truc", ".venv/bin/truc", "torchrun"):
+        rest = (
+            ["train", *words[words.index("train.py") + 1 :]] if "train.py" in words else words[1:]
+        )
+        result = truc(*shrunk(rest))
+        assert result.status == 0, result.err
+    else:
+        assert words[0] == "make", "a sample that no test runs"
+        subprocess.run([*words, "--dry-run"], cwd=ROOT, check=True, capture_output=True)
+
+
+@each_page
+def test_the_samples_run(page, truc, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("1\n"))
+    Path("configs").symlink_to(ROOT / "configs")
+    names = {}
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    for language, code in blocks:
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "sh":
+            for line in code.replace("\\\n", " ").splitlines():
+                run_line(shlex.split(line, comments=True), truc)
+        elif language == "toml":  # its first line names it, for a later sample to use
+            Path(code.split()[1]).write_text(code)
+        elif language == "json":
+            Path("sample.jsonl").write_text(code)
+            assert truc("replay", "sample.jsonl").status == 0
+        else:
+            assert language == "text"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_tables_are_whole_and_current():
+    training, rules, environment = (
+        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+        for name in ("training", "rules", "environment")
+    )
+    for _, name, declared in settings():
+        default = f" {declared.default} |" * (type(declared.default) in (int, float))
+        assert f"| `{name}` |{default}" in training
+    assert [option for option in OPTIONS if f"| `{option}` |" not in rules] == []
+    for name, columns in layout(Rules()).columns.items():
+        where = f"{columns.start}:{columns.stop}" if columns.stop > columns.start else "-"
+        assert f"| `{name}` | {where} |" in environment

@@ -1,0 +1,63 @@
+"""Each example against its real library, and each notebook, at a small size."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT
+
+pytestmark = pytest.mark.slow
+ALONE = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
+
+
+def run(folder, *words, python=sys.executable):
+    done = subprocess.run([python, *words], cwd=folder, env=ALONE, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def lower_bound(output):
+    return float(re.findall(r"\((\S+) to \S+\)", output)[-1])
+
+
+def test_stable_baselines3_beats_caller_and_comes_back_as_a_policy(tmp_path):
+    pytest.importorskip("sb3_contrib")
+    assert lower_bound(run(tmp_path, ROOT / "examples/sb3_ppo.py", "--steps", "200000")) > 0.5
+    code = "from truc_agents.cli import main; main('eval examples.sb3_ppo:policy caller'.split())"
+    assert float(re.search(r"win rate .*\((\S+) to", run(tmp_path, "-c", code))[1]) > 50
+
+
+@pytest.mark.parametrize(
+    ("library", "example", "steps"),
+    [("torchrl", "torchrl_ppo", 20_000), ("tianshou", "tianshou_dqn", 3000)],
+)
+def test_another_trainer_learns_to_beat_random(tmp_path, library, example, steps):
+    pytest.importorskip(library)
+    assert lower_bound(run(tmp_path, ROOT / f"examples/{example}.py", "--steps", str(steps))) > 0.2
+
+
+def test_rllib_learns_to_beat_random(tmp_path):
+    python = ROOT / ".venv-rllib/bin/python"
+    if not python.exists():
+        pytest.skip("`make test` makes RLlib's environment")
+    output = run(tmp_path, ROOT / "examples/rllib_ppo.py", "--steps", "4000", python=python)
+    assert lower_bound(output) > 0.2
+
+
+def test_openspiels_own_cfr_finds_the_value_of_mini(tmp_path):
+    pytest.importorskip("pyspiel")
+    output = run(tmp_path, ROOT / "examples/openspiel_cfr.py", "--iterations", "60")
+    assert float(re.search(r"value: (\S+)", output)[1]) == pytest.approx(-0.088, abs=0.002)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    monkeypatch.setenv("TRUC_QUICK", "1")
+    monkeypatch.chdir(tmp_path)
+    notebook = nbclient.execute(nbformat.read(path, as_version=4))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2

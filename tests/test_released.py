@@ -1,0 +1,129 @@
+"""What is released stays: the public names and flags, and what users have stored.
+
+The files in `fixtures/` are never made again. A new format version adds its own beside them.
+"""
+
+import argparse
+import dataclasses
+import importlib
+import inspect
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import truc_agents
+from support import FIXTURES, random_actions
+from truc_agents.cli import COMMANDS
+from truc_agents.training.config import resolve
+from truc_env import BatchEnv, Game, Rules, Views, records
+from truc_env.policy import ask
+from truc_env.rules import PRESETS
+
+V1 = FIXTURES / "v1"
+MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
+MODULES += ("truc_agents.evaluation.reports.plots", "truc_env.openspiel", "truc_env.sb3")
+
+
+def stored(name):
+    return json.loads((V1 / name).read_text())
+
+
+def describe(name, thing):
+    """A line for the name, and for each of its parameters, fields and members."""
+    yield name
+    if inspect.isclass(thing):
+        fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
+        yield from (f"{name}.{field.name}" for field in fields if field.name[0] != "_")
+        for member, value in vars(thing).items():
+            if member[0] != "_" or (
+                member == "__init__" and not fields and thing is not truc_agents.Policy
+            ):
+                yield from describe(f"{name}.{member}", getattr(value, "__func__", value))
+    elif inspect.isfunction(thing):
+        for place, p in enumerate(inspect.signature(thing).parameters.values()):
+            yield f"{name}({'*' if p.kind == p.KEYWORD_ONLY else place}, {p.name})"
+
+
+def surface():
+    for module in MODULES:
+        for name in pytest.importorskip(module).__all__:
+            yield from describe(f"{module}.{name}", getattr(importlib.import_module(module), name))
+    for command in COMMANDS:
+        parser = argparse.ArgumentParser()
+        importlib.import_module(f"truc_agents.cli.{command}").arguments(parser)
+        yield from (f"truc {command} {flag}" for flag in parser._option_string_actions)
+
+
+def test_the_public_names_and_flags_are_those_released():
+    released, now = set((FIXTURES / "surface.txt").read_text().splitlines()), set(surface())
+    assert released - now == set(), "these were released, and must keep working"
+    assert now - released == set(), "add these to surface.txt, if they are meant to be public"
+
+
+def packed(bits):
+    return np.packbits(bits.astype(bool)).tobytes().hex()
+
+
+def playthrough(preset, actions=None):
+    """Seeded play from the start, and again near the end of the match."""
+    rng, batch, steps = np.random.default_rng(0), BatchEnv(1, preset, seed=1, reward="points"), []
+    for score in ([0, 0], [batch.rules.target - 1, 2]):
+        step = batch.reset(options={"score": score})
+        for _ in range(20):
+            views = step.views
+            action = actions[len(steps)] if actions else int(random_actions(views.mask, rng)[0])
+            seat, step = int(step.seat[0]), batch.step([action])
+            seen = f"{packed(views.observation)} {packed(views.mask)}"
+            steps.append(f"{seat} {seen} {action} {step.rewards[0, 0]:g}")
+    return steps
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_golden_playthroughs(preset):
+    golden = stored("playthroughs.json")[preset]
+    assert playthrough(preset, [int(line.split()[3]) for line in golden]) == golden
+
+
+def golden_views():
+    rows = [bytes.fromhex(line.split()[1]) for line in stored("playthroughs.json")["mini"][::4]]
+    size = Game("mini").view().observation.shape[1]
+    return Views.from_observation(
+        [np.unpackbits(np.frombuffer(r, np.uint8))[:size] for r in rows], "mini"
+    )
+
+
+@pytest.mark.parametrize("name", ["checkpoint.safetensors", "run", "solution"])
+def test_a_stored_agent_gives_its_probabilities(name):
+    expected = stored("probabilities.json")[name]
+    np.testing.assert_allclose(
+        ask(truc_agents.load(V1 / name), golden_views()), expected, atol=1e-5
+    )
+
+
+def test_a_stored_run_resumes(tmp_path):
+    run = truc_agents.train(
+        out=shutil.copytree(V1 / "run", tmp_path / "r"), resume=True, steps=9000
+    )
+    assert run.decisions >= 9000
+    assert run.config.network.width == 4
+
+
+def test_a_stored_solution_is_as_exploitable_as_it_says():
+    measured = truc_agents.exploit(V1 / "solution", episode="hand").exploitability
+    assert measured == pytest.approx(stored("solution/solution.json")["exploitability"], abs=1e-6)
+
+
+def test_stored_records_replay():
+    assert [replay.error for replay in records.replay(V1 / "records.jsonl")] == [None] * len(
+        PRESETS
+    )
+
+
+def test_a_stored_config_and_rules_file_mean_the_same():
+    config = resolve(V1 / "config.toml", {})
+    assert (config.steps, config.ppo.learning_rate, config.network.width) == (10**6, 3e-4, 64)
+    assert (
+        config.rules == Rules.load(V1 / "rules.toml") == Rules.load("le-truc", players=2, target=9)
+    )

@@ -1,0 +1,79 @@
+import csv
+import io
+import shutil
+
+import numpy as np
+import pytest
+
+import truc_agents
+from truc_agents.evaluation import ratings
+from truc_agents.policies.checkpoint import checkpoints_of
+
+CIRCLE = np.array([[0.5, 0.8, 0.2], [0.2, 0.5, 0.8], [0.8, 0.2, 0.5]])
+
+
+def test_ratings_recover_elo_differences():
+    elo = np.array([-150, 0, 30, 120.0])
+    rates = 1 / (1 + 10 ** ((elo[None] - elo[:, None]) / 400))
+    assert ratings.bradley_terry(rates, 10**9) == pytest.approx(elo, abs=1e-3)
+
+
+def test_winning_or_losing_every_match_gives_finite_ratings_in_order():
+    rated = ratings.bradley_terry(np.triu(np.ones((4, 4))) - np.eye(4) / 2, 10**6)
+    assert np.isfinite(rated).all()
+    assert (np.diff(rated) < 0).all()
+
+
+def test_copies_game_elo_but_not_the_nash_average():
+    padded = CIRCLE[np.ix_([0, 1, 2, 2, 2], [0, 1, 2, 2, 2])]
+    weights, averages = ratings.nash_average(padded)
+    assert weights == pytest.approx([1 / 3, 1 / 3, 1 / 9, 1 / 9, 1 / 9])
+    assert averages == pytest.approx([0.5] * 5)
+    assert np.ptp(ratings.bradley_terry(padded, 1000)) > 100
+
+
+def test_a_cycle_is_found_once_and_only_if_each_step_is_a_win():
+    assert ratings.cycles(CIRCLE > 0.5) == [(0, 1, 2)]
+    assert ratings.cycles(np.triu(CIRCLE > 0.5)) == []
+
+
+def test_each_cell_is_that_pairs_duel():
+    result = truc_agents.tournament(["honest", "maniac", "bluffer"], "mini", 500, 3)
+    duel = truc_agents.duel("honest", "bluffer", "mini", 500, 3)
+    assert (result.win_rates[0][2], tuple(result.intervals[0][2])) == (duel.win_rate, duel.interval)
+    assert result.win_rates[2][0] == 1 - duel.win_rate
+    assert all(a < r < b for r, (a, b) in zip(result.ratings, result.rating_intervals, strict=True))
+
+
+def test_the_matches_that_are_said_to_be_needed_tell_a_pair_apart():
+    pair = ["honest", "bluffer"]
+    (undecided,) = truc_agents.tournament(pair, "mini", 100).undecided
+    assert undecided.matches_needed > 100
+    assert not truc_agents.tournament(pair, "mini", 4 * undecided.matches_needed, 1).undecided
+
+
+def test_a_run_folder_stands_for_its_checkpoints(mini_run):
+    result = truc_agents.tournament([mini_run.folder], matches=4)
+    assert result.agents == [str(path) for path in checkpoints_of(mini_run.folder)]
+
+
+def test_the_ladder_places_an_agent_among_the_built_in_ones(truc, mini_match):
+    words = [mini_match.folder, "--ladder", "--exploitability", "--matches", 400, "--json"]
+    result = truc("tournament", *words).json
+    assert result["ratings"][result["agents"].index("honest")] == 0 < result["ratings"][0]
+    assert result["exploitability"][0] < 0.001 < min(result["exploitability"][1:])
+
+
+@pytest.mark.parametrize("name", ["<script>alert(1)<", "=1+1", "$x^$ [bold]"])
+def test_names_stay_text_in_the_terminal_the_page_and_the_csv(truc, mini_run, tmp_path, name):
+    shutil.copy(mini_run.checkpoint, tmp_path / name)
+    out = truc(
+        "tournament", name, "honest", "--matches", 20, "--report", "t.html", "--csv", "t.csv"
+    ).out
+    page = (tmp_path / "t.html").read_text(encoding="utf-8")
+    assert name in out
+    assert name.replace("<", "&lt;").replace(">", "&gt;") in page
+    assert "<script" not in page
+    assert page.count("<img") == page.count('src="data:') >= 3
+    rows = list(csv.reader(io.StringIO((tmp_path / "t.csv").read_text(encoding="utf-8-sig"))))
+    assert rows[1][0] == "'" * name.startswith("=") + name

@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+import torch
+
+import truc_agents
+from support import QUICK, random_rules, random_views, scalars, weights
+from truc_agents.policies.checkpoint import checkpoints_of
+from truc_agents.solver.scores import LEADS, chances_from
+from truc_agents.training.folder import KEPT
+from truc_agents.training.loss import expected_sarsa
+from truc_agents.training.networks import Encoder, Mlp
+from truc_env import Rules, TrucError
+from truc_env.observation import as_bytes, layout
+from truc_env.tables import Tables, table_seeds
+
+LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
+
+
+@pytest.mark.parametrize(("episode", "most"), [("hand", 0.1), ("match", 0.15)])
+def test_a_short_run_comes_near_equilibrium(tmp_path, episode, most):
+    run = truc_agents.train(out=tmp_path, episode=episode, steps=400_000, **LEARNS)
+    first, last = (
+        truc_agents.exploit(p, episode=episode) for p in (checkpoints_of(tmp_path)[0], run.folder)
+    )
+    assert last.exploitability < most < first.exploitability / 2
+
+
+def test_a_team_learns(tmp_path):
+    settings = LEARNS | {"ranks": "KA23", "players": 4, "trumps": "turned", "face_down": True}
+    run = truc_agents.train(out=tmp_path, steps=300_000, **settings)
+    assert truc_agents.duel(run.folder, checkpoints_of(tmp_path)[0], matches=1000).interval[0] > 0.7
+
+
+def test_a_trained_exploiter_finds_most_of_the_exact_figure_and_no_more():
+    exact = truc_agents.exploit("honest", "mini", "hand")
+    found = truc_agents.exploit("honest", "mini", "hand", method="train", steps=400_000)
+    assert (exact.exact, found.exact) == (True, False)
+    assert 0.7 * exact.exploitability < found.exploitability
+    assert found.interval[0] < exact.exploitability
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_rules_can_be_trained(tmp_path, seed):
+    rules = random_rules(np.random.default_rng(seed))
+    run = truc_agents.train(out=tmp_path, steps=4000, league=0.5, **QUICK | {"rules": rules})
+    assert run.decisions >= 4000
+    assert truc_agents.load(run.checkpoint).rules == rules
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3])
+@pytest.mark.parametrize("preset", ["catalan", "paulista"])
+def test_the_cpu_path_gives_the_outputs_and_gradients_of_the_device_path(preset, depth, rng):
+    rules = Rules.load(preset)
+    tables, encoder = Tables(rules, table_seeds(200, 0)), Encoder(rules)
+    views = list(random_views(rules, 200, 12))[-1]
+    rows = encoder.rows(as_bytes(views.records), tables.state, tables.all)
+    network = Mlp(rules, encoder.critic_bounds, [21] * depth + [6], rng)
+    for parameter in network.parameters():
+        parameter.data += torch.tensor(rng.normal(0, 0.1, parameter.shape), dtype=torch.float32)
+    network.refresh()
+    slopes = torch.tensor(rng.normal(size=(200, 6)), dtype=torch.float32)
+    sparse, dense = (
+        [outputs, *torch.autograd.grad((outputs * slopes).sum(), list(network.parameters()))]
+        for outputs in (network(rows), network.dense(rows))
+    )
+    torch.testing.assert_close(sparse, dense, atol=1e-4, rtol=1e-4)
+
+
+def test_the_actor_is_given_the_observation_alone():
+    assert np.array_equal(Encoder(Rules()).actor_bounds, layout(Rules()).bounds)
+
+
+def test_credit_follows_each_seats_own_side_when_turns_do_not_alternate():
+    hand, side = np.array([0, 0, 0, 1]), np.array([0, 1, 1, 0], np.int8)
+    reward, expected = np.float32([2, -2, -2, 1]), np.float32([0, 0.5, -1, 0])
+    targets = np.zeros(4, np.float32)
+    expected_sarsa(hand, side, reward, expected, expected, 1.0, targets)
+    assert targets.tolist() == reward.tolist()
+    expected_sarsa(hand, side, reward, expected, expected, 0.0, targets)
+    assert targets.tolist() == [-0.5, -1, -2, 1]
+
+
+def test_match_chances_solve_the_problem_of_points():
+    odds = np.broadcast_to([0.4, 0.2, 0.4], (2, 3, 3, 3))
+    chances = chances_from(Rules(stakes=(1,), target=3), odds)[LEADS]
+    assert [chances[2, 1], chances[2, 0], chances[1, 0]] == pytest.approx([3 / 4, 7 / 8, 11 / 16])
+
+
+def test_the_same_seed_gives_the_same_weights_and_leaves_global_state_alone(tmp_path):
+    before = torch.get_rng_state()
+    a, b, c = (
+        weights(truc_agents.train(out=tmp_path / str(n), steps=5000, seed=seed, **QUICK).checkpoint)
+        for n, seed in enumerate((1, 1, 2))
+    )
+    assert a == b != c
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_run_logs_what_a_user_watches(mini_run):
+    assert set(scalars(mini_run.folder)) >= {
+        *("loss/policy", "loss/value", "policy/entropy", "policy/kl", "policy/clip_fraction"),
+        *(
+            "critic/explained_variance",
+            "speed/decisions_per_second",
+            "bluff/share",
+            "bluff/success",
+        ),
+        *(f"play/{call}_rate" for call in ("raise", "accept", "fold")),
+        *(f"win_rate/{name}" for name in ("random", "caller", "maniac", "honest", "bluffer")),
+    }
+
+
+def test_the_logged_exploitability_is_the_exact_one(tmp_path):
+    truc_agents.train(out=tmp_path, episode="hand", steps=5000, exploitability=True, **QUICK)
+    exact = truc_agents.exploit(tmp_path, episode="hand").exploitability
+    assert scalars(tmp_path)["exploitability/hand"][-1][1] == pytest.approx(exact, abs=1e-5)
+
+
+def test_old_checkpoints_are_thinned_evenly(tmp_path):
+    run = truc_agents.train(out=tmp_path, steps=60_000, checkpoint_seconds=0, **QUICK)
+    kept = [int(path.stem) for path in checkpoints_of(tmp_path)]
+    assert (len(kept), kept[0], kept[-1]) == (KEPT, 0, run.decisions)
+    assert np.diff(kept).max() < 2.5 * run.decisions / KEPT
+
+
+def test_training_can_start_from_an_agent_of_the_same_shape(mini_run, tmp_path):
+    truc_agents.train(out=tmp_path / "a", steps=1, start_from=mini_run.folder, sharpen=1, **QUICK)
+    first = truc_agents.load(checkpoints_of(tmp_path / "a")[0])
+    np.testing.assert_equal(first.parameters, truc_agents.load(mini_run.folder).parameters)
+    with pytest.raises(TrucError, match="set width = 16"):
+        truc_agents.train(out=tmp_path / "b", rules="mini", start_from=mini_run.folder)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_learns_too(tmp_path):
+    truc_agents.train(out=tmp_path, episode="hand", steps=400_000, device="cuda", **LEARNS)
+    assert truc_agents.exploit(tmp_path, episode="hand").exploitability < 0.1
