@@ -102,9 +102,10 @@ def test_bluffs_pay_against_a_folder_and_cost_against_a_caller(accepts, sign):
 
 
 def test_records_give_the_decisions_of_the_play_that_made_them(truc, tmp_path):
-    truc_agents.duel("bluffer", "bluffer", "mini", 60, record=tmp_path / "h.jsonl")
+    agent = Planned(0.3, 0.1, 0.8, accepts=0.6)
+    truc_agents.duel(agent, agent, "mini", 60, record=tmp_path / "h.jsonl")
     played, read = (
-        truc_agents.bluffs("bluffer", "mini", 60),
+        truc_agents.bluffs(agent, "mini", 60),
         truc_agents.bluffs(tmp_path / "h.jsonl"),
     )
     table = read.decisions.drop(columns="points_without")

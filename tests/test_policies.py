@@ -86,7 +86,7 @@ def test_extreme_logits_still_give_finite_legal_probabilities(mini_run, scale):
         (lambda _, mask: mask[:, 1:] / 2, "the shape"),
         (lambda _, mask: mask[0] / mask[0].sum(), "the shape"),
         (lambda _, mask: np.full(mask.shape, 1 / 13), "which is illegal"),
-        (lambda _, mask: mask - 1.0, "Are they logits"),
+        (lambda _, mask: mask - 1.0, "not logits"),
         (lambda _, mask: mask * 1.0, "sums to"),
         (lambda _, mask: None, "not an array of numbers"),
     ],

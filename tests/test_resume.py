@@ -9,6 +9,7 @@ import subprocess
 import sys
 
 import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import truc_agents
 from support import QUICK, ROOT, flags, scalars, wait_for, weights
@@ -91,7 +92,10 @@ def test_a_run_resumes_from_before_a_damaged_checkpoint(tmp_path, unstopped, cap
     last.write_bytes(last.read_bytes()[:-9])
     assert weights(truc_agents.train(out=tmp_path, resume=True).checkpoint) == unstopped
     assert "Falling back" in caplog.text
-    assert_no_doubled_steps(tmp_path)
+    board = EventAccumulator(str(tmp_path)).Reload()  # the lost steps were written, and are purged
+    assert [event.step for event in board.Scalars("loss/value")] == [
+        int(path.stem) for path in checkpoints_of(tmp_path)[1:]
+    ]
 
 
 def test_a_full_disk_stops_the_run_with_its_checkpoints_whole(tmp_path, unstopped):

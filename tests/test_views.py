@@ -5,6 +5,7 @@ import pytest
 
 from support import random_actions, random_rules, random_views
 from truc_env import Game, Rules, TrucError, Views, truc_v0
+from truc_env.actions import parse_move
 from truc_env.observation import as_bytes, layout
 from truc_env.rules import PRESETS
 
@@ -76,7 +77,7 @@ def test_cards_that_a_seat_cannot_see_change_nothing_for_it(rules):
             setup = {"score": hand.score, "dealer": hand.dealer, "turned": hand.turned}
             twin.reset(seed=99, options=setup | {"hands": hands})
             for move in moves:
-                twin.step(twin.game.move_actions()[move])
+                twin.step(parse_move(rules, hand.turned_rank, move)[0])
             name = f"player_{viewer}"
             np.testing.assert_equal(twin.observe(name), env.observe(name))
             assert twin.infos[name] == env.infos[name]

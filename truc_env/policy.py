@@ -77,7 +77,7 @@ def _fault(row: Array, mask: Array) -> str:
     if not np.isfinite(row).all():
         return "NaN or infinity"
     if (row < 0).any():
-        return "a negative number. Are they logits?"
+        return "a negative number. Give probabilities, not logits"
     stray = np.where(mask, 0, row)
     if stray.max() > _STRAY:
         return f"{stray.max():.3g} to action {stray.argmax()}, which is illegal. Use views.mask"

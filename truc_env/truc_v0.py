@@ -25,7 +25,7 @@ __all__ = ["TrucEnv", "env", "raw_env"]
 class TrucEnv(AECEnv):
     """Truc for PettingZoo. docs/environment.md has the observations, actions and rewards."""
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {
         "name": "truc_v0",
         "render_modes": list(MODES),
         "render_fps": FPS,
@@ -57,7 +57,7 @@ class TrucEnv(AECEnv):
         self._game: Game | None = None
         self._seats = {seat_name(seat): seat for seat in range(self.rules.players)}
         self.possible_agents = list(self._seats)
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces = {name: spaces.masked(self.rules) for name in self._seats}
         self.action_spaces = {name: spaces.actions(self.rules) for name in self._seats}
         self.state_space = spaces.flat(self.rules, self.rules.players)

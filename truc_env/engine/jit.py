@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import config
 from numba.extending import is_jitted
 
@@ -54,5 +55,7 @@ def compiled_with(**options: Any) -> Callable[[F], F]:
     return decorate
 
 
+# Numba's own `int` leaves an unsigned number unsigned, and mixing the two kinds gives floats.
+signed = cast(Callable[[Any], int], np.int64)
 # Without Numba's runtime a function cannot allocate, and pays nothing for counting references.
 compiled = compiled_with(_nrt=False)

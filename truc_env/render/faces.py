@@ -126,7 +126,7 @@ def _pips(count: int) -> list[Point]:
         ]
     rows = 2 if count < 6 else 3 if count < 9 else 4
     heights = [42 * (n / (rows - 1) - 0.5) for n in range(rows)]
-    middle = {0: [], 1: [-10.5 if count == 7 else 0], 2: [-12, 12]}[count - 2 * rows]
+    middle = [[], [-10.5 if count == 7 else 0.0], [-12.0, 12.0]][count - 2 * rows]
     return [(x, y) for x in (-9.5, 9.5) for y in heights] + [(0, y) for y in middle]
 
 

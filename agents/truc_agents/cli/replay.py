@@ -31,7 +31,8 @@ def run(args: Namespace) -> int:
         replays = iter([_one(args)])
     else:
         replays = records.replay(args.file)
-    hands, agree, failures = 0, 0, []
+    hands = agree = 0
+    failures: list[dict[str, object]] = []
     for replay in replays:
         hands += 1
         agree += replay.error is None

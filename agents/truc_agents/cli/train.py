@@ -12,7 +12,7 @@ from truc_agents.cli.common import (
     progress_bar,
     rule_options,
 )
-from truc_agents.evaluation.duels import duel
+from truc_agents.evaluation.duels import Duel, duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.training.config import settings
@@ -49,7 +49,8 @@ def run(args: Namespace) -> None:
         result = train(args.config, out=args.out, resume=args.resume, progress=progress, **flags)
     if not speaks:
         return
-    config, duels = result.config, {}
+    config = result.config
+    duels: dict[str, Duel] = {}
     if result.interrupted:
         print(
             f"Stopped and saved. Go on with: truc train --resume --out {result.folder}",

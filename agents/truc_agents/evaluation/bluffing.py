@@ -122,7 +122,9 @@ def bluffs(
     found = measures.measure(columns, threshold)
     return Bluffs(
         agent_name(agent),
-        *(found[name].value for name in ("raise_rate", "bluff_share", "bluff_success")),
+        raise_rate=found["raise_rate"].value,
+        bluff_share=found["bluff_share"].value,
+        bluff_success=found["bluff_success"].value,
         style=measures.style(found),
         measures=found,
         by_strength=measures.by_strength(columns),

@@ -58,7 +58,7 @@ def duel(
     if record is not None:
         append_json(record, [])
 
-    def play(block: Block) -> tuple[Block, Recorder, Results, Recorder]:
+    def play(block: Block) -> tuple[Block, Results, Recorder]:
         recorder = Recorder()
         watcher = None if record is None else recorder
         return block, play_block(rules, code, lineup[: rules.players], block, watcher), recorder

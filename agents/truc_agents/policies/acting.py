@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from truc_agents.policies.scripted import Scripted
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.policy import Policy, check_policy, choose
@@ -39,7 +40,8 @@ def _decoded(agent: Policy, observation: Mapping[str, Any], rules: RulesLike | N
     if not isinstance(observation, Mapping) or {"observation", "action_mask"} - set(observation):
         raise TrucError('act takes a dict with "observation" and "action_mask", or a view.')
     known = getattr(agent, "rules", None) if rules is None else Rules.load(rules)
-    known = known if isinstance(known, Rules) else None
+    if not isinstance(known, Rules):
+        known = Rules() if isinstance(agent, Scripted) else None
     check_policy(agent, known)
     if known is None:
         mask = np.array(observation["action_mask"], np.int8, ndmin=2)

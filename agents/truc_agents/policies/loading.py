@@ -27,7 +27,15 @@ def load(agent: Agent, rules: RulesLike | None = None, **options: Any) -> Policy
 
     It is an error if the agent was built for other rules than those given.
     """
-    return load_all([agent], rules, **options)[0][0]
+    policy = load_all([agent], rules, **options)[0][0]
+    if (
+        rules is None
+        and not options
+        and isinstance(agent, str)
+        and isinstance(policy, Scripted | Uniform)
+    ):
+        return replace(policy, rules=None)  # with no rules named, it stays free to play any
+    return policy
 
 
 def load_all(
@@ -82,7 +90,8 @@ def _champion(rules: Rules) -> Policy:
     if not champion_file(rules).exists():
         shipped = ", ".join(sorted(path.stem for path in _CHAMPIONS.glob("*.safetensors")))
         base, options = rules.nearest_preset()
-        flags = f"{base} --players {rules.players}" if set(options) <= {"players"} else "FILE"
+        players = f" --players {rules.players}" * bool(options)
+        flags = base + players if set(options) <= {"players"} else "FILE"
         raise TrucError(
             f"there is no champion for {rules.name}, only for {shipped}. Train one with "
             f"`truc train --rules {flags} --minutes 20 --out DIR`, and name DIR as the agent."

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_env.engine.jit import compiled_with
+from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import NONE, Array
 
 # A byte of the input, and for each of its values the last column that it sets.
@@ -96,7 +96,7 @@ def _run_sums(matrix: Array, continues: Array, direction: int) -> None:
 
 
 @_compiled
-def _add(total: Array, scale: float, row: Array) -> None:
+def _add(total: Array, scale: np.float32, row: Array) -> None:
     for unit in range(len(total)):
         total[unit] += scale * row[unit]
 
@@ -108,7 +108,7 @@ def _list_inputs(cells: Array, row: Array, index: Array, scale: Array) -> int:
         column = cell.column[np.uint8(row[cell.source])]
         index[count], scale[count] = max(column, 0), 1
         count += np.uint64(column != NONE)
-    return np.int64(count)
+    return signed(count)
 
 
 @_compiled
@@ -117,7 +117,7 @@ def _list_nonzero(values: Array, index: Array, scale: Array) -> int:
     for unit in range(len(values)):
         index[count], scale[count] = unit, values[unit]
         count += np.uint64(values[unit] != 0)
-    return np.int64(count)
+    return signed(count)
 
 
 @_compiled

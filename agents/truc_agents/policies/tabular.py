@@ -6,6 +6,7 @@ The node has a slot for each option, and each slot a share for each private stat
 
 import functools
 import json
+import math
 import threading
 import zlib
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from truc_agents.policies.checkpoint import Damaged
-from truc_env.engine.jit import compiled, compiled_with
+from truc_env.engine.jit import compiled, compiled_with, signed
 from truc_env.engine.moves import advance, is_face_down, on_brink
 from truc_env.engine.state import (
     FIRST_CARD,
@@ -24,6 +25,7 @@ from truc_env.engine.state import (
     Ruleset,
     View,
     action_count,
+    kind_count,
     ruleset,
 )
 from truc_env.engine.views import next_move, rewind
@@ -109,9 +111,9 @@ def _look_up(
         third = view.played[2, 0] if view.face_down[2, 0] else NONE
         branch, below = tree[node], 0
         at = starts[node] + state_index(rules.kinds, view.hand, second, third)
-        for slot in range(np.int64(branch.width)):
-            upto = unit if slot == branch.width - 1 else np.int64(shares[at + slot * branch.states])
-            table[row, slot_action(rules, view, np.int64(branch.calls), slot)] += (
+        for slot in range(signed(branch.width)):
+            upto = unit if slot == branch.width - 1 else signed(shares[at + slot * branch.states])
+            table[row, slot_action(rules, view, signed(branch.calls), slot)] += (
                 upto - below
             ) / unit
             below = upto
@@ -231,6 +233,8 @@ class TabularPolicy:
         tree = _unpack(path, BRANCH, nodes)
         if not (tree["size"].all() and tree["width"].all()):
             raise Damaged(f"{path} is not a tree.")
+        if tree["states"][0] != math.comb(kind_count(self.rules) + HAND - 1, HAND):
+            raise Damaged(f"the files in {self.folder} do not fit its rules.")
         lengths = (tree["width"].astype(np.int64) - 1) * tree["states"]
         return tree, np.concatenate([[0], np.cumsum(lengths)])
 

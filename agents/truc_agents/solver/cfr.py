@@ -6,7 +6,7 @@ import numpy as np
 
 from truc_agents.solver.tree import Tree
 from truc_agents.solver.walk import REGRET, RESPOND, Job, Walker
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, signed
 from truc_env.engine.state import Array
 
 _ALPHA, _GAMMA = 1.5, 3  # beta is 0: negative regrets are halved
@@ -62,7 +62,7 @@ def respond(
 
 def pack(tree: Tree, sums: Array, dtype: type, regrets: Array, faint: float) -> Array:
     """Each state's running total over its slots but the last, in units of the type's maximum."""
-    shares = np.zeros(tree.slots, dtype)
+    shares: Array = np.zeros(tree.slots, dtype)
     used = _pack(tree.nodes, sums, regrets, faint, np.iinfo(dtype).max, shares)
     return shares[:used]
 
@@ -86,7 +86,7 @@ def _pack(nodes: Array, sums: Array, regrets: Array, faint: float, unit: int, sh
             for slot in range(node.width):
                 total += sums[first + slot * states]
                 if regrets[first + slot * states] >= regrets[first + best * states]:
-                    best = np.int64(slot)
+                    best = signed(slot)
             running, scale = 0.0, unit / (total + faint)
             for slot in range(node.width - 1):
                 running += sums[first + slot * states] + (faint if slot == best else 0.0)

@@ -41,7 +41,8 @@ class Folder:
 
     def _drop_damaged(self) -> None:
         """Forget each damaged score, and all that were worked out after it, and so rest on it."""
-        entries, checked = self.manifest["strategies"], set()
+        entries = self.manifest["strategies"]
+        checked: set[Path] = set()
         for entry in entries:
             for path in set(tabular.files_of(self.path, self.rules, entry["score"])) - checked:
                 checked.add(path)

@@ -8,7 +8,7 @@ from truc_agents.cores import spread, threads_for
 from truc_agents.policies.tabular import Score, slot_action
 from truc_agents.solver.public import opening
 from truc_agents.solver.tree import Tree
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, signed
 from truc_env.engine.moves import advance
 from truc_env.engine.state import NONE, VIEW, Array, Ruleset, ruleset
 from truc_env.engine.views import compare_hand, look
@@ -86,7 +86,7 @@ def _fill_views(
     while at < end:
         node = tree.nodes[at]
         if node.end <= first or node.width == 0:
-            at = np.int64(node.end)
+            at = signed(node.end)
             continue
         follow(rules, tree.nodes, tables, at)
         opened, space = count, tree.pairs[node.pair].space[node.seat]
@@ -124,7 +124,7 @@ def _scatter(
     for row in range(len(views)):
         node, before = tree[nodes[row]], NONE
         for slot in range(node.width):
-            action = slot_action(ruleset[0], views[row], np.int64(node.calls), np.int64(slot))
+            action = slot_action(ruleset[0], views[row], signed(node.calls), signed(slot))
             if action != before:  # two cards of a kind are one action
                 strategy[node.start + slot * node.states + states[row]] = answer[row, action]
             before = action

@@ -52,8 +52,9 @@ def _after(chances: Array, role: int, ours: int, theirs: int, points: int) -> fl
 
 @compiled
 def _tabulate(chances: Array, points: Array, after: Array) -> None:
-    for role, ours, theirs, outcome in np.ndindex(after.shape):
-        after[role, ours, theirs, outcome] = _after(chances, role, ours, theirs, points[outcome])
+    for role, ours, theirs in np.ndindex(chances.shape):
+        for outcome, change in enumerate(points):
+            after[role, ours, theirs, outcome] = _after(chances, role, ours, theirs, change)
 
 
 @compiled

@@ -14,7 +14,7 @@ from truc_agents.solver.public import MAX_DEPTH, calls_before, opening
 from truc_agents.solver.query import follow
 from truc_agents.solver.tree import Node, Tree
 from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend, inlined, outcome_at
-from truc_env.engine.jit import compiled_with
+from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import (
     FIRST_CARD,
     FOLD,
@@ -88,11 +88,11 @@ def _count(
         if visits == 0:
             continue
         best = 0
-        for slot in range(1, np.int64(node.width)):
+        for slot in range(1, signed(node.width)):
             if values[at + slot * node.states] >= values[at + best * node.states]:
                 best = slot
         sums[VISITS] += visits
-        for slot in range(np.int64(node.width)):
+        for slot in range(signed(node.width)):
             share = visits * chances[slot, state]
             loss = values[at + best * node.states] - values[at + slot * node.states]
             better = best if loss > 1e-6 * mass[state] else slot  # it changes only what pays
@@ -164,7 +164,7 @@ def _pass(
     mass, folding, at = scratch[0], scratch[1], 0
     while at < len(tree.nodes):
         node = tree.nodes[at]
-        depth = np.int64(node.depth)
+        depth = signed(node.depth)
         if node.width == 0 and node.seat != seat:  # each end is counted in one seat's pass
             at += 1
             continue
@@ -185,7 +185,7 @@ def _pass(
                 for state in range(parent.states):
                     situation[FOLDS_TO_RAISE] += before[state] * mass[state]
             if not alive:
-                at = np.int64(node.end)
+                at = signed(node.end)
                 continue
         if node.width:
             path[depth] = at

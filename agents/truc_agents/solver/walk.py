@@ -124,7 +124,7 @@ def descend(tree: Tree, node: Node, child: Node, reach: Array, chances: Array, o
         for state in range(node.states):
             out[state] = reach[state] * chances[child.slot, state]
             total += out[state]
-    return total > 0
+    return bool(total > 0)
 
 
 @inlined

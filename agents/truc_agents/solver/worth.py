@@ -51,7 +51,7 @@ def bluffing_worth(
     require_solvable(rules, idle_folds=False)
     with hands_of(Forest(rules, idle_folds=False), "hand") as hands:
         bars = _bluff_slots(rules, hands.forest[0, 0], threshold)
-        results = []
+        results: list[tuple[float, float]] = []
         for slots in (np.zeros(0, int), *bars):
             if progress is not None:
                 progress(len(results) / 3, "")

@@ -36,59 +36,97 @@ class _Section(BaseModel):
 
 
 class Network(_Section):
-    width: int = Field(128, ge=4, le=MAX_WIDTH, description="units in each hidden layer")
-    depth: int = Field(2, ge=1, le=MAX_DEPTH, description="hidden layers")
-    critic_width: int = Field(128, ge=4, le=MAX_WIDTH, description="the same for the critic")
+    width: int = Field(default=128, ge=4, le=MAX_WIDTH, description="units in each hidden layer")
+    depth: int = Field(default=2, ge=1, le=MAX_DEPTH, description="hidden layers")
+    critic_width: int = Field(
+        default=128, ge=4, le=MAX_WIDTH, description="the same for the critic"
+    )
 
 
 class Ppo(_Section):
-    hands: int = Field(4096, ge=64, le=1_000_000, description="hands played for each update")
-    minibatches: int = Field(4, ge=1, le=64, description="gradient steps in a pass over them")
-    epochs: int = Field(1, ge=1, le=64, description="passes over them")
-    learning_rate: float = Field(0.025, ge=1e-7, le=1, description="at first; it falls to nothing")
-    clip: float = Field(0.3, ge=0.01, le=10, description="how far a probability ratio may move")
-    pull: float = Field(0.5, ge=0, le=100, description="weight of the KL to the averaged policy")
-    entropy: float = Field(0.1, ge=0, le=100, description="weight of the entropy at first")
-    final_entropy: float = Field(0.05, ge=0, le=100, description="and at the end")
-    barrier: float = Field(
-        0.06, ge=0, le=10, description="weight of a log barrier on each choice, over the entropy's"
+    hands: int = Field(
+        default=4096, ge=64, le=1_000_000, description="hands played for each update"
     )
-    trace: float = Field(0.8, ge=0, le=1, description="lambda of the critic's targets")
+    minibatches: int = Field(
+        default=4, ge=1, le=64, description="gradient steps in a pass over them"
+    )
+    epochs: int = Field(default=1, ge=1, le=64, description="passes over them")
+    learning_rate: float = Field(
+        default=0.025, ge=1e-7, le=1, description="at first; it falls to nothing"
+    )
+    clip: float = Field(
+        default=0.3, ge=0.01, le=10, description="how far a probability ratio may move"
+    )
+    pull: float = Field(
+        default=0.5, ge=0, le=100, description="weight of the KL to the averaged policy"
+    )
+    entropy: float = Field(default=0.1, ge=0, le=100, description="weight of the entropy at first")
+    final_entropy: float = Field(default=0.05, ge=0, le=100, description="and at the end")
+    barrier: float = Field(
+        default=0.06,
+        ge=0,
+        le=10,
+        description="weight of a log barrier on each choice, over the entropy's",
+    )
+    trace: float = Field(default=0.8, ge=0, le=1, description="lambda of the critic's targets")
     average: float = Field(
-        0.1, ge=0, le=1, description="share of the steps that the saved weights average over"
+        default=0.1,
+        ge=0,
+        le=1,
+        description="share of the steps that the saved weights average over",
     )
     sharpen: float = Field(
-        1.15, ge=1, le=10, description="the power that the saved policy's probabilities are put to"
+        default=1.15,
+        ge=1,
+        le=10,
+        description="the power that the saved policy's probabilities are put to",
     )
-    league: float = Field(0, ge=0, le=1, description="share of hands against its own past selves")
+    league: float = Field(
+        default=0, ge=0, le=1, description="share of hands against its own past selves"
+    )
 
 
 class Log(_Section):
     checkpoint_seconds: float = Field(
-        15, ge=0, le=86_400, description="time between checkpoints and their win rates"
+        default=15, ge=0, le=86_400, description="time between checkpoints and their win rates"
     )
     matches: int = Field(
-        200, ge=0, le=1_000_000, description="against each scripted agent, at each checkpoint"
+        default=200,
+        ge=0,
+        le=1_000_000,
+        description="against each scripted agent, at each checkpoint",
     )
     exploitability: bool = Field(
-        False, description="also log the exact exploitability of one hand, in a tenth of the time"
+        default=False,
+        description="also log the exact exploitability of one hand, in a tenth of the time",
     )
 
 
 class Config(_Section):
-    rules: Rules = Field(Rules(), description="a preset's name or a rules file")
+    rules: Rules = Field(default=Rules(), description="a preset's name or a rules file")
     episode: Literal["match", "hand"] = Field(
-        "match", description="play to win the match, or one hand for its points"
+        default="match", description="play to win the match, or one hand for its points"
     )
     minutes: float | None = Field(
-        None, ge=0.001, le=1e6, description="stop after this long (3, if no steps are given)"
+        default=None,
+        ge=0.001,
+        le=1e6,
+        description="stop after this long (3, if no steps are given)",
     )
-    steps: int | None = Field(None, ge=1, le=10**12 - 1, description="stop after these decisions")
-    seed: int = Field(0, ge=0, le=2**63 - 1, description="decides the cards and the first weights")
-    opponent: str | None = Field(None, description="an agent to train against, in place of itself")
-    start_from: str | None = Field(None, description="a trained agent whose weights to begin with")
-    device: str = Field("cpu", description="cpu, cuda, cuda:1, mps, ...")
-    threads: int = Field(0, ge=0, le=1024, description="cores to use; 0 for all")
+    steps: int | None = Field(
+        default=None, ge=1, le=10**12 - 1, description="stop after these decisions"
+    )
+    seed: int = Field(
+        default=0, ge=0, le=2**63 - 1, description="decides the cards and the first weights"
+    )
+    opponent: str | None = Field(
+        default=None, description="an agent to train against, in place of itself"
+    )
+    start_from: str | None = Field(
+        default=None, description="a trained agent whose weights to begin with"
+    )
+    device: str = Field(default="cpu", description="cpu, cuda, cuda:1, mps, ...")
+    threads: int = Field(default=0, ge=0, le=1024, description="cores to use; 0 for all")
     network: Network = Network()
     ppo: Ppo = Ppo()
     log: Log = Log()
@@ -122,7 +160,8 @@ _SECTIONS: dict[str, type[_Section]] = {"network": Network, "ppo": Ppo, "log": L
 
 def settings() -> Iterator[tuple[str, str, FieldInfo]]:
     """Each setting's section (or ""), its name, which no other has, and its declaration."""
-    for section, model in {"": Config, **_SECTIONS}.items():
+    models: dict[str, type[_Section]] = {"": Config, **_SECTIONS}
+    for section, model in models.items():
         for name, declared in model.model_fields.items():
             if name not in _SECTIONS:
                 yield section, name, declared

@@ -14,6 +14,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from truc_agents.policies.loading import Agent, agent_name, load
+from truc_agents.solver.size import require_solvable
 from truc_agents.storage import claimed
 from truc_agents.training.cluster import Cluster, joined
 from truc_agents.training.config import Config
@@ -57,12 +58,14 @@ def train(
         resolved, path = cluster.share(lambda: settle(config, settings, out, resume))
         opponent = resolved.opponent if opponent is None else opponent
         frozen = None if opponent is None else load(opponent, resolved.rules)
+        if resolved.log.exploitability:
+            require_solvable(resolved.rules)
         learner = Learner(resolved, cluster, frozen)
         folder = None
         if cluster.writes:
             stack.enter_context(claimed(path))
             folder = RunFolder(path, resolved, resume)
-        if (resumed := cluster.share(lambda: folder and folder.resumed)) is not None:
+        if (resumed := cluster.share(lambda: folder.resumed if folder else None)) is not None:
             learner.restore(resumed)
         monitor = None if folder is None else Monitor(learner, folder, progress)
         try:
@@ -72,7 +75,7 @@ def train(
                 f"{error} is no longer finite, after {learner.clock.decisions:,} decisions. The "
                 f"checkpoints in {path} are intact. Train again with a lower learning_rate."
             ) from None
-        checkpoint = cluster.share(lambda: folder and folder.latest)
+        checkpoint = cluster.share(lambda: folder.latest if folder else None)
     assert checkpoint is not None
     clock = learner.clock
     return Run(clock.decisions, clock.seconds, checkpoint, path, interrupted, resolved)
@@ -87,11 +90,11 @@ def _run(learner: Learner, cluster: Cluster, monitor: Monitor | None) -> bool:
     with _stop_requests() as stop, _threads(cores // workers), ThreadPoolExecutor(workers) as pool:
         if monitor is not None:
             monitor.begin()
-        origin = None
+        begun, origin = time.monotonic(), None
         while learner.progress < 1 and not interrupted:
             scalars = learner.update(pool, workers)
-            if origin is None:  # the first update may have to compile, and is not timed
-                origin = time.monotonic() - clock.seconds
+            if origin is None:  # the first update may have to compile, which is not training
+                origin = max(begun, time.monotonic() - 1) - clock.seconds
             due = monitor is not None and monitor.due()
             # Every rank goes by the writer's clock, and stops if any was asked to.
             seconds = (time.monotonic() - origin) * cluster.writes

@@ -23,19 +23,21 @@ class Soap:
     def __init__(self, network: Mlp) -> None:
         self._network = network
         self.state: dict[str, Tensor] = {}
-        for n, layer in enumerate(network):
-            rows, columns = layer.weight.shape[0], layer.weight.shape[1] + 1
+        parameters = list(network.parameters())
+        self._layers = list(zip(parameters[::2], parameters[1::2], strict=True))
+        for n, (weight, _) in enumerate(self._layers):
+            rows, columns = weight.shape[0], weight.shape[1] + 1
             for name in ("mean", "square"):
-                self.state[f"{n}.{name}"] = layer.weight.new_zeros(rows, columns)
+                self.state[f"{n}.{name}"] = weight.new_zeros(rows, columns)
             for name, size in (("left", rows), ("right", columns)):
-                self.state[f"{n}.{name}"] = layer.weight.new_zeros(size, size)
-                self.state[f"{n}.{name}_basis"] = torch.eye(size, device=layer.weight.device)
+                self.state[f"{n}.{name}"] = weight.new_zeros(size, size)
+                self.state[f"{n}.{name}_basis"] = torch.eye(size, device=weight.device)
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], rate: float, step: int) -> None:
         """Move the weights. `gradients` follow `parameters()`, and `step` counts from 1."""
         rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
-        for n, layer in enumerate(self._network):
+        for n, (weight, bias) in enumerate(self._layers):
             gradient = torch.cat([gradients[2 * n], gradients[2 * n + 1][:, None]], dim=1)
             self._follow(n, gradient, step)
             left, right = self.state[f"{n}.left_basis"], self.state[f"{n}.right_basis"]
@@ -46,8 +48,8 @@ class Soap:
             move = left @ (mean / (square.sqrt() + 1e-8)) @ right.T
             # An input that has never been on keeps its weights, whatever the rounding above.
             move *= self.state[f"{n}.right"].diagonal() > 0
-            layer.weight.sub_(move[:, :-1], alpha=rate)
-            layer.bias.sub_(move[:, -1], alpha=rate)
+            weight.sub_(move[:, :-1], alpha=rate)
+            bias.sub_(move[:, -1], alpha=rate)
         self._network.refresh()
 
     def _follow(self, n: int, gradient: Tensor, step: int) -> None:

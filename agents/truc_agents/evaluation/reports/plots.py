@@ -45,7 +45,7 @@ def heat_map(result: Tournament) -> Figure:
     image = axes.imshow(rates, cmap="RdBu", vmin=0, vmax=1)
     axes.set_yticks(range(len(order)), names, parse_math=False)
     axes.set_xticks(range(len(order)), names, parse_math=False, rotation=45, ha="right")
-    for (row, column), rate in np.ndenumerate(rates if len(order) <= 24 else []):  # type: ignore[misc]
+    for (row, column), rate in np.ndenumerate(rates if len(order) <= 24 else []):
         if row != column:
             colour = "white" if abs(rate - 0.5) > 0.3 else "black"
             axes.text(column, row, f"{100 * rate:.0f}", ha="center", va="center", color=colour)
