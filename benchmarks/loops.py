@@ -4,7 +4,6 @@ python benchmarks/loops.py batch catalan 4096
 """
 
 import json
-import statistics
 import sys
 import tempfile
 import time
@@ -15,13 +14,13 @@ SECONDS = 3
 
 
 def rate(work):
-    """The median, over rounds, of what `work` does in a second. It gives (count, seconds)."""
+    """What `work` does in a second, in its quieter rounds. It gives (count, seconds)."""
     work()  # compiles
     rates, end = [], time.perf_counter() + SECONDS
     while len(rates) < 3 or time.perf_counter() < end:
         count, seconds = work()
         rates.append(count / seconds)
-    return statistics.median(rates)
+    return float(np.quantile(rates, 0.9))
 
 
 def timed(function, *args, **kwargs):
@@ -34,11 +33,11 @@ def pick(mask, rng):
 
 
 def aec(name):
-    if name == "leduc":
-        from pettingzoo.classic.leduc_holdem_v4 import env as make
-    else:
-        from truc_env.truc_v0 import env as make
-    env, rng = make(), np.random.default_rng(0)
+    import pettingzoo
+
+    import truc_env  # noqa: F401 (registers it)
+
+    env, rng = pettingzoo.make("aec", name), np.random.default_rng(0)
     env.reset(seed=0)
 
     def episodes():

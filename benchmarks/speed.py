@@ -26,8 +26,10 @@ def compare(job, ours, peer, theirs, target=""):
 
 def envs():
     header("job", "decisions a second", "peer", "its own", "ratio", "target")
-    aec = loop("aec", "truc").result
-    compare("AEC loop", aec, "PettingZoo's Leduc", loop("aec", "leduc").result, "15x")
+    aec = loop("aec", "truc/truc-v0").result
+    compare(
+        "AEC loop", aec, "PettingZoo's Leduc", loop("aec", "classic/leduc_holdem-v4").result, "15x"
+    )
     compare("AEC loop", aec, "RLCard's Leduc", loop("rlcard_leduc").result)
     compare("AEC loop", aec, "OpenSpiel's Leduc", loop("openspiel_leduc").result)
     pgx = loop("pgx_leduc", 4096).result

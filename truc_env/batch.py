@@ -73,23 +73,23 @@ class BatchEnv:
         tables.set_up(tables.all, options or {})
         self._tables, self._seeds = tables, tables.state["rng"]  # the next reset draws on
         status, rewards = np.zeros(len(self), np.int8), np.zeros((len(self), 2), np.float32)
-        return self._report(tables.views(tables.all), status, rewards)
+        return _report(tables.views(tables.all), tables.seat.copy(), status, rewards)
 
     def step(self, actions: Any) -> Step:
         """Take one action at each table. If any is illegal, no table moves."""
         tables, count = self._running(), len(self)
         actions = checked_actions(actions, count)
         self._share(lambda part: tables.check(tables.all[part], actions[part]))
-        status, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
-        records = np.empty(count, VIEW)
+        status, seat = np.empty((2, count), np.int8)
+        rewards, records = np.empty((count, 2), np.float32), np.empty(count, VIEW)
 
         def move(part: slice) -> None:
-            results = status[part], rewards[part], records[part]
+            results = status[part], rewards[part], seat[part], records[part]
             arrays.step(tables.ruleset, tables.state[part], actions[part], self._episode, *results)
 
         if len(self._parts) == 1:
             move(self._parts[0])
-            return self._report(Views(self.rules, records), status, rewards)
+            return _report(Views(self.rules, records), seat, status, rewards)
         observation = np.empty((count, layout(self.rules).size), np.float32)
         mask = np.zeros((count, action_count(self.rules)), np.int8)
 
@@ -99,7 +99,7 @@ class BatchEnv:
             arrays.write_masks(tables.ruleset, records[part], mask[part])
 
         self._share(move_and_observe)
-        return self._report(Views(self.rules, records, observation, mask), status, rewards)
+        return _report(Views(self.rules, records, observation, mask), seat, status, rewards)
 
     def _share(self, work: Callable[[slice], None]) -> None:
         """Do the first part here, and the others on the pool."""
@@ -125,6 +125,6 @@ class BatchEnv:
             raise TrucError("call reset() first.")
         return self._tables
 
-    def _report(self, views: Views, status: Array, rewards: Array) -> Step:
-        seat = self._running().seat.copy()
-        return Step(views, seat, rewards, status >= match.ENDED, status == match.TRUNCATED)
+
+def _report(views: Views, seat: Array, status: Array, rewards: Array) -> Step:
+    return Step(views, seat, rewards, status >= match.ENDED, status == match.TRUNCATED)

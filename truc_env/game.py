@@ -19,8 +19,8 @@ from truc_env.actions import (
     seat_name,
 )
 from truc_env.engine import arrays, match
-from truc_env.engine.moves import LEGAL, NOT_HELD, REASONS
-from truc_env.engine.state import FIRST_CARD, NONE, action_count
+from truc_env.engine.moves import NOT_HELD, REASONS
+from truc_env.engine.state import FIRST_CARD, NONE, TABLE, action_count
 from truc_env.errors import IllegalMove, TrucError, whole
 from truc_env.files import PathLike, append_json
 from truc_env.hand import Hand
@@ -76,9 +76,9 @@ class Game:
         self._tables = tables
         self._actions = action_count(self.rules)
         self._record = record
-        self._status = match.GOES_ON
+        self._status, self._seat = match.GOES_ON, int(tables.seat[0])
         self._chosen: dict[int, int] = {}
-        self._last: tuple[Any, dict[int, int]] | None = None
+        self._last: tuple[bytes, dict[int, int]] | None = None
         if record is not None:
             append_json(record, [])  # find out now if the file cannot be written
 
@@ -95,7 +95,7 @@ class Game:
     @property
     def seat(self) -> int | None:
         """The seat to move, or None when the game is over."""
-        return None if self.over else int(self._tables.seat[0])
+        return None if self.over else self._seat
 
     @property
     def over(self) -> bool:
@@ -122,7 +122,9 @@ class Game:
     @property
     def last_hand(self) -> Hand | None:
         """The hand that was finished last."""
-        return None if self._last is None else Hand(self.rules, self._last[0][0], self._last[1])
+        if self._last is None:
+            return None
+        return Hand(self.rules, np.frombuffer(self._last[0], TABLE)[0], self._last[1])
 
     def view(self, seat: int | None = None) -> Views:
         """What a seat knows, for a policy. By default it is the seat to move."""
@@ -161,7 +163,7 @@ class Game:
         self._act(action)
 
     def _check_move(self, move: str, action: int, card: int) -> None:
-        seat = int(self._tables.seat[0])
+        seat = self._seat
         reason = REASONS.get(self._refusal(action))
         if action >= self._actions:
             reason = "these rules have no face-down cards"
@@ -189,17 +191,16 @@ class Game:
     def _act(self, action: int) -> int:
         """Take an action, and give side 0's reward."""
         tables = self._tables
-        if self._refusal(action) != LEGAL:
+        known = action if 0 <= action < self._actions else NONE
+        status, reward, seat = arrays.try_one(tables.ruleset, tables.state, known, tables.episode)
+        if status == NONE:
             raise illegal_action(self.rules, tables.state, 0, action)
-        self._status, reward = arrays.play_one(
-            tables.ruleset, tables.state, 0, action, tables.episode
-        )
-        if self._status != match.GOES_ON:
-            self._last = (tables.state.copy(), self._chosen)
+        self._status, self._seat = status, seat
+        if status != match.GOES_ON:
+            self._last = (tables.state.tobytes(), self._chosen)
             finished = None if self._record is None else self.hand.record()
-            if self._status == match.HAND_OVER:
-                arrays.next_hand(tables.ruleset, tables.state, 0)
-                self._chosen = {}
+            if status == match.HAND_OVER:
+                self._seat, self._chosen = arrays.next_hand(tables.ruleset, tables.state), {}
             if self._record is not None:
                 append_json(self._record, [finished])
         return reward

@@ -110,7 +110,7 @@ class TrucEnv(AECEnv):
         if agent not in self._seats:
             raise TrucError(f"there is no agent {shown(agent)}, only {', '.join(self._seats)}.")
         tables = self.game._tables
-        observation = np.empty(self._layout.size, np.float32)
+        observation = np.empty((1, self._layout.size), np.float32)
         mask = np.zeros(self._actions, np.int8)
         observe_one(
             tables.ruleset,
@@ -119,10 +119,10 @@ class TrucEnv(AECEnv):
             self._layout.pieces,
             self._view,
             self._view_bytes,
-            observation[None],
+            observation,
             mask,
         )
-        return {"observation": observation, "action_mask": mask}
+        return {"observation": observation[0], "action_mask": mask}
 
     def state(self) -> Array:
         """Every seat's observation side by side, seat 0 first. It is for critics only."""
@@ -155,7 +155,7 @@ class TrucEnv(AECEnv):
             self.truncations = dict.fromkeys(self.agents, game._status == match.TRUNCATED)
             self.agent_selection = self.agents[0]
         else:
-            self.agent_selection = self.possible_agents[game._tables.seat[0]]
+            self.agent_selection = self.possible_agents[game._seat]
         if self.render_mode == "human":
             self.render()
 

@@ -54,7 +54,8 @@ class Views:
         return len(self.records)
 
     def __getitem__(self, rows: Any) -> Views:
-        return Views(self.rules, np.ascontiguousarray(self.records[rows]))
+        blocks = self.records.view(f"V{VIEW.itemsize}")  # NumPy would copy field by field
+        return Views(self.rules, np.ascontiguousarray(blocks[rows]).view(VIEW))
 
     def __getattr__(self, name: str) -> Array:
         fields = VIEW.names or ()

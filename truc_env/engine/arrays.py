@@ -19,8 +19,10 @@ def redeal(ruleset: Array, tables: Array, rows: Array) -> None:
 
 
 @compiled
-def next_hand(ruleset: Array, tables: Array, row: int) -> None:
-    match.next_hand(ruleset[0], tables[row])
+def next_hand(ruleset: Array, tables: Array) -> int:
+    """At a single table. Gives the seat to move."""
+    match.next_hand(ruleset[0], tables[0])
+    return tables[0].seat
 
 
 @compiled
@@ -54,6 +56,15 @@ def play_one(ruleset: Array, tables: Array, row: int, action: int, episode: int)
     rules, table = ruleset[0], tables[row]
     moves.play(rules, table, action)
     return match.status(rules, table, episode), match.reward(rules, table, episode)
+
+
+@compiled
+def try_one(ruleset: Array, tables: Array, action: int, episode: int) -> tuple[int, int, int]:
+    """`play_one` at a single table, and then the seat to move. The status is NONE if refused."""
+    status, reward = NONE, 0
+    if moves.refusal(ruleset[0], tables[0], action) == moves.LEGAL:
+        status, reward = play_one(ruleset, tables, 0, action, episode)
+    return status, reward, tables[0].seat
 
 
 @compiled
@@ -91,6 +102,7 @@ def step(
     episode: int,
     status: Array,
     rewards: Array,
+    seats: Array,
     out: Array,
 ) -> None:
     """`play`, `go_on` and the mover's `look` at every table, each while it is in the cache."""
@@ -99,7 +111,8 @@ def step(
         status[row], reward = play_one(ruleset, tables, row, actions[row], episode)
         rewards[row, 0], rewards[row, 1] = reward, -reward
         match.go_on(rules, tables[row], status[row])
-        views.look(rules, tables[row], tables[row].seat, out[row])
+        seats[row] = tables[row].seat
+        views.look(rules, tables[row], seats[row], out[row])
 
 
 @compiled

@@ -32,7 +32,7 @@ from truc_env.rules import HAND, MAX_PLAYERS
 
 @compiled
 def _relative(result: int, side: int) -> int:
-    return result if result in (NONE, TIE) else result ^ side
+    return result ^ (side & (result != NONE) & (result != TIE))  # with no branch to mispredict
 
 
 @compiled
@@ -58,9 +58,10 @@ def _look_at_tricks(
 ) -> None:
     for trick in range(HAND):
         view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
-        for other in range(MAX_PLAYERS):
-            # Seats that this game lacks stay where they are, and are empty.
-            real = np.uint8(around(rules, seat + other) if other < rules.players else other)
+    for other in range(MAX_PLAYERS):
+        # Seats that this game lacks stay where they are, and are empty.
+        real = np.uint8(around(rules, seat + other) if other < rules.players else other)
+        for trick in range(HAND):
             view.played[trick, other] = table.played[trick, real]
             view.face_down[trick, other] = table.face_down[trick, real]
     for trick in range(HAND if rules.face_down else 0):
@@ -80,7 +81,7 @@ def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None
         view.raise_answers[level] = 0
     for level in range(rules.top_level):
         raiser = table.raise_seat[level]
-        view.raise_seat[level] = NONE if raiser == NONE else around(rules, raiser - seat)
+        view.raise_seat[level] = around(rules, raiser - seat) | -int(raiser == NONE)
         view.raise_trick[level] = table.raise_trick[level]
         view.raise_answers[level] = table.raise_answers[level]
     view.asked = table.asked
@@ -98,10 +99,11 @@ def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None
 @compiled
 def compare_hand(view: View) -> None:
     """Fill in how each held card stands against the best one in the trick."""
+    best, leading = view.best, view.position == 0
     for place in range(HAND):
         kind = view.hand[place]
-        order = EQUAL + int(kind > view.best) - int(kind < view.best)
-        view.against_best[place] = NONE if kind == NONE or view.position == 0 else order
+        order = EQUAL + int(kind > best) - int(kind < best)
+        view.against_best[place] = NONE if (kind == NONE) | leading else order
 
 
 @compiled
