@@ -26,13 +26,13 @@ def train(steps):
         TABLES,
         episode="hand",
         opponent="caller",
-        observation="dict",
         autoreset_mode="SameStep",
     )
     size, actions = (
-        tables.single_observation_space["observation"].shape[0],
+        tables.single_observation_space.shape[0],
         tables.single_action_space.n,
     )
+    # TorchRL takes the mask from the infos. It cannot read the final observations of a Dict.
     env = GymWrapper(tables, categorical_action_encoding=True)
     env.set_seed(0)
     network = MLP(size, int(actions), num_cells=[64, 64])

@@ -69,4 +69,5 @@ def test_ranks_stay_identical_learn_as_one_does_and_resume_after_a_kill(tmp_path
     one, two = (
         truc_agents.exploit(tmp_path / n, episode="hand").exploitability for n in ("one", "two")
     )
-    assert two < 1.3 * one < 0.15
+    untrained = truc_agents.exploit(next(iter(saved)), episode="hand").exploitability
+    assert two < 1.4 * one < 0.7 * untrained

@@ -134,8 +134,9 @@ class SeatVectorEnv(_Face, VectorEnv):
     ) -> None:
         self.num_envs = whole("num_envs", num_envs, 1, MAX_TABLES)
         mode = getattr(autoreset_mode, "value", autoreset_mode)
-        mode = AutoresetMode(choice("autoreset_mode", mode, ("NextStep", "SameStep")))
-        self.metadata = {**self.metadata, "autoreset_mode": mode}
+        mode = choice("autoreset_mode", mode, ("NextStep", "SameStep"))
+        self.autoreset_mode = AutoresetMode(mode)  # Gymnasium reads the metadata, and TorchRL this
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = self._configure(*args, **kwargs)
         self.single_action_space = spaces.actions(self.rules)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -155,7 +156,7 @@ class SeatVectorEnv(_Face, VectorEnv):
         terminated = (seats.status == match.ENDED) & ~over
         truncated = (seats.status == match.TRUNCATED) & ~over
         final: dict[str, Any] = {}
-        if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
+        if self.autoreset_mode == AutoresetMode.SAME_STEP:
             over = terminated | truncated
             final = self._final(over, illegal) if over.any() else {}
         observation, info = self._show(illegal, seats.restart(rows[over], rng, {}))

@@ -19,5 +19,5 @@ def signed(value: float, interval: Sequence[float] | None = None, places: int = 
     if math.isnan(value):
         return "-"
     low, high = interval or (0, 0)
-    within = "" if interval is None else f" ({low:+.{places}f} to {high:+.{places}f})"
-    return f"{value:+.{places}f}{within}"
+    within = "" if interval is None else f" ({low:+z.{places}f} to {high:+z.{places}f})"
+    return f"{value:+z.{places}f}{within}"

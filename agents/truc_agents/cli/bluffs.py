@@ -60,22 +60,24 @@ def run(args: Namespace) -> None:
             progress=progress,
             **common.rule_options(args),
         )
-    if args.json:
-        common.print_json(result)
-    else:
-        print(tables.bluffs_summary(result), result.style, sep="\n")
-        listed = [
-            tables.measures(result),
-            tables.strengths(result),
-            tables.parts(result, brief=True),
-        ]
-        for table in listed + [tables.history(result)] * bool(result.history):
-            print()
-            common.print_table(*table)
-    if args.report:
-        from truc_agents.evaluation.reports.pages import bluffs_page
+    try:
+        if args.json:
+            common.print_json(result)
+        else:
+            print(tables.bluffs_summary(result), result.style, sep="\n")
+            listed = [
+                tables.measures(result),
+                tables.strengths(result),
+                tables.parts(result, brief=True),
+            ]
+            for table in listed + [tables.history(result)] * bool(result.history):
+                print()
+                common.print_table(*table)
+    finally:  # also if the reader of a pipe has gone
+        if args.report:
+            from truc_agents.evaluation.reports.pages import bluffs_page
 
-        write_atomically(args.report, bluffs_page(result).encode())
+            write_atomically(args.report, bluffs_page(result).encode())
 
 
 def _worth(args: Namespace) -> None:

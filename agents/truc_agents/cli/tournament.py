@@ -42,17 +42,21 @@ def run(args: Namespace) -> None:
             progress=progress,
             **common.rule_options(args),
         )
-    if args.json:
-        common.print_json(result)
-    else:
-        print(tables.tournament_summary(result), end="\n\n")
-        common.print_table(*tables.standings(result))
-        print("\nWin rates of each row against each column, with half the width of the interval:")
-        common.print_table(*tables.win_rates(result))
-        print("", *tables.findings(result), sep="\n")
-    if args.csv:
-        write_atomically(args.csv, result.csv().encode("utf-8-sig"))
-    if args.report:
-        from truc_agents.evaluation.reports.pages import tournament_page
+    try:
+        if args.json:
+            common.print_json(result)
+        else:
+            print(tables.tournament_summary(result), end="\n\n")
+            common.print_table(*tables.standings(result))
+            print(
+                "\nWin rates of each row against each column, with half the width of the interval:"
+            )
+            common.print_table(*tables.win_rates(result))
+            print("", *tables.findings(result), sep="\n")
+    finally:  # also if the reader of a pipe has gone
+        if args.csv:
+            write_atomically(args.csv, result.csv().encode("utf-8-sig"))
+        if args.report:
+            from truc_agents.evaluation.reports.pages import tournament_page
 
-        write_atomically(args.report, tournament_page(result).encode())
+            write_atomically(args.report, tournament_page(result).encode())

@@ -28,6 +28,7 @@ img { display: block; max-width: 100%; margin: 1rem 0; border-radius: 6px }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .3rem .7rem; text-align: left; white-space: nowrap;
          border-bottom: 1px solid #ddd }
+@media (max-width: 40rem) { th, td { white-space: normal; overflow-wrap: normal; padding: .3rem } }
 tr:nth-child(even) { background: #f5f7f6 }
 .hands { display: grid; gap: 0 1.5rem;
          grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)) }
