@@ -1,5 +1,6 @@
 """Every sample in the README and the docs runs, page by page and in order, at a small size."""
 
+import importlib.util
 import io
 import re
 import shlex
@@ -60,6 +61,8 @@ def test_the_samples_run(page, truc, monkeypatch):
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
     for language, code in blocks:
         if language == "python":
+            if "openspiel" in code and not importlib.util.find_spec("pyspiel"):
+                continue  # an extra
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():

@@ -7,7 +7,7 @@ import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +114,8 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[..., None]
     console = Console(stderr=True, quiet=not shown)
     columns = TextColumn(label), BarColumn(20), TextColumn("{task.description}", markup=False)
     live = shown and console.is_terminal
-    with Progress(*columns, console=console, transient=True, disable=not live) as bar:
+    bar = Progress(*columns, console=console, transient=True, disable=not live)
+    with bar if live else nullcontext():
         task = bar.add_task("starting; a first run compiles for a while", total=1)
         first: tuple[float, float] | None = None
         said = time.monotonic()
