@@ -3,14 +3,21 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks
 
-.PHONY: train test lint bench
+# Installing compiles nothing, so Python must be free to cache what it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: train test suite bounds lint bench
 
 train: .venv/.base
 	$(BIN)/truc train $(ARGS)
 
+test: suite bounds
+
+suite: .venv-rllib/.ready
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
 # Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
-test: .venv/.dev .venv-rllib/.ready
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+bounds: .venv/.dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_kernel.py tests/test_batch.py tests/test_views.py
 
 lint: .venv/.dev

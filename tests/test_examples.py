@@ -32,7 +32,7 @@ def test_stable_baselines3_beats_caller_and_comes_back_as_a_policy(tmp_path):
 
 @pytest.mark.parametrize(
     ("library", "example", "steps"),
-    [("torchrl", "torchrl_ppo", 20_000), ("tianshou", "tianshou_dqn", 3000)],
+    [("torchrl", "torchrl_ppo", 20_000), ("tianshou", "tianshou_dqn", 2000)],
 )
 def test_another_trainer_learns_to_beat_random(tmp_path, library, example, steps):
     pytest.importorskip(library)
