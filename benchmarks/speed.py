@@ -68,7 +68,7 @@ def training():
 def solver():
     header("to 0.001 points", "ours", "OpenSpiel's CFR+", "ratio", "target")
     for name, ranks in (("`mini`", "A23"), ("`mini` with four ranks", "RA23")):
-        ours, (theirs, reached) = loop("solver", ranks).result, loop("cfr_plus", ranks, 30).result
+        ours, (theirs, reached) = loop("solver", ranks).result, loop("cfr_plus", ranks, 60).result
         over = "" if reached else "over "
         row(name, f"{ours:.3f} s", f"{over}{theirs:.0f} s", f"{over}{theirs / ours:,.0f}x", "100x")
 
