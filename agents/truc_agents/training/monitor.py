@@ -33,8 +33,9 @@ class Monitor:
 
     def begin(self) -> None:
         if self._folder.latest is None:
-            self._folder.log(0, self._duels(self._learner.checkpoint().policy()))
-            self._folder.save(self._learner.checkpoint())
+            checkpoint = self._learner.checkpoint()
+            self._folder.log(0, self._duels(checkpoint.policy()))
+            self._folder.save(checkpoint)
         self._begun = self._saved = self._logged = time.monotonic()
         self._logged_decisions = self._learner.clock.decisions
 
