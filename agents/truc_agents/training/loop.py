@@ -24,7 +24,7 @@ from truc_agents.training.monitor import Monitor
 from truc_env.errors import TrucError
 from truc_env.files import PathLike
 
-_MAX_WORKERS = 4  # Python threads; further cores go to each one's matrix products
+_MAX_WORKERS = 4  # Python threads; further cores serve only the optimiser's matrix products
 
 
 @dataclass(frozen=True)
