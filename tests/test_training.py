@@ -5,6 +5,7 @@ import torch
 import truc_agents
 from support import QUICK, random_rules, random_views, scalars, weights
 from truc_agents.policies.checkpoint import checkpoints_of
+from truc_agents.policies.strength import no_results
 from truc_agents.solver.scores import LEADS, chances_from
 from truc_agents.training.folder import KEPT
 from truc_agents.training.loss import expected_sarsa
@@ -53,12 +54,12 @@ def test_the_cpu_path_gives_the_outputs_and_gradients_of_the_device_path(preset,
     rules = Rules.load(preset)
     tables, encoder = Tables(rules, table_seeds(200, 0)), Encoder(rules)
     views = list(random_views(rules, 200, 12))[-1]
-    rows = encoder.rows(as_bytes(views.records), tables.state, tables.all)
+    rows = encoder.rows(as_bytes(views.records), tables.state, tables.all, no_results(200))
     network = Mlp(rules, encoder.critic_bounds, [21] * depth + [6], rng)
     for parameter in network.parameters():
         parameter.data += torch.tensor(rng.normal(0, 0.1, parameter.shape), dtype=torch.float32)
     network.refresh()
-    slopes = torch.tensor(rng.normal(size=(200, 6)), dtype=torch.float32)
+    slopes = torch.tensor(rng.normal(size=(6, 200)), dtype=torch.float32)
     sparse, dense = (
         [outputs, *torch.autograd.grad((outputs * slopes).sum(), list(network.parameters()))]
         for outputs in (network(rows), network.dense(rows))

@@ -1,17 +1,19 @@
 """Thousands of tables a call."""
 
-import itertools
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from truc_env.engine import arrays, match
-from truc_env.engine.state import VIEW, Array, action_count
+from truc_env.crew import Crew, begin, claim, finish
+from truc_env.engine import match
+from truc_env.engine.arrays import play_one
+from truc_env.engine.jit import compiled
+from truc_env.engine.state import VIEW, Array
+from truc_env.engine.views import look, write_mask
 from truc_env.errors import TrucError, whole
-from truc_env.observation import as_bytes, encode_rows, layout
+from truc_env.observation import as_bytes, encode_row, layout
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables import Tables, checked_actions, episode_code, table_seeds
 from truc_env.views import Views
@@ -33,7 +35,7 @@ class Step:
 class BatchEnv:
     """Independent tables that move together. A finished table starts again by itself.
 
-    More `threads` share each step and build its observations at once. The results are the same.
+    More `threads` share each step. The results are the same.
 
     >>> batch = BatchEnv(3, rules="catalan", episode="hand", seed=0)
     >>> step = batch.reset(options={"dealer": 1})
@@ -56,12 +58,8 @@ class BatchEnv:
         self._episode = episode_code(episode, reward)
         self._seeds = table_seeds(tables, seed)
         self._tables: Tables | None = None
-        cuts = np.linspace(0, len(self), whole("threads", threads, 1, MAX_THREADS) + 1, dtype=int)
-        self._parts = [slice(*ends) for ends in itertools.pairwise(cuts.tolist())]
-        self._pool: ThreadPoolExecutor | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_pool": None}
+        self._crew = Crew(whole("threads", threads, 1, MAX_THREADS))
+        self._layout = layout(self.rules)
 
     def __len__(self) -> int:
         return len(self._seeds)
@@ -71,49 +69,26 @@ class BatchEnv:
         seeds = self._seeds if seed is None else table_seeds(len(self), seed)
         tables = Tables(self.rules, seeds, self._episode)
         tables.set_up(tables.all, options or {})
-        self._tables, self._seeds = tables, tables.state["rng"]  # the next reset draws on
-        status, rewards = np.zeros(len(self), np.int8), np.zeros((len(self), 2), np.float32)
-        return _report(tables.views(tables.all), tables.seat.copy(), status, rewards)
+        views = tables.views(tables.all)
+        self._tables, self._legal = tables, views.mask.copy()  # the caller may write to its own
+        self._seeds = tables.state["rng"]  # the next reset draws on
+        rewards, ends = np.zeros((len(self), 2), np.float32), np.zeros((2, len(self)), np.bool_)
+        return Step(views, tables.seat.copy(), rewards, *ends)
 
     def step(self, actions: Any) -> Step:
         """Take one action at each table. If any is illegal, no table moves."""
-        tables, count = self._running(), len(self)
+        tables, count, legal = self._running(), len(self._seeds), self._legal
         actions = checked_actions(actions, count)
-        self._share(lambda part: tables.check(tables.all[part], actions[part]))
-        status, seat = np.empty((2, count), np.int8)
-        rewards, records = np.empty((count, 2), np.float32), np.empty(count, VIEW)
-
-        def move(part: slice) -> None:
-            results = status[part], rewards[part], seat[part], records[part]
-            arrays.step(tables.ruleset, tables.state[part], actions[part], self._episode, *results)
-
-        if len(self._parts) == 1:
-            move(self._parts[0])
-            return _report(Views(self.rules, records), seat, status, rewards)
-        observation = np.empty((count, layout(self.rules).size), np.float32)
-        mask = np.zeros((count, action_count(self.rules)), np.int8)
-
-        def move_and_observe(part: slice) -> None:
-            move(part)
-            encode_rows(layout(self.rules).pieces, as_bytes(records[part]), observation[part])
-            arrays.write_masks(tables.ruleset, records[part], mask[part])
-
-        self._share(move_and_observe)
-        return _report(Views(self.rules, records, observation, mask), seat, status, rewards)
-
-    def _share(self, work: Callable[[slice], None]) -> None:
-        """Do the first part here, and the others on the pool."""
-        first, *others = self._parts
-        if not others:
-            return work(first)
-        self._pool = self._pool or ThreadPoolExecutor(len(others))
-        futures = [self._pool.submit(work, part) for part in others]
-        try:
-            work(first)
-        finally:
-            wait(futures)
-        for future in futures:
-            future.result()
+        if not _all_legal(legal, actions):
+            tables.check(tables.all, actions)
+        records, mask = np.empty(count, VIEW), np.empty_like(legal)
+        observation = np.empty((count, self._layout.size), np.float32)
+        seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
+        ends = np.empty((2, count), np.bool_)
+        given = tables.ruleset, self._episode, self._layout.pieces, tables.state, actions, legal
+        made = records, as_bytes(records), observation, mask, seat, rewards, ends
+        self._crew.run(_step, *given, *made)
+        return Step(Views(self.rules, records, observation, mask), seat, rewards, ends[0], ends[1])
 
     def state(self) -> Array:
         """float32[n, players * d]: all seats' observations, the mover's first. For critics."""
@@ -126,5 +101,53 @@ class BatchEnv:
         return self._tables
 
 
-def _report(views: Views, seat: Array, status: Array, rewards: Array) -> Step:
-    return Step(views, seat, rewards, status >= match.ENDED, status == match.TRUNCATED)
+@compiled
+def _all_legal(legal: Array, actions: Array) -> bool:
+    sound, count = True, np.uint64(legal.shape[1])
+    for row in range(len(actions)):
+        action = np.uint64(actions[row])
+        sound &= action < count and legal[row, action] != 0
+    return sound
+
+
+@compiled
+def _step(
+    counters: Array,
+    before: Array,
+    caller: bool,
+    ruleset: Array,
+    episode: int,
+    pieces: Array,
+    tables: Array,
+    actions: Array,
+    legal: Array,
+    views: Array,
+    view_bytes: Array,
+    observation: Array,
+    mask: Array,
+    seat: Array,
+    rewards: Array,
+    ends: Array,
+) -> bool:
+    """All of a table's step at once, so that writing its observation overlaps the next one."""
+    begin(before)
+    rules, start, stop = ruleset[0], 0, 0
+    while True:
+        start, stop = claim(counters, stop - start, len(tables))
+        if start == stop:
+            return finish(counters, caller, len(tables))
+        kept, shown = legal[start:stop].flat, mask[start:stop].flat
+        for cell in range(len(kept)):
+            kept[cell] = 0
+        for row in range(np.uint64(start), np.uint64(stop)):
+            table = tables[row]
+            status, reward = play_one(ruleset, tables, row, actions[row], episode)
+            rewards[row, 0], rewards[row, 1] = reward, -reward
+            ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
+            match.go_on(rules, table, status)
+            seat[row] = table.seat
+            look(rules, table, table.seat, views[row])
+            write_mask(rules, views[row], legal[row])
+            encode_row(pieces, view_bytes[row], observation[row])
+        for cell in range(len(kept)):
+            shown[cell] = kept[cell]

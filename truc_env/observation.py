@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import VIEW, Array, kind_count
 from truc_env.engine.views import look, write_mask
 from truc_env.errors import TrucError
 from truc_env.rules import HAND, Rules
 
 VERSION = 1
-_WORD = 32  # columns that are encoded together
+_WORD = 64  # columns that are encoded together
 # One byte's part in a word of columns. `count` is the number of pieces in that word.
-_PIECE = np.dtype([("source", "u2"), ("count", "u2"), ("bits", "u4", 256)])
+_PIECE = np.dtype([("source", "u2"), ("count", "u2"), ("bits", "u8", 256)], align=True)
 _FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # each byte's bits
 
 
@@ -134,29 +134,33 @@ def pieces_of(bounds: Array) -> Array:
     values, pieces = np.arange(256, dtype=np.uint8).view(np.int8), []
     for start in range(0, bounds.shape[1], _WORD):
         source, low, high = bounds[:, start : start + _WORD, None]
-        bits = ((low <= values) & (values <= high)) << np.arange(len(source))[:, None]
+        bits = ((low <= values) & (values <= high)) << np.arange(len(source), dtype="u8")[:, None]
         places = np.unique(source)
         pieces += [(p, len(places), bits[source[:, 0] == p].sum(axis=0)) for p in places]
     return np.array(pieces, _PIECE)
 
 
+@inlined
+def encode_row(pieces: Array, view: Array, observation: Array) -> None:
+    """Unsigned indices spare Numba its test for negative ones, which would stop vector code."""
+    end = 0
+    for start in range(0, len(observation), _WORD):
+        first, end, word = end, end + pieces[end].count, np.uint64(0)
+        for number in range(np.uint64(first), np.uint64(end)):
+            word |= pieces[number].bits[np.uint8(view[pieces[number].source])]
+        columns = min(_WORD, len(observation) - start)
+        for at in range(np.uint64(start), np.uint64(start + (columns & ~7)), np.uint64(8)):
+            for bit in range(8):
+                observation[at + np.uint64(bit)] = _FLOATS[np.uint8(word), bit]
+            word >>= np.uint64(8)
+        for bit in range(columns & 7):
+            observation[np.uint64(start + (columns & ~7) + bit)] = _FLOATS[np.uint8(word), bit]
+
+
 @compiled
 def encode_rows(pieces: Array, views: Array, observations: Array) -> None:
-    """Unsigned indices spare Numba its test for negative ones, which would stop vector code."""
-    size = observations.shape[1]
     for row in range(len(views)):
-        end, observation = 0, observations[row]
-        for start in range(0, size, _WORD):
-            first, end, word = end, end + pieces[end].count, np.uint32(0)
-            for number in range(np.uint64(first), np.uint64(end)):
-                word |= pieces[number].bits[np.uint8(views[row, pieces[number].source])]
-            columns = min(_WORD, size - start)
-            for eighth in range(columns >> 3):
-                byte, at = np.uint8(word >> 8 * eighth), np.uint64(start + 8 * eighth)
-                for bit in range(8):
-                    observation[at + np.uint64(bit)] = _FLOATS[byte, bit]
-            for bit in range(columns & ~7, columns):
-                observation[np.uint64(start + bit)] = _FLOATS[word >> bit & 1, 0]
+        encode_row(pieces, views[row], observations[row])
 
 
 @compiled

@@ -1,7 +1,7 @@
 """The kernel's entry points from Python: each applies it to some `rows` of an array of tables."""
 
 from truc_env.engine import match, moves, views
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import NONE, Array
 
 
@@ -50,7 +50,7 @@ def first_illegal(ruleset: Array, tables: Array, rows: Array, actions: Array) ->
     return NONE
 
 
-@compiled
+@inlined
 def play_one(ruleset: Array, tables: Array, row: int, action: int, episode: int) -> tuple[int, int]:
     """Take a legal action. Gives the episode's status and side 0's reward."""
     rules, table = ruleset[0], tables[row]
@@ -92,27 +92,6 @@ def go_on(ruleset: Array, tables: Array, rows: Array, status: Array) -> None:
 def look(ruleset: Array, tables: Array, rows: Array, seats: Array, out: Array) -> None:
     for i, row in enumerate(rows):
         views.look(ruleset[0], tables[row], seats[i], out[i])
-
-
-@compiled
-def step(
-    ruleset: Array,
-    tables: Array,
-    actions: Array,
-    episode: int,
-    status: Array,
-    rewards: Array,
-    seats: Array,
-    out: Array,
-) -> None:
-    """`play`, `go_on` and the mover's `look` at every table, each while it is in the cache."""
-    rules = ruleset[0]
-    for row in range(len(tables)):
-        status[row], reward = play_one(ruleset, tables, row, actions[row], episode)
-        rewards[row, 0], rewards[row, 1] = reward, -reward
-        match.go_on(rules, tables[row], status[row])
-        seats[row] = tables[row].seat
-        views.look(rules, tables[row], seats[row], out[row])
 
 
 @compiled

@@ -59,3 +59,4 @@ def compiled_with(**options: Any) -> Callable[[F], F]:
 signed = cast(Callable[[Any], int], np.int64)
 # Without Numba's runtime a function cannot allocate, and pays nothing for counting references.
 compiled = compiled_with(_nrt=False)
+inlined = compiled_with(_nrt=False, forceinline=True)  # for the steps of a hot loop

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import inlined
 from truc_env.engine.moves import around, open_hand
 from truc_env.engine.state import NONE, Ruleset, Table
 from truc_env.rules import HAND
@@ -11,7 +11,7 @@ ONE_HAND, MATCH_FOR_POINTS, MATCH_FOR_WIN = range(3)  # episodes
 GOES_ON, HAND_OVER, ENDED, TRUNCATED = range(4)  # how an episode stands
 
 
-@compiled
+@inlined
 def draw(table: Table, count: int) -> int:
     """A number below `count`, from the table's own SplitMix64 (Steele, Lea and Flood, 2014)."""
     table.rng += np.uint64(0x9E3779B97F4A7C15)
@@ -22,7 +22,7 @@ def draw(table: Table, count: int) -> int:
     return int(np.int64(bits >> np.uint64(16)) * count >> 48)
 
 
-@compiled
+@inlined
 def shuffle(rules: Ruleset, table: Table) -> None:
     """Fisher-Yates, as far as the cards that are dealt."""
     for place in range(HAND * rules.players + rules.turns_a_card):
@@ -30,7 +30,7 @@ def shuffle(rules: Ruleset, table: Table) -> None:
         table.deck[place], table.deck[other] = table.deck[other], table.deck[place]
 
 
-@compiled
+@inlined
 def hold(table: Table, seat: int, first: int, second: int, third: int) -> None:
     """Put three kinds in a seat's hand, in order."""
     low, high = min(first, second, third), max(first, second, third)
@@ -39,7 +39,7 @@ def hold(table: Table, seat: int, first: int, second: int, third: int) -> None:
     table.held[seat, 2] = high
 
 
-@compiled
+@inlined
 def deal(rules: Ruleset, table: Table) -> None:
     """Start a hand from the deck as it lies."""
     table.turned = table.deck[HAND * rules.players] // rules.suits if rules.turns_a_card else NONE
@@ -52,7 +52,7 @@ def deal(rules: Ruleset, table: Table) -> None:
     open_hand(rules, table)
 
 
-@compiled
+@inlined
 def new_match(rules: Ruleset, table: Table) -> None:
     table.score[0] = table.score[1] = table.hands_played = 0
     table.dealer = draw(table, rules.players)
@@ -60,7 +60,7 @@ def new_match(rules: Ruleset, table: Table) -> None:
     deal(rules, table)
 
 
-@compiled
+@inlined
 def next_hand(rules: Ruleset, table: Table) -> None:
     for side in range(2):
         table.score[side] += table.points[side]
@@ -70,7 +70,7 @@ def next_hand(rules: Ruleset, table: Table) -> None:
     deal(rules, table)
 
 
-@compiled
+@inlined
 def go_on(rules: Ruleset, table: Table, status: int) -> None:
     """Deal the next hand, or start the next episode, if the hand is over."""
     if status == HAND_OVER:
@@ -79,7 +79,7 @@ def go_on(rules: Ruleset, table: Table, status: int) -> None:
         new_match(rules, table)
 
 
-@compiled
+@inlined
 def match_winner(rules: Ruleset, table: Table) -> int:
     for side in range(2):
         if table.score[side] + table.points[side] >= rules.target:
@@ -87,7 +87,7 @@ def match_winner(rules: Ruleset, table: Table) -> int:
     return NONE
 
 
-@compiled
+@inlined
 def status(rules: Ruleset, table: Table, episode: int) -> int:
     if table.seat != NONE:
         return GOES_ON
@@ -96,7 +96,7 @@ def status(rules: Ruleset, table: Table, episode: int) -> int:
     return TRUNCATED if table.hands_played + 1 >= rules.max_hands else HAND_OVER
 
 
-@compiled
+@inlined
 def reward(rules: Ruleset, table: Table, episode: int) -> int:
     """What side 0 gets for the last move. Side 1 gets the opposite."""
     if episode != MATCH_FOR_WIN:

@@ -1,6 +1,6 @@
 """One hand: which moves are legal, and what each does."""
 
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import inlined
 from truc_env.engine.state import (
     ACCEPT,
     ANSWER_BRINK,
@@ -44,18 +44,18 @@ REASONS = {
 }
 
 
-@compiled
+@inlined
 def around(rules: Ruleset, seat: int) -> int:
     """A seat's number, counted round the table. There are two seats or four."""
     return seat & (rules.players - 1)
 
 
-@compiled
+@inlined
 def on_brink(rules: Ruleset, score: int) -> bool:
     return rules.brink and score + rules.stakes[0] >= rules.target
 
 
-@compiled
+@inlined
 def open_hand(rules: Ruleset, table: Table) -> None:
     """Set all that is public for a new hand, given the score and the dealer."""
     for trick in range(HAND):
@@ -80,49 +80,60 @@ def open_hand(rules: Ruleset, table: Table) -> None:
             table.seat = around(rules, table.seat + 1)
 
 
-@compiled
+@inlined
 def _open_trick(table: Table, leader: int) -> None:
     table.seat = table.trick_leader = table.best_seat = leader
     table.position = 0
     table.best = table.winning = NONE
 
 
-@compiled
+@inlined
 def sees_partner(rules: Ruleset, table: Table, side: int) -> bool:
     alone_on_brink = table.on_brink[side] > table.on_brink[1 - side]
     return rules.players == 4 and (rules.open_partners or alone_on_brink)
 
 
-@compiled
+@inlined
+def _bars_to_raising(rules: Ruleset, table: Table, side: int) -> tuple[bool, bool, bool, bool]:
+    """Sides take turns to raise, up to the last stake. These follow RAISE_ON_BRINK in order."""
+    return (
+        table.on_brink[0] | table.on_brink[1] != 0,
+        table.offered == rules.top_level,
+        table.last_raiser == side,
+        (table.asked == ANSWER_RAISE) & (not rules.reraise),
+    )
+
+
+@inlined
+def may_raise(rules: Ruleset, table: Table, side: int) -> bool:
+    on_brink, past_top, raised_last, no_reraise = _bars_to_raising(rules, table, side)
+    return not (on_brink | past_top | raised_last | no_reraise)
+
+
+@inlined
 def raise_refusal(rules: Ruleset, table: Table, side: int) -> int:
-    """Sides take turns to raise, up to the last stake."""
-    if table.on_brink[0] or table.on_brink[1]:
-        return RAISE_ON_BRINK
-    if table.offered == rules.top_level:
-        return RAISE_PAST_TOP
-    if table.last_raiser == side:
-        return RAISED_LAST
-    if table.asked == ANSWER_RAISE and not rules.reraise:
-        return NO_RERAISE
+    for number, barred in enumerate(_bars_to_raising(rules, table, side)):
+        if barred:
+            return RAISE_ON_BRINK + number
     return LEGAL
 
 
-@compiled
+@inlined
 def may_hide(rules: Ruleset, trick: int) -> bool:
     return rules.face_down and trick > 0
 
 
-@compiled
+@inlined
 def is_face_down(rules: Ruleset, action: int) -> bool:
     return action >= FIRST_CARD + rules.kinds
 
 
-@compiled
+@inlined
 def kind_played(rules: Ruleset, action: int) -> int:
     return action - FIRST_CARD - (rules.kinds if is_face_down(rules, action) else 0)
 
 
-@compiled
+@inlined
 def refusal(rules: Ruleset, table: Table, action: int) -> int:
     """Why the seat to move may not take this action, or LEGAL."""
     if table.seat == NONE:
@@ -145,19 +156,19 @@ def refusal(rules: Ruleset, table: Table, action: int) -> int:
     return LEGAL if held else NOT_HELD
 
 
-@compiled
+@inlined
 def play(rules: Ruleset, table: Table, action: int) -> None:
     """Take a legal action."""
     if action >= FIRST_CARD:
         kind = kind_played(rules, action)
         for place in range(HAND - 1):
-            if table.held[table.seat, place] >= kind:
-                table.held[table.seat, place] = table.held[table.seat, place + 1]
+            held = table.held[table.seat]
+            held[place] = held[place + (held[place] >= kind)]
         table.held[table.seat, HAND - 1] = NONE
     advance(rules, table, action)
 
 
-@compiled
+@inlined
 def advance(rules: Ruleset, table: Table, action: int) -> None:
     """The public part of an action, which needs nobody's cards.
 
@@ -185,7 +196,7 @@ def advance(rules: Ruleset, table: Table, action: int) -> None:
         _lay(rules, table, kind_played(rules, action), is_face_down(rules, action))
 
 
-@compiled
+@inlined
 def _lay(rules: Ruleset, table: Table, kind: int, face_down: bool) -> None:
     seat = table.seat
     table.played[table.trick, seat] = kind
@@ -201,7 +212,7 @@ def _lay(rules: Ruleset, table: Table, kind: int, face_down: bool) -> None:
         _close_trick(rules, table)
 
 
-@compiled
+@inlined
 def _close_trick(rules: Ruleset, table: Table) -> None:
     table.tricks[table.trick] = table.winning
     stays = table.winning == TIE and not rules.first_leads_after_tie
@@ -214,7 +225,7 @@ def _close_trick(rules: Ruleset, table: Table) -> None:
         _close_hand(rules, table, winner)
 
 
-@compiled
+@inlined
 def verdict(rules: Ruleset, first: int, second: int, third: int, leading_side: int) -> int:
     """Who wins the cards after these tricks: a side, TIE for nobody, or NONE if it is open."""
     if second == NONE:
@@ -234,7 +245,7 @@ def verdict(rules: Ruleset, first: int, second: int, third: int, leading_side: i
     return first if third == TIE else third
 
 
-@compiled
+@inlined
 def _close_hand(rules: Ruleset, table: Table, winner: int) -> None:
     if winner != TIE:
         table.points[winner] = rules.stakes[table.level]

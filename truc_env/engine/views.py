@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import inlined
 from truc_env.engine.moves import (
-    LEGAL,
     advance,
     around,
     may_hide,
+    may_raise,
     open_hand,
-    raise_refusal,
     sees_partner,
 )
 from truc_env.engine.state import (
@@ -30,12 +29,12 @@ from truc_env.engine.state import (
 from truc_env.rules import HAND, MAX_PLAYERS
 
 
-@compiled
+@inlined
 def _relative(result: int, side: int) -> int:
     return result ^ (side & (result != NONE) & (result != TIE))  # with no branch to mispredict
 
 
-@compiled
+@inlined
 def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     """Write a seat's view, in which it is seat 0 and its side is side 0."""
     side = seat & 1
@@ -52,21 +51,21 @@ def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     view.folded = table.folded
 
 
-@compiled
+@inlined
 def _look_at_tricks(
     rules: Ruleset, table: Table, seat: int, open_partner: bool, view: View
 ) -> None:
     for trick in range(HAND):
         view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
-    for other in range(MAX_PLAYERS):
-        # Seats that this game lacks stay where they are, and are empty.
-        real = np.uint8(around(rules, seat + other) if other < rules.players else other)
+        for other in range(MAX_PLAYERS):
+            view.played[trick, other], view.face_down[trick, other] = NONE, 0
+    for other in range(rules.players):
+        real = np.uint8(around(rules, seat + other))
         for trick in range(HAND):
             view.played[trick, other] = table.played[trick, real]
+        for trick in range(HAND if rules.face_down else 0):
             view.face_down[trick, other] = table.face_down[trick, real]
-    for trick in range(HAND if rules.face_down else 0):
-        for other in range(1, MAX_PLAYERS):
-            if view.face_down[trick, other] and not (other == 2 and open_partner):
+            if view.face_down[trick, other] and other != 0 and not (other == 2 and open_partner):
                 view.played[trick, other] = NONE
     view.trick = table.trick
     view.position = table.position
@@ -74,7 +73,7 @@ def _look_at_tricks(
     view.winning = _relative(table.winning, seat & 1)
 
 
-@compiled
+@inlined
 def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     for level in range(MAX_RAISES):
         view.raise_seat[level] = view.raise_trick[level] = NONE
@@ -86,7 +85,7 @@ def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None
         view.raise_answers[level] = table.raise_answers[level]
     view.asked = table.asked
     view.level = table.level
-    view.may_raise = raise_refusal(rules, table, seat & 1) == LEGAL
+    view.may_raise = may_raise(rules, table, seat & 1)
     following = rules.stakes[min(table.level + 1, rules.top_level)]
     for side in range(2):
         score = table.score[side ^ (seat & 1)]
@@ -96,7 +95,7 @@ def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None
         view.raise_wins[side] = score + following >= rules.target
 
 
-@compiled
+@inlined
 def compare_hand(view: View) -> None:
     """Fill in how each held card stands against the best one in the trick."""
     best, leading = view.best, view.position == 0
@@ -106,22 +105,21 @@ def compare_hand(view: View) -> None:
         view.against_best[place] = NONE if (kind == NONE) | leading else order
 
 
-@compiled
+@inlined
 def write_mask(rules: Ruleset, view: View, mask: Array) -> None:
     """Mark the viewer's legal actions in a row of zeros."""
     if view.waiting:
         return
-    mask[FOLD] = 1
-    mask[ACCEPT] = view.asked != ON_TURN
-    mask[RAISE] = view.may_raise
-    if view.asked == ON_TURN:
-        for place in range(HAND - view.trick):
-            mask[FIRST_CARD + view.hand[place]] = 1
-            if may_hide(rules, view.trick):
-                mask[FIRST_CARD + rules.kinds + view.hand[place]] = 1
+    on_turn = view.asked == ON_TURN
+    for place in range(HAND):
+        kind = max(view.hand[place], view.hand[0])  # an empty place repeats the first: no branch
+        mask[np.uint8(FIRST_CARD + kind)] = on_turn
+        if may_hide(rules, view.trick):
+            mask[np.uint8(FIRST_CARD + rules.kinds + kind)] = on_turn
+    mask[FOLD], mask[ACCEPT], mask[RAISE] = 1, not on_turn, view.may_raise
 
 
-@compiled
+@inlined
 def rewind(rules: Ruleset, view: View, table: Table) -> None:
     """Set a table to the start of a view's hand, with the viewer in seat 0 and no cards dealt."""
     table.score[0], table.score[1] = view.score[0], view.score[1]
@@ -130,7 +128,7 @@ def rewind(rules: Ruleset, view: View, table: Table) -> None:
     open_hand(rules, table)
 
 
-@compiled
+@inlined
 def next_move(rules: Ruleset, view: View, table: Table) -> int:
     """The move that a rewound table must make next to arrive at the view, or NONE if it has."""
     if table.seat == NONE:
@@ -155,7 +153,7 @@ def next_move(rules: Ruleset, view: View, table: Table) -> int:
     return FOLD if view.folded else NONE
 
 
-@compiled
+@inlined
 def follow_view(rules: Ruleset, view: View, table: Table) -> None:
     """Make a view's public moves at a table, which then has them in its log."""
     rewind(rules, view, table)

@@ -16,6 +16,8 @@ from truc_env.engine.state import (
     ON_TURN,
     RAISE,
     Array,
+    Ruleset,
+    View,
     ruleset,
 )
 from truc_env.rules import HAND, Rules
@@ -27,33 +29,39 @@ def choice_count(rules: Rules) -> int:
 
 
 def choices(views: Views) -> tuple[Array, Array]:
-    """The action in each place or NONE, and the rows that have more than one.
-
-    A fold that answers nothing is left out: playing on, and folding if raised, is never worse.
-    """
-    table = np.full((len(views), choice_count(views.rules)), NONE, np.int8)
+    """The action in each place or NONE, and the rows that have more than one."""
+    table = np.empty((len(views), choice_count(views.rules)), np.int8)
     free = np.empty(len(views), np.bool_)
-    _list_choices(ruleset(views.rules), views.records, table, free)
+    _list_all(ruleset(views.rules), views.records, table, free)
     return table, np.flatnonzero(free)
 
 
 @compiled
-def _list_choices(ruleset: Array, views: Array, table: Array, free: Array) -> None:
-    rules = ruleset[0]
+def _list_all(ruleset: Array, views: Array, table: Array, free: Array) -> None:
     for row in range(len(views)):
-        view = views[row]
-        count = view.may_raise
-        if view.may_raise:
-            table[row, RAISE] = RAISE
-        if view.asked != ON_TURN:
-            table[row, FOLD], table[row, ACCEPT] = FOLD, ACCEPT
-            count += 2
-        for place in range(HAND - view.trick if view.asked == ON_TURN else 0):
-            kind = view.hand[place]
-            if place == 0 or kind != view.hand[place - 1]:
-                table[row, FIRST_CARD + place] = FIRST_CARD + kind
+        free[row] = list_choices(ruleset[0], views[row], table[row]) > 1
+
+
+@compiled
+def list_choices(rules: Ruleset, view: View, places: Array) -> int:
+    """Write the action in each place, and count them.
+
+    A fold that answers nothing is left out: playing on, and folding if raised, is never worse.
+    """
+    for place in range(len(places)):
+        places[place] = NONE
+    count = view.may_raise
+    if view.may_raise:
+        places[RAISE] = RAISE
+    if view.asked != ON_TURN:
+        places[FOLD], places[ACCEPT] = FOLD, ACCEPT
+        return count + 2
+    for place in range(HAND - view.trick):
+        kind = view.hand[place]
+        if place == 0 or kind != view.hand[place - 1]:
+            places[FIRST_CARD + place] = FIRST_CARD + kind
+            count += 1
+            if may_hide(rules, view.trick):
+                places[FIRST_CARD + HAND + place] = FIRST_CARD + rules.kinds + kind
                 count += 1
-                if may_hide(rules, view.trick):
-                    table[row, FIRST_CARD + HAND + place] = FIRST_CARD + rules.kinds + kind
-                    count += 1
-        free[row] = count > 1
+    return count

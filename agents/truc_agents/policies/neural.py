@@ -33,9 +33,10 @@ class NeuralPolicy:
     def probabilities(self, views: Views) -> Array:
         options, free = choices(views)
         logits = np.zeros(options.shape, np.float32)
-        logits[free] = self._network.forward(as_bytes(views.records.take(free)))[0]
+        logits[free] = self._network.forward(as_bytes(views.records.take(free)))[0].T
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
-        _softmax(logits, options, table)
+        softmax(logits, options)
+        _by_action(logits, options, table)
         return table
 
 
@@ -45,19 +46,25 @@ def _inputs(rules: Rules) -> Inputs:
 
 
 @compiled
-def _softmax(logits: Array, options: Array, table: Array) -> None:
+def softmax(logits: Array, options: Array) -> None:
+    """Turn logits[row, place] into probabilities of the places that hold an option."""
     for row in range(len(logits)):
         top, total = -_HUGE, np.float32(0)
         for place in range(options.shape[1]):
-            if options[row, place] != NONE:
-                logit = logits[row, place]
-                logits[row, place] = min(logit, _HUGE) if logit > -_HUGE else -_HUGE
-                top = max(top, logits[row, place])
+            logit = logits[row, place]
+            logits[row, place] = min(logit, _HUGE) if logit > -_HUGE else -_HUGE
+            top = max(top, logits[row, place] if options[row, place] != NONE else top)
+        for place in range(options.shape[1]):
+            gap = logits[row, place] - top
+            logits[row, place] = 0 if options[row, place] == NONE else math.exp(gap) if gap else 1
+            total += logits[row, place]
+        for place in range(options.shape[1]):
+            logits[row, place] /= total
+
+
+@compiled
+def _by_action(by_place: Array, options: Array, table: Array) -> None:
+    for row in range(len(options)):
         for place in range(options.shape[1]):
             if options[row, place] != NONE:
-                gap = logits[row, place] - top
-                logits[row, place] = math.exp(gap) if gap else 1
-                total += logits[row, place]
-        for place in range(options.shape[1]):
-            if options[row, place] != NONE:
-                table[row, options[row, place]] = logits[row, place] / total
+                table[row, options[row, place]] = by_place[row, place]

@@ -11,7 +11,7 @@ from truc_agents.cores import spread
 from truc_agents.policies.club import count_unseen
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.match import draw
-from truc_env.engine.moves import advance, play
+from truc_env.engine.moves import advance, around, play
 from truc_env.engine.state import (
     ACCEPT,
     FIRST_CARD,
@@ -45,11 +45,24 @@ def card_strengths(views: Views, samples: int) -> Array:
     return _weigh(views, samples, 1, by_card=True)
 
 
-def open_results(rules: Rules, tables: Array, rows: Array) -> Array:
-    """Like `card_strengths`, for the seats to move, but of the real cards: each 0, 0.5 or 1."""
+def open_results(rules: Rules, tables: Array, rows: Array, known: Array | None = None) -> Array:
+    """Like `card_strengths`, for the seats to move, but of the real cards: each 0, 0.5 or 1.
+
+    Calls change none of them, so `known`, from `no_results`, keeps them until the next card.
+    """
     results = np.zeros((len(rows), HAND + 1))
-    _open_results(ruleset(rules), tables, rows, results)
+    known = no_results(len(tables)) if known is None else known
+    _open_results(ruleset(rules), tables, rows, known, results, *_stack())
     return results
+
+
+def no_results(tables: int) -> Array:
+    return np.full(tables, NONE, [("cards", "i8"), ("results", "f8", HAND + 1)])
+
+
+def _stack() -> tuple[Array, Array, Array]:
+    """For `_play_out`, at each depth: the table, the next card to try, and the best result."""
+    return np.zeros(_DEPTH, TABLE), np.zeros(_DEPTH, np.int64), np.zeros(_DEPTH, np.int64)
 
 
 def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
@@ -66,7 +79,15 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
 
     def fill(start: int) -> None:
         part = slice(start, start + _CHUNK)
-        _strengths(ruleset(views.rules), records[part], seeds[part], samples, by_card, table[part])
+        _strengths(
+            ruleset(views.rules),
+            records[part],
+            seeds[part],
+            samples,
+            by_card,
+            table[part],
+            *_stack(),
+        )
 
     for _ in spread(fill, range(0, len(first), _CHUNK), threads):
         pass
@@ -98,18 +119,31 @@ def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Arr
         best[depth] = max(best[depth], 2 - result if tables[depth].seat & 1 else result)
 
 
-@compiled_with()
-def _open_results(ruleset: Array, states: Array, rows: Array, results: Array) -> None:
-    tables, places, best = (
-        np.zeros(_DEPTH, TABLE),
-        np.zeros(_DEPTH, np.int64),
-        np.zeros(_DEPTH, np.int64),
-    )
+@compiled
+def _open_results(
+    ruleset: Array,
+    states: Array,
+    rows: Array,
+    known: Array,
+    results: Array,
+    tables: Array,
+    places: Array,
+    best: Array,
+) -> None:
     for n, row in enumerate(rows):
-        tables[0], seat = states[row], states[row].seat
-        if tables[0].asked != ON_TURN:
-            advance(ruleset[0], tables[0], ACCEPT)
-        _score(ruleset[0], tables, seat, True, 1.0, places, best, results[n])
+        table, kept = states[row], known[row]
+        cards = MAX_PLAYERS * table.trick + table.position
+        due = around(ruleset[0], table.trick_leader + table.position)
+        if kept.cards != cards:
+            tables[0], kept.cards = table, cards
+            if table.asked != ON_TURN:
+                advance(ruleset[0], tables[0], ACCEPT)
+            for place in range(HAND + 1):
+                kept.results[place] = 0
+            _score(ruleset[0], tables, due, True, 1.0, places, best, kept.results)
+        for place in range(HAND if table.seat == due else 0):
+            results[n, place] = kept.results[place]
+        results[n, HAND] = abs(((table.seat ^ due) & 1) - kept.results[HAND])
 
 
 @compiled
@@ -182,14 +216,17 @@ def _ways(unseen: Array, hand: Array, count: int) -> float:
 
 @compiled_with()
 def _strengths(
-    ruleset: Array, views: Array, seeds: Array, samples: int, by_card: bool, out: Array
+    ruleset: Array,
+    views: Array,
+    seeds: Array,
+    samples: int,
+    by_card: bool,
+    out: Array,
+    tables: Array,
+    places: Array,
+    best: Array,
 ) -> None:
     rules = ruleset[0]
-    tables, places, best = (
-        np.zeros(_DEPTH, TABLE),
-        np.zeros(_DEPTH, np.int64),
-        np.zeros(_DEPTH, np.int64),
-    )
     unseen, pool = np.zeros(MAX_KINDS, np.int64), np.zeros(MAX_DECK, np.int8)
     for row in range(len(views)):
         view, table, total = views[row], tables[0], 0.0

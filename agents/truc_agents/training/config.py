@@ -52,31 +52,31 @@ class Ppo(_Section):
     )
     epochs: int = Field(default=1, ge=1, le=64, description="passes over them")
     learning_rate: float = Field(
-        default=0.025, ge=1e-7, le=1, description="at first; it falls to nothing"
+        default=0.025, ge=1e-7, le=1, description="at first; it falls to a twentieth"
     )
     clip: float = Field(
         default=0.3, ge=0.01, le=10, description="how far a probability ratio may move"
     )
     pull: float = Field(
-        default=0.5, ge=0, le=100, description="weight of the KL to the averaged policy"
+        default=1, ge=0, le=100, description="weight of the KL to the recent average policy"
     )
-    entropy: float = Field(default=0.1, ge=0, le=100, description="weight of the entropy at first")
-    final_entropy: float = Field(default=0.05, ge=0, le=100, description="and at the end")
+    entropy: float = Field(default=0.06, ge=0, le=100, description="weight of the entropy at first")
+    final_entropy: float = Field(default=0.015, ge=0, le=100, description="and at the end")
     barrier: float = Field(
-        default=0.06,
+        default=0.045,
         ge=0,
         le=10,
         description="weight of a log barrier on each choice, over the entropy's",
     )
     trace: float = Field(default=0.8, ge=0, le=1, description="lambda of the critic's targets")
     average: float = Field(
-        default=0.1,
+        default=0.25,
         ge=0,
         le=1,
         description="share of the steps that the saved weights average over",
     )
     sharpen: float = Field(
-        default=1.15,
+        default=1,
         ge=1,
         le=10,
         description="the power that the saved policy's probabilities are put to",

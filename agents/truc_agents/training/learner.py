@@ -1,6 +1,7 @@
 """The networks and all else that training changes, and one update of them."""
 
 import copy
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from truc_agents.cores import R, T
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.choices import choice_count
 from truc_agents.policies.loading import load
@@ -24,6 +26,7 @@ from truc_env.errors import TrucError, seed_sequence
 from truc_env.policy import Policy
 
 _WARM_UP = 20  # gradient steps
+_REFERENCE = 0.1  # the share of the result's steps that the pull's reference averages over
 _LEAGUE = 16  # past selves, taken at even steps through the run
 
 
@@ -34,6 +37,12 @@ class Clock:
     gradient_steps: int = 0
     snapshots: int = 0
     seconds: float = 0.0
+
+
+def _each(pool: Executor | None, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
+    """Like `map`, with the first job done here while the pool does the others."""
+    others = (map if pool is None else pool.map)(work, jobs[1:])
+    return [work(jobs[0]), *others]
 
 
 class Learner:
@@ -54,8 +63,9 @@ class Learner:
         )
         if config.start_from is not None:
             self._start_from(config.start_from)
-        # The actor's weights, averaged over time: the reference of the pull, and the result.
+        # The actor's weights, averaged over a long time for the result, and a short for the pull.
         self.average = copy.deepcopy(self.actor).requires_grad_(False)
+        self._reference = copy.deepcopy(self.average)
         self._league = [
             copy.deepcopy(self.average) for _ in range(_LEAGUE * bool(config.ppo.league))
         ]
@@ -86,14 +96,14 @@ class Learner:
             return NeuralPolicy(self.config.rules, past.arrays())
         return self._opponent
 
-    def update(self, pool: Executor, workers: int) -> dict[str, float]:
+    def update(self, pool: Executor | None, workers: int) -> dict[str, float]:
         """Play a batch of hands and learn from it. Gives the scalars to log."""
         ppo, clock, cluster, progress = self.config.ppo, self.clock, self._cluster, self.progress
         if self._league and clock.snapshots <= progress * _LEAGUE:
             self._league[clock.snapshots].load_state_dict(self.actor.state_dict())
             clock.snapshots += 1
         entropy = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
-        rate = ppo.learning_rate * (1 - 0.98 * progress)
+        rate = ppo.learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
 
         def play(worker: int) -> Rollout:
             stream = seed_sequence(self.config.seed, clock.updates, cluster.rank, worker)
@@ -101,19 +111,19 @@ class Learner:
             return roll_out(self.actor, self.encoder, self.equity, self._rival(rng), hands, rng)
 
         def gradient(batch: Decisions) -> Tensor:
-            networks = self.actor, self.average, self.critic
+            networks = self.actor, self._reference, self.critic
             total, measures = loss(networks, batch, ppo, entropy)
             gradients = torch.autograd.grad(total, self._parameters)
             count = measures.new_tensor([len(batch)])
             return torch.cat([count, measures, *(g.ravel() for g in gradients)])
 
         shared = self._opponent is None or getattr(self._opponent, "thread_safe", False)
-        rollouts = list((pool.map if shared else map)(play, range(workers)))
+        rollouts = _each(pool if shared else None, play, range(workers))
         totals = np.zeros(1 + len(MEASURES))
         for _ in range(ppo.epochs):
             splits = (r.decisions.split(ppo.minibatches, r.hands) for r in rollouts)
             for batches in zip(*splits, strict=True):
-                summed = cluster.sum(torch.stack(list(pool.map(gradient, batches))).sum(0))
+                summed = cluster.sum(torch.stack(_each(pool, gradient, batches)).sum(0))
                 if not summed.sum().isfinite():
                     raise FloatingPointError("the loss")
                 totals += summed[: len(totals)].cpu().numpy()
@@ -126,24 +136,28 @@ class Learner:
         schedule = {"schedule/learning_rate": rate, "schedule/entropy_weight": entropy}
         return loss_scalars(totals) | call_rates(rollouts[0].decisions) | schedule
 
-    def _step(self, pool: Executor, gradient: Tensor, rate: float) -> None:
+    def _step(self, pool: Executor | None, gradient: Tensor, rate: float) -> None:
         self.clock.gradient_steps += 1
         step = self.clock.gradient_steps
         pieces = gradient.split([parameter.numel() for parameter in self._parameters])
         shaped = [piece.view_as(p) for piece, p in zip(pieces, self._parameters, strict=True)]
         halves = shaped[: len(shaped) // 2], shaped[len(shaped) // 2 :]
         rate *= min(1, step / _WARM_UP)
-        critic = pool.submit(self._optimisers["critic"].step, halves[1], rate, step)
-        self._optimisers["actor"].step(halves[0], rate, step)
-        share = 1 / (1 + self.config.ppo.average * (step - 1))
-        for mean, latest in zip(self.average.parameters(), self.actor.parameters(), strict=True):
-            mean.lerp_(latest.detach(), share)
-        self.average.refresh()
-        critic.result()
+
+        def apply(name: str) -> None:
+            self._optimisers[name].step(halves[name == "critic"], rate, step)
+            if name == "actor":
+                steps = self.config.ppo.average * (step - 1)
+                self.average.approach(self.actor, 1 / (1 + steps))
+                self._reference.approach(self.actor, 1 / (1 + _REFERENCE * steps))
+                self._reference.refresh()
+
+        _each(pool, apply, ("actor", "critic"))
 
     def _tensors(self) -> dict[str, Tensor]:
         groups = {
             "average": self.average.state_dict(),
+            "reference": self._reference.state_dict(),
             "actor": self.actor.state_dict(),
             "critic": self.critic.state_dict(),
             **{f"league.{n}": past.state_dict() for n, past in enumerate(self._league)},
@@ -170,8 +184,10 @@ class Learner:
 
     def restore(self, checkpoint: Checkpoint) -> None:
         for name, tensor in self._tensors().items():
-            tensor.copy_(torch.tensor(checkpoint.tensors[name]))
-        for network in (self.actor, self.average, self.critic):
+            # A checkpoint that has no reference was pulled toward its average.
+            stored = name if name in checkpoint.tensors else name.replace("reference", "average")
+            tensor.copy_(torch.tensor(checkpoint.tensors[stored]))
+        for network in (self.actor, self._reference, self.critic):
             network.refresh()
         self.equity.counts = checkpoint.tensors["equity"]
         self.equity.refresh()

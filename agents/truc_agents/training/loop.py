@@ -92,7 +92,7 @@ def _run(learner: Learner, cluster: Cluster, monitor: Monitor | None) -> bool:
             monitor.begin()
         begun, origin = time.monotonic(), None
         while learner.progress < 1 and not interrupted:
-            scalars = learner.update(pool, workers)
+            scalars = learner.update(pool if workers > 1 else None, workers)
             if origin is None:  # the first update may have to compile, which is not training
                 origin = max(begun, time.monotonic() - 1) - clock.seconds
             due = monitor is not None and monitor.due()

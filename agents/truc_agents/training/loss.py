@@ -10,11 +10,13 @@ from torch import Tensor
 
 from truc_agents.training.config import Ppo
 from truc_agents.training.networks import Mlp
-from truc_agents.training.rollout import Decisions, log_policy, places_first
+from truc_agents.training.rollout import Decisions
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 
 MEASURES = ("policy", "value", "entropy", "pull", "kl", "clipped", "target", "target_squared")
+_BARRED = -1e9  # the logit of a place that holds no choice
+_RARE = 0.02  # a less likely choice is corrected only in part, which bounds the noise
 
 
 def loss(
@@ -22,35 +24,50 @@ def loss(
 ) -> tuple[Tensor, Tensor]:
     """The loss and the MEASURES, each summed over the decisions. Tensors are [places, n]."""
     actor, reference, critic = networks
-    device = actor.device
-    open_places, old = places_first(batch.open, device), places_first(batch.policy, device)
-    taken = torch.from_numpy(batch.taken).to(device)[None]
+    open_places, old = (
+        torch.from_numpy(np.ascontiguousarray(array.T)).to(actor.device).float()
+        for array in (batch.open, batch.policy)
+    )
+    taken = torch.from_numpy(batch.taken).to(actor.device)[None]
+    barred = (1 - open_places) * _BARRED
 
-    values = critic(batch.rows).T.contiguous()
+    values = critic(batch.rows)
     value_taken = values.gather(0, taken)[0]
     with torch.no_grad():
-        expected = (old * values).sum(0)
-        advantages = values - expected
-        target = _targets(batch, expected, value_taken, ppo.trace).to(device)
-        anchor = log_policy(reference, batch.rows, open_places) if ppo.pull else None
+        target = _targets(batch, (old * values).sum(0), value_taken, ppo.trace).to(actor.device)
+        advantages = corrected_advantages(values, old, taken, target)
+        anchor = (reference(batch.rows) + barred).log_softmax(0) if ppo.pull else None
     value_loss = (value_taken - target).square().sum()
 
-    logs = log_policy(actor, batch.rows, open_places)
-    policy = logs.exp()
-    # PPO's objective (Schulman et al., 2017), as an expectation over every choice.
-    clipped = policy.clamp(old * (1 - ppo.clip), old * (1 + ppo.clip))
-    policy_loss = -torch.minimum(policy * advantages, clipped * advantages).sum()
-    spread = -(policy * logs).sum()
-    drift = torch.zeros_like(spread) if anchor is None else (policy * (logs - anchor)).sum()
-    total = policy_loss + value_loss / 2 + ppo.pull * drift - entropy * spread
-    if ppo.barrier:
-        total = total - ppo.barrier * entropy * (logs * open_places).sum()
+    logits = actor(batch.rows) + barred
+    logs, policy = logits.log_softmax(0), logits.softmax(0)
+    with torch.no_grad():
+        # PPO's clip (Schulman et al., 2017), for every choice: one that has moved far enough
+        # the right way gains nothing more.
+        clipped = (policy - old) * advantages.sign() > ppo.clip * old
+        gains = advantages * ~clipped
+        drift = torch.zeros_like(logs) if anchor is None else logs - anchor
+        costs = ppo.pull * drift + entropy * logs - gains
+    # The probabilities sum to 1, so holding `costs` fixed leaves the gradient as it is.
+    barrier = ppo.barrier * entropy * (logs * open_places).sum()
+    total = (policy * costs).sum() - barrier + value_loss / 2
 
     with torch.no_grad():
         kl = (old * (old.clamp_min(1e-30).log() - logs)).sum()
-        was_clipped = (clipped != policy).gather(0, taken).sum()
-        sums = (policy_loss, value_loss, spread, drift, kl, was_clipped)
+        policy_loss, spread, pulled = ((policy * part).sum() for part in (gains, logs, drift))
+        sums = (-policy_loss, value_loss, -spread, pulled, kl, clipped.gather(0, taken).sum())
         return total, torch.stack([*sums, target.sum(), target.square().sum()])
+
+
+def corrected_advantages(values: Tensor, policy: Tensor, taken: Tensor, target: Tensor) -> Tensor:
+    """Each choice's advantage: the critic's guess, corrected by what the taken one then brought.
+
+    The correction is weighted so that the critic's errors cancel on average, and the critic only
+    removes noise (as in Schmid et al., 2019). Left in, those errors are what gets exploited.
+    """
+    surprise = (target - values.gather(0, taken)) / policy.gather(0, taken).clamp_min(_RARE)
+    values = values.scatter_add(0, taken, surprise)
+    return values - (policy * values).sum(0)
 
 
 def _targets(batch: Decisions, expected: Tensor, value_taken: Tensor, trace: float) -> Tensor:

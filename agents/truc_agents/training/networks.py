@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from truc_agents.policies.sparse import Inputs, SparseNetwork
 from truc_agents.policies.strength import open_results
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.state import NONE, VIEW, Array, kind_count
 from truc_env.observation import layout
 from truc_env.rules import HAND, Rules
@@ -42,8 +42,8 @@ class Mlp(nn.ModuleList):
             self.append(layer)
         self.bounds: Tensor
         self.register_buffer("bounds", torch.tensor(bounds, dtype=torch.int32), persistent=False)
-        self._inputs = Inputs.of(bounds)
-        self.refresh()
+        self._sparse = SparseNetwork(Inputs.of(bounds), self.arrays())
+        self.tensors: list[Tensor] = list(self.parameters())  # which torch is slow to list
 
     @property
     def device(self) -> torch.device:
@@ -54,15 +54,21 @@ class Mlp(nn.ModuleList):
 
     def refresh(self) -> None:
         if self.device.type == "cpu":
-            self._parameter_list = tuple(self.parameters())
-            self._sparse = SparseNetwork(self._inputs, self.arrays())
+            self._sparse.load([tensor.detach().numpy() for tensor in self.tensors])
+
+    @torch.no_grad()
+    def approach(self, other: "Mlp", share: float) -> None:
+        """Move this share of the way to another network's weights."""
+        for ours, theirs in zip(self.tensors, other.tensors, strict=True):
+            ours.lerp_(theirs, share)
 
     def forward(self, rows: Array) -> Tensor:
+        """[places, n]: with the long axis last, torch's sums over a few places are far faster."""
         if self.device.type != "cpu":
             return self.dense(rows)
         if not torch.is_grad_enabled():
             return torch.from_numpy(self._sparse.forward(rows)[0])
-        return _Sparse.apply(self._sparse, rows, *self._parameter_list)
+        return _Sparse.apply(self._sparse, rows, *self.tensors)
 
     def dense(self, rows: Array) -> Tensor:
         """The same by matrix products. Only the bytes cross to the device."""
@@ -72,7 +78,7 @@ class Mlp(nn.ModuleList):
         *hidden, last = self
         for layer in hidden:
             signal = layer(signal).relu_()
-        return last(signal)
+        return last(signal).T
 
 
 class _Sparse(torch.autograd.Function):
@@ -85,8 +91,27 @@ class _Sparse(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
         network, rows, hidden = ctx.kept
-        gradients = network.backward(rows, hidden, slopes[0].contiguous().numpy())
-        return None, None, *map(torch.from_numpy, gradients)
+        kept = slopes[0].numpy().copy()
+        thin(kept)
+        return None, None, *map(torch.from_numpy, network.backward(rows, hidden, kept))
+
+
+@compiled_with()
+def thin(slopes: Array) -> None:
+    """Zero most of the small columns, and scale up the rest to match, so the sum is unbiased.
+
+    Most decisions are easy and teach little, yet cost as much to carry back through a network.
+    Hands are in random order, so it is fair to keep one whenever their sizes add up to the mean.
+    """
+    sizes = np.abs(slopes).sum(axis=0)
+    mean, owed = sizes.mean() if len(sizes) else 0.0, 0.5
+    for column, size in enumerate(sizes):
+        if 0 < size < mean:
+            owed += size / mean
+            scale = mean / size if owed >= 1 else 0.0
+            owed -= owed >= 1
+            for place in range(len(slopes)):
+                slopes[place, column] *= scale
 
 
 class Encoder:
@@ -108,12 +133,12 @@ class Encoder:
         self.actor_bounds = layout(rules).bounds
         self.critic_bounds = np.hstack([self.actor_bounds, np.array(extra, np.int16).T])
 
-    def rows(self, views: Array, tables: Array, at: Array) -> Array:
+    def rows(self, views: Array, tables: Array, at: Array, known: Array) -> Array:
         """The rows for the movers' `views`, as bytes, at the tables numbered `at`."""
         rows = np.empty((len(at), self.row_size), np.int8)
         rows[:, : VIEW.itemsize] = views
         _add_hidden_cards(tables, at, rows[:, VIEW.itemsize : -_RESULTS])
-        rows[:, -_RESULTS:] = open_results(self._rules, tables, at) > 0.5
+        rows[:, -_RESULTS:] = open_results(self._rules, tables, at, known) > 0.5
         return rows
 
 

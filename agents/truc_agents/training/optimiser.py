@@ -12,6 +12,7 @@ from torch import Tensor
 from truc_agents.training.networks import Mlp
 
 _MOMENTUM = 0.6  # the target moves with the opponent, so old gradients mislead
+_DECAY = 0.02  # of the weights, over the learning rate: without it they grow, and units die
 _MEMORY = 0.99  # of second moments
 _REFRESH = 40  # steps between new eigenbases
 _SAMPLE = 4  # steps between the gradients that they are made from
@@ -36,6 +37,7 @@ class Soap:
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], rate: float, step: int) -> None:
         """Move the weights. `gradients` follow `parameters()`, and `step` counts from 1."""
+        kept = 1 - _DECAY * rate
         rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
         for n, (weight, bias) in enumerate(self._layers):
             gradient = torch.cat([gradients[2 * n], gradients[2 * n + 1][:, None]], dim=1)
@@ -48,8 +50,8 @@ class Soap:
             move = left @ (mean / (square.sqrt() + 1e-8)) @ right.T
             # An input that has never been on keeps its weights, whatever the rounding above.
             move *= self.state[f"{n}.right"].diagonal() > 0
-            weight.sub_(move[:, :-1], alpha=rate)
-            bias.sub_(move[:, -1], alpha=rate)
+            weight.mul_(kept).sub_(move[:, :-1], alpha=rate)
+            bias.mul_(kept).sub_(move[:, -1], alpha=rate)
         self._network.refresh()
 
     def _follow(self, n: int, gradient: Tensor, step: int) -> None:

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from truc_agents.policies.choices import choices
+from truc_agents.policies.choices import choice_count, list_choices
+from truc_agents.policies.neural import softmax
+from truc_agents.policies.strength import no_results
 from truc_agents.training.equity import Equity
 from truc_agents.training.networks import Encoder, Mlp
 from truc_env.engine import match
-from truc_env.engine.state import NONE, Array
+from truc_env.engine.jit import compiled
+from truc_env.engine.moves import play
+from truc_env.engine.state import FIRST_CARD, NONE, VIEW, Array
+from truc_env.engine.views import look
 from truc_env.observation import as_bytes
 from truc_env.policy import Policy, choose, sample
 from truc_env.tables import Tables
-
-BARRED = -1e9  # the logit of a place that holds no choice
+from truc_env.views import Views
 
 
 @dataclass(frozen=True)
@@ -52,16 +55,6 @@ class Rollout:
     moves: int  # all the learner's decisions, also those with one choice
 
 
-def log_policy(actor: Mlp, rows: Array, open_places: Tensor) -> Tensor:
-    """[places, n]: with the long axis last, torch's sums over a few places are far faster."""
-    logits = actor(rows).T.contiguous()
-    return logits.masked_fill(~open_places, BARRED).log_softmax(0)
-
-
-def places_first(array: Array, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.ascontiguousarray(array.T)).to(device)
-
-
 @torch.no_grad()
 def roll_out(
     actor: Mlp,
@@ -79,30 +72,8 @@ def roll_out(
     tables.state["score"][tables.all, 1 - role] = theirs
     tables.redeal(tables.all)
 
-    steps, moves = [], 0
-    live = tables.all
-    while len(live):
-        views, side = tables.views(live), tables.seat[live] & 1
-        options, free = choices(views)
-        actions = options.max(axis=1).astype(np.int64)  # right wherever there is just one
-        moves += len(live)
-        if opponent is not None:
-            others = np.flatnonzero(side != role[live])
-            moves -= len(others)
-            if len(others):
-                actions[others] = choose(opponent, views[others], rng)
-            free = free[side[free] == role[live[free]]]
-        rows = encoder.rows(as_bytes(views.records)[free], tables.state, live[free])
-        open_places = options[free] != NONE
-        logs = log_policy(actor, rows, places_first(open_places, actor.device))
-        policy = logs.exp().T.contiguous().cpu().numpy()
-        if not np.isfinite(policy).all():
-            raise FloatingPointError("the policy")
-        taken = sample(policy, rng)
-        actions[free] = options[free, taken]
-        steps.append((rows, open_places, policy, taken, live[free], side[free]))
-        status, _ = tables.play(live, actions)
-        live = live[status == match.GOES_ON]
+    rival = np.full(hands, NONE) if opponent is None else 1 - role
+    steps, moves = _play(actor, encoder, tables, opponent, rival, rng)
 
     points = tables.state["points"]
     outcome = np.searchsorted(
@@ -115,8 +86,72 @@ def roll_out(
 
     columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
     order = np.argsort(columns[-2], kind="stable")
-    rows, open_places, policy, taken, hand, side = (column[order] for column in columns)
+    rows, open_places, policy, taken, hand, side = (column.take(order, 0) for column in columns)
     paid = equity.rewards[role, ours, theirs, outcome][hand]
     reward = np.where(side == role[hand], paid, -paid).astype(np.float32)
     decisions = Decisions(rows, open_places, policy, taken, hand, side, reward)
     return Rollout(decisions, outcomes, hands, moves)
+
+
+def _play(
+    actor: Mlp,
+    encoder: Encoder,
+    tables: Tables,
+    opponent: Policy | None,
+    rival: Array,
+    rng: np.random.Generator,
+) -> tuple[list[tuple[Array, ...]], int]:
+    """Each round's columns of `Decisions`, and the count of moves. `rival` is a side, or NONE."""
+    live, known = tables.all.copy(), no_results(len(rival))
+    records = np.empty(len(live), VIEW)
+    listed = np.empty((len(live), choice_count(tables.rules)), np.int8)
+    steps: list[tuple[Array, ...]] = []
+    moves = 0
+    while True:
+        count, made = _skip_forced(tables.ruleset, tables.state, live, rival, records, listed)
+        at = live = live[:count]
+        views, options, side = as_bytes(records[:count]), listed[:count], tables.seat[live] & 1
+        moves += made
+        if opponent is not None and (theirs := side == rival[live]).any():
+            answers = choose(opponent, Views(tables.rules, records[:count])[theirs], rng)
+            tables.play(live[theirs], answers)
+            at, views, options, side = (part[~theirs] for part in (at, views, options, side))
+        rows = encoder.rows(views, tables.state, at, known)
+        policy = np.ascontiguousarray(actor(rows).cpu().numpy().T)
+        if not np.isfinite(policy).all():
+            raise FloatingPointError("the policy")
+        softmax(policy, options)
+        taken = sample(policy, rng)
+        _take(tables.ruleset, tables.state, at, options, taken)
+        steps.append((rows, options != NONE, policy, taken, at.copy(), side))
+        if not count:
+            return steps, moves
+
+
+@compiled
+def _skip_forced(
+    ruleset: Array, tables: Array, live: Array, rival: Array, views: Array, options: Array
+) -> tuple[int, int]:
+    """Play on to the learner's next real choice or the rival's turn, and keep those tables `live`.
+
+    Gives their count, and that of the learner's decisions, with those that are now due.
+    """
+    rules, count, moves = ruleset[0], 0, 0
+    for row in live:
+        table = tables[row]
+        while table.seat != NONE:
+            look(rules, table, table.seat, views[count])
+            ours = table.seat & 1 != rival[row]
+            moves += ours
+            if not ours or list_choices(rules, views[count], options[count]) > 1:
+                live[count] = row
+                count += 1
+                break
+            play(rules, table, options[count, FIRST_CARD])
+    return count, moves
+
+
+@compiled
+def _take(ruleset: Array, tables: Array, at: Array, options: Array, taken: Array) -> None:
+    for n, row in enumerate(at):
+        play(ruleset[0], tables[row], options[n, taken[n]])
