@@ -1,4 +1,5 @@
 import copy
+import threading
 
 import numpy as np
 import pytest
@@ -25,9 +26,9 @@ def test_a_table_of_a_batch_plays_as_a_game_does(preset):
     assert step.views.score[0].tolist() == [0, 0]
 
 
-@pytest.mark.parametrize("threads", [2, 3, 200])
+@pytest.mark.parametrize("threads", [2, 3, 20])
 def test_threads_change_no_result(threads):
-    one, many = (BatchEnv(101, "le-truc", seed=0, threads=n) for n in (1, threads))
+    one, many = (BatchEnv(1001, "le-truc", seed=0, threads=n) for n in (1, threads))
     step, rng = one.reset(), np.random.default_rng(0)
     many.reset()
     for turn in range(40):
@@ -74,6 +75,26 @@ def test_a_step_is_not_written_to_again():
     kept = copy.deepcopy(first)
     batch.step([2] * 50)
     assert same_step(first, kept)
+
+
+def test_writing_to_a_mask_makes_no_move_legal():
+    batch = BatchEnv(2, seed=0)
+    batch.reset().views.mask[:] = 1
+    with pytest.raises(IllegalMove):
+        batch.step([1, 1])
+    batch.step([0, 0]).views.mask[:] = 1
+    with pytest.raises(IllegalMove):
+        batch.step([1, 1])
+
+
+def test_a_batch_takes_its_threads_with_it():
+    before = set(threading.enumerate())
+    batch = BatchEnv(500, seed=0, threads=3)
+    batch.reset()
+    batch.step([0] * 500)
+    helpers = set(threading.enumerate()) - before
+    del batch
+    assert [helper.is_alive() for helper in helpers] == [False, False]
 
 
 def deals(rounds):

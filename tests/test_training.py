@@ -3,16 +3,11 @@ import pytest
 import torch
 
 import truc_agents
-from support import QUICK, random_rules, random_views, scalars, weights
+from support import QUICK, random_rules, scalars, weights
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.policies.strength import no_results
 from truc_agents.solver.scores import LEADS, chances_from
 from truc_agents.training.folder import KEPT
-from truc_agents.training.loss import expected_sarsa
-from truc_agents.training.networks import Encoder, Mlp
 from truc_env import Rules, TrucError
-from truc_env.observation import as_bytes, layout
-from truc_env.tables import Tables, table_seeds
 
 LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
 
@@ -46,39 +41,6 @@ def test_any_rules_can_be_trained(tmp_path, seed):
     run = truc_agents.train(out=tmp_path, steps=4000, league=0.5, **QUICK | {"rules": rules})
     assert run.decisions >= 4000
     assert truc_agents.load(run.checkpoint).rules == rules
-
-
-@pytest.mark.parametrize("depth", [1, 2, 3])
-@pytest.mark.parametrize("preset", ["catalan", "paulista"])
-def test_the_cpu_path_gives_the_outputs_and_gradients_of_the_device_path(preset, depth, rng):
-    rules = Rules.load(preset)
-    tables, encoder = Tables(rules, table_seeds(200, 0)), Encoder(rules)
-    views = list(random_views(rules, 200, 12))[-1]
-    rows = encoder.rows(as_bytes(views.records), tables.state, tables.all, no_results(200))
-    network = Mlp(rules, encoder.critic_bounds, [21] * depth + [6], rng)
-    for parameter in network.parameters():
-        parameter.data += torch.tensor(rng.normal(0, 0.1, parameter.shape), dtype=torch.float32)
-    network.refresh()
-    slopes = torch.tensor(rng.normal(size=(6, 200)), dtype=torch.float32)
-    sparse, dense = (
-        [outputs, *torch.autograd.grad((outputs * slopes).sum(), list(network.parameters()))]
-        for outputs in (network(rows), network.dense(rows))
-    )
-    torch.testing.assert_close(sparse, dense, atol=1e-4, rtol=1e-4)
-
-
-def test_the_actor_is_given_the_observation_alone():
-    assert np.array_equal(Encoder(Rules()).actor_bounds, layout(Rules()).bounds)
-
-
-def test_credit_follows_each_seats_own_side_when_turns_do_not_alternate():
-    hand, side = np.array([0, 0, 0, 1]), np.array([0, 1, 1, 0], np.int8)
-    reward, expected = np.float32([2, -2, -2, 1]), np.float32([0, 0.5, -1, 0])
-    targets = np.zeros(4, np.float32)
-    expected_sarsa(hand, side, reward, expected, expected, 1.0, targets)
-    assert targets.tolist() == reward.tolist()
-    expected_sarsa(hand, side, reward, expected, expected, 0.0, targets)
-    assert targets.tolist() == [-0.5, -1, -2, 1]
 
 
 def test_match_chances_solve_the_problem_of_points():

@@ -59,7 +59,7 @@ class BatchEnv:
         self._seeds = table_seeds(tables, seed)
         self._tables: Tables | None = None
         self._crew = Crew(whole("threads", threads, 1, MAX_THREADS))
-        self._layout = layout(self.rules)
+        self._pieces, self._size = layout(self.rules).pieces, layout(self.rules).size
 
     def __len__(self) -> int:
         return len(self._seeds)
@@ -82,10 +82,10 @@ class BatchEnv:
         if not _all_legal(legal, actions):
             tables.check(tables.all, actions)
         records, mask = np.empty(count, VIEW), np.empty_like(legal)
-        observation = np.empty((count, self._layout.size), np.float32)
+        observation = np.empty((count, self._size), np.float32)
         seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
         ends = np.empty((2, count), np.bool_)
-        given = tables.ruleset, self._episode, self._layout.pieces, tables.state, actions, legal
+        given = tables.ruleset, self._episode, self._pieces, tables.state, actions, legal
         made = records, as_bytes(records), observation, mask, seat, rewards, ends
         self._crew.run(_step, *given, *made)
         return Step(Views(self.rules, records, observation, mask), seat, rewards, ends[0], ends[1])

@@ -100,7 +100,8 @@ def gather(
 ) -> int:
     """Make `out` the bias plus `count` terms, each a scaled row, and zero where the gate is shut.
 
-    With None as the gate that is a ReLU. The units left open are listed as terms in `found`.
+    With None as the gate that is a ReLU. The units left open are listed as terms in `found`,
+    unless that is empty.
     """
     listed = np.uint64(0)
     for start in range(0, len(out), LANES):
@@ -109,7 +110,7 @@ def gather(
             total = _add_scaled(total, terms[at].scale, _load(matrix[terms[at].row], start))
         total, bits = _gated(total, total if gate is None else _load(gate, start))
         _store(out, start, total)
-        while bits:
+        while bits and len(found):
             unit = np.uint64(start) + trailing_zeros(bits)
             found[listed].row, found[listed].scale = unit, out[unit]
             listed += np.uint64(1)

@@ -127,7 +127,7 @@ def _forward(
         for layer in range(depth):
             if layer:
                 matrix = weights.middle_by_input[layer - 1]
-            given, found = terms[layer & 1], terms[~layer & 1]
+            given, found = terms[layer & 1], terms[~layer & 1, : width * (layer < depth - 1)]
             count = gather(layers[layer], weights.biases[layer], matrix, given, count, None, found)
         units = layers[depth - 1]
         for output in range(len(outputs)):
@@ -161,7 +161,8 @@ def _backward(
         for layer in range(len(weights.biases) - 1, -1, -1):
             units = hidden[row, layer]
             scatter(total, given, count, units)
-            count = gather(delta, zeros, matrix, given, count, units, found)
+            listed = found[: len(delta) * (layer > 0)]
+            count = gather(delta, zeros, matrix, given, count, units, listed)
             _add(sums.biases[layer], delta)
             given, found = found, given
             if layer:
