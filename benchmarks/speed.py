@@ -3,6 +3,7 @@
 python benchmarks/speed.py [envs] [training] [solver] [scale]
 """
 
+import math
 import subprocess
 import sys
 import time
@@ -14,10 +15,18 @@ from truc_agents.training.config import Config
 from truc_agents.training.networks import Encoder
 
 STEPS = 1_500_000
+TABLES = 4096
+TURNS = 3
 
 
 def loop(*words, cores=1):
     return run([sys.executable, Path(__file__).with_name("loops.py"), *words], cores)
+
+
+def in_turns(*jobs):
+    """The best rate of each (cores, words...). They take turns, so a slow spell hits them all."""
+    rates = [[loop(*words, cores=cores).result for cores, *words in jobs] for _ in range(TURNS)]
+    return [max(column) for column in zip(*rates, strict=True)]
 
 
 def compare(job, ours, peer, theirs, target=""):
@@ -32,14 +41,15 @@ def envs():
     )
     compare("AEC loop", aec, "RLCard's Leduc", loop("rlcard_leduc").result)
     compare("AEC loop", aec, "OpenSpiel's Leduc", loop("openspiel_leduc").result)
-    pgx = loop("pgx_leduc", 4096).result
-    for rules, target in (("catalan", "5x"), ("le-truc", "2x")):
-        compare(
-            f"`BatchEnv`, `{rules}`", loop("batch", rules, 4096).result, "Pgx's Leduc", pgx, target
-        )
-    for tables in (4096, 32_768):
-        one, two = (loop("batch", "catalan", tables, n, cores=n).result for n in (1, 2))
-        compare(f"two threads, {tables:,} tables", two, "one thread", one, "1.7x")
+    pgx, teams, one, two = in_turns(
+        (1, "pgx_leduc", TABLES),
+        (1, "batch", "le-truc", TABLES),
+        (1, "batch", "catalan", TABLES),
+        (2, "batch", "catalan", TABLES, 2),
+    )
+    compare("`BatchEnv`, `catalan`", one, "Pgx's Leduc", pgx, "5x")
+    compare("`BatchEnv`, `le-truc`", teams, "Pgx's Leduc", pgx, "2x")
+    compare("`BatchEnv`, `catalan`, two threads", two, "one thread", one, "1.7x")
 
 
 def dense_operations(config):
@@ -56,10 +66,12 @@ def dense_operations(config):
 
 def training():
     header("job", "decisions a second", "peer", "its own", "ratio", "target")
-    one = loop("training", STEPS).result
+    batched, one, two = in_turns(
+        (1, "maskable_ppo", 1), (1, "training", STEPS), (2, "training", STEPS)
+    )
     compare("training", one, "MaskablePPO, `make_vec_env`", loop("maskable_ppo", 0).result, "7x")
-    compare("training", one, "MaskablePPO, our `TrucVecEnv`", loop("maskable_ppo", 1).result, "7x")
-    compare("training on two cores", loop("training", STEPS, cores=2).result, "one", one, "1.7x")
+    compare("training", one, "MaskablePPO, our `TrucVecEnv`", batched, "7x")
+    compare("training on two cores", two, "one", one, "1.7x")
     peak, done = loop("matrix_peak").result, one * dense_operations(Config())
     print(f"\nMatrix products peak at {peak / 1e9:.0f} GFLOPS on one core. Counted as dense")
     print(f"products, training does {done / 1e9:.0f} GFLOPS, or {done / peak:.0%} of that.")
@@ -68,7 +80,8 @@ def training():
 def solver():
     header("to 0.001 points", "ours", "OpenSpiel's CFR+", "ratio", "target")
     for name, ranks in (("`mini`", "A23"), ("`mini` with four ranks", "RA23")):
-        ours, (theirs, reached) = loop("solver", ranks).result, loop("cfr_plus", ranks, 60).result
+        ours = loop("solver", ranks).result
+        theirs, reached = loop("cfr_plus", ranks, math.ceil(150 * ours)).result
         over = "" if reached else "over "
         row(name, f"{ours:.3f} s", f"{over}{theirs:.0f} s", f"{over}{theirs / ours:,.0f}x", "100x")
 
@@ -76,7 +89,7 @@ def solver():
 def scale():
     header("job", "size", "a second", "peak memory")
     for name, words, size in (
-        ("tables", ("batch", "catalan"), 4096),
+        ("tables", ("batch", "catalan"), TABLES),
         ("matches", ("duel",), 10_000),
     ):
         for count in (size, 10 * size):

@@ -1,12 +1,12 @@
 """Sums of a matrix's rows, 64 floats at a time.
 
 Numba's own loops write a running sum back to memory after each row. LLVM keeps a vector of fixed
-length in registers, on any processor, which is several times faster. Rows must be contiguous,
-and a whole number of LANES long: see `padded`.
+length in registers, on any processor, which is several times faster. Many sums are taken over
+the same 64 columns in turn, as those fit the nearest cache. Every array must be `padded`.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -19,8 +19,9 @@ from truc_env.engine.jit import compiled_with
 from truc_env.engine.state import Array
 
 LANES = 64
-TERM = np.dtype([("row", "u4"), ("scale", "f4")], align=True)
+_TERM = np.dtype([("row", "u4"), ("scale", "f4")], align=True)
 _CACHE_LINE = 64
+_SKEW = _CACHE_LINE // 4  # spare floats in a row, so that the rows spread over the whole cache
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
 
@@ -28,12 +29,23 @@ inlined = compiled_with(_nrt=False, forceinline=True, fastmath={"reassoc", "cont
 
 
 def padded(*shape: int) -> Array:
-    """float32 zeros that start on a cache line, with the last axis rounded up to whole LANES."""
-    shape = *shape[:-1], -(-shape[-1] // LANES) * LANES
+    """float32 zeros that start on a cache line, with room for whole LANES on the last axis."""
+    shape = *shape[:-1], -(-shape[-1] // LANES) * LANES + _SKEW
     size = 4 * math.prod(shape)
     room = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -room.ctypes.data % _CACHE_LINE
     return room[start : start + size].view(np.float32).reshape(shape)
+
+
+class Terms(NamedTuple):
+    """For each of some sums, the rows of a matrix that it adds up, and their scales."""
+
+    terms: Array
+    counts: Array
+
+    @classmethod
+    def room(cls, sums: int, most: int) -> "Terms":
+        return cls(np.empty((sums, most + 1), _TERM), np.empty(sums, np.uint64))
 
 
 class _Lanes(types.Type):
@@ -96,33 +108,44 @@ def _gated(_: Any, lanes: Any, gate: Any) -> Any:
 
 @inlined
 def gather(
-    out: Array, bias: Array, matrix: Array, terms: Array, count: int, gate: Any, found: Array
-) -> int:
-    """Make `out` the bias plus `count` terms, each a scaled row, and zero where the gate is shut.
+    out: Array, bias: Array, matrix: Array, given: Terms, gate: Any, found: Terms, listing: bool
+) -> None:
+    """Make each row of `out` the bias plus its terms, and zero wherever its gate is not positive.
 
-    With None as the gate that is a ReLU. The units left open are listed as terms in `found`,
-    unless that is empty.
+    With None as the gate that is a ReLU. With `listing`, the other units are `found`.
     """
-    listed = np.uint64(0)
-    for start in range(0, len(out), LANES):
-        total = _load(bias, start)
-        for at in range(count):
-            total = _add_scaled(total, terms[at].scale, _load(matrix[terms[at].row], start))
-        total, bits = _gated(total, total if gate is None else _load(gate, start))
-        _store(out, start, total)
-        while bits and len(found):
-            unit = np.uint64(start) + trailing_zeros(bits)
-            found[listed].row, found[listed].scale = unit, out[unit]
-            listed += np.uint64(1)
-            bits &= bits - np.uint64(1)
-    return np.int64(listed)
+    for row in range(len(out)):
+        found.counts[row] = 0
+    for start in range(0, len(bias) - _SKEW, LANES):
+        for row in range(len(out)):
+            total, terms = _load(bias, start), given.terms[row]
+            for at in range(given.counts[row]):
+                total = _add_scaled(total, terms[at].scale, _load(matrix[terms[at].row], start))
+            total, bits = _gated(total, total if gate is None else _load(gate[row], start))
+            _store(out[row], start, total)
+            count, terms = found.counts[row], found.terms[row]
+            while bits and listing:
+                unit = np.uint64(start) + trailing_zeros(bits)
+                terms[count].row, terms[count].scale = unit, out[row, unit]
+                count += np.uint64(1)
+                bits &= bits - np.uint64(1)
+            found.counts[row] = count
 
 
 @inlined
-def scatter(matrix: Array, terms: Array, count: int, source: Array) -> None:
-    """Add `source` to the row of each term, by its scale."""
-    for start in range(0, len(source), LANES):
-        lanes = _load(source, start)
-        for at in range(count):
-            row = matrix[terms[at].row]
-            _store(row, start, _add_scaled(_load(row, start), terms[at].scale, lanes))
+def scatter(matrix: Array, given: Terms, sources: Array) -> None:
+    """Add each row of `sources` to the rows of its terms, by their scales."""
+    for start in range(0, matrix.shape[1] - _SKEW, LANES):
+        for row in range(len(sources)):
+            lanes, terms = _load(sources[row], start), given.terms[row]
+            for at in range(given.counts[row]):
+                total = matrix[terms[at].row]
+                _store(total, start, _add_scaled(_load(total, start), terms[at].scale, lanes))
+
+
+@inlined
+def dot(first: Array, second: Array) -> np.float32:
+    total = np.float32(0)
+    for unit in range(len(first) // LANES * LANES):
+        total += first[unit] * second[unit]
+    return total

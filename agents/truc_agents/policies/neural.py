@@ -33,7 +33,7 @@ class NeuralPolicy:
     def probabilities(self, views: Views) -> Array:
         options, free = choices(views)
         logits = np.zeros(options.shape, np.float32)
-        logits[free] = self._network.forward(as_bytes(views.records.take(free)))[0].T
+        logits[free] = self._network.forward(as_bytes(views.records.take(free))).T
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
         softmax(logits, options)
         _by_action(logits, options, table)

@@ -1,6 +1,6 @@
 """A ReLU network on the CPU that does no work for zeros.
 
-A trained network has a tenth to a fifth of its units on, and a thermometer input needs just one
+A trained network has a tenth to a third of its units on, and a thermometer input needs just one
 row of running sums, so adding up the rows that count is several times faster than matrix products.
 """
 
@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.policies.lanes import TERM, gather, inlined, padded, scatter
-from truc_env.engine.jit import compiled_with, signed
+from truc_agents.policies.lanes import Terms, dot, gather, inlined, padded, scatter
+from truc_env.engine.jit import compiled_with
 from truc_env.engine.state import NONE, Array
 
 # A byte of the input, and for each of its values the last column that it sets.
 _CELL = np.dtype([("source", "u2"), ("column", "i2", 256)])
+_TILE = 128  # rows
 
 _compiled = compiled_with(_nrt=False, fastmath={"reassoc", "contract"})
 
@@ -55,6 +56,15 @@ class _Weights(NamedTuple):
         return [array for layer in layers for array in layer]
 
 
+class _Tile(NamedTuple):
+    """Room for the rows that go through each layer together."""
+
+    units: Array  # [layer, row, unit], and one more layer for their slopes
+    inputs: Terms
+    even: Terms
+    odd: Terms
+
+
 class SparseNetwork:
     """`parameters` are weight[outputs, inputs] and bias in turn, and are copied."""
 
@@ -71,22 +81,26 @@ class SparseNetwork:
         weights.middle_by_input[..., :width] = weights.middle[..., :width].swapaxes(1, 2)
         _run_sums(weights.first, self._inputs.continues, 1)
 
-    def _terms(self) -> Array:
-        return np.empty((2, max(len(self._inputs.cells) + 1, *self._weights.last.shape)), TERM)
+    def _tile(self, rows: int) -> _Tile:
+        weights, rows = self._weights, min(rows, _TILE)
+        most = max(len(self._inputs.cells), *weights.last.shape)
+        units = padded(len(weights.biases) + 1, rows, self._width)
+        return _Tile(units, *(Terms.room(rows, most) for _ in range(3)))
 
-    def forward(self, rows: Array, keep: bool = False) -> tuple[Array, Array]:
-        """The outputs[output, row] for rows of bytes, and with `keep` what `backward` needs."""
-        weights = self._weights
-        hidden = np.empty((len(rows) if keep else 1, *weights.biases.shape), np.float32)
-        outputs = np.empty((len(weights.last), len(rows)), np.float32)
-        _forward(self._inputs.cells, weights, rows, hidden, outputs, self._terms())
-        return outputs, hidden
+    def forward(self, rows: Array) -> Array:
+        """The outputs[output, row] for rows of bytes."""
+        outputs = np.empty((len(self._weights.last), len(rows)), np.float32)
+        _forward(self._inputs.cells, self._weights, rows, outputs, self._tile(len(rows)))
+        return outputs
 
-    def backward(self, rows: Array, hidden: Array, slopes: Array) -> list[Array]:
-        """The gradient of each parameter, given that of the outputs."""
-        sums, deltas = _Weights.zeros(*self._sizes), padded(2, self._width)
-        cells = self._inputs.cells
-        _backward(cells, self._weights, rows, hidden, slopes, sums, deltas, self._terms())
+    def backward(self, rows: Array, slopes: Array) -> list[Array]:
+        """The gradient of each parameter, given that of the outputs.
+
+        Rows with a slope go forward again, which is no slower than keeping every row's units.
+        """
+        sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(slopes.any(axis=0))
+        given = rows.take(at, 0), slopes.take(at, 1), padded(self._width)
+        _backward(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
         _run_sums(sums.first, self._inputs.continues, -1)
         return sums.parameters(self._width)
 
@@ -106,35 +120,32 @@ def _run_sums(matrix: Array, continues: Array, direction: int) -> None:
             _add(matrix[to], matrix[to - direction])
 
 
-@inlined
-def _list_inputs(cells: Array, row: Array, terms: Array) -> int:
-    count = np.uint64(0)
-    for cell in range(len(cells)):
-        column = cells[cell].column[np.uint8(row[cells[cell].source])]
-        terms[count].row, terms[count].scale = column, 1
-        count += np.uint64(column != NONE)
-    return signed(count)
+@_compiled
+def _activate(cells: Array, weights: _Weights, rows: Array, tile: _Tile) -> None:
+    for row in range(len(rows)):
+        terms, count = tile.inputs.terms[row], np.uint64(0)
+        for cell in range(len(cells)):
+            column = cells[cell].column[np.uint8(rows[row, cells[cell].source])]
+            terms[count].row, terms[count].scale = column, 1
+            count += np.uint64(column != NONE)
+        tile.inputs.counts[row] = count
+    given, depth = tile.inputs, len(weights.biases)
+    for layer in range(depth):
+        matrix = weights.middle_by_input[layer - 1] if layer else weights.first
+        units, found = tile.units[layer][: len(rows)], tile.odd if layer & 1 else tile.even
+        gather(units, weights.biases[layer], matrix, given, None, found, layer < depth - 1)
+        given = found
 
 
 @_compiled
-def _forward(
-    cells: Array, weights: _Weights, rows: Array, hidden: Array, outputs: Array, terms: Array
-) -> None:
-    depth, width = weights.biases.shape
-    for row in range(len(rows)):
-        layers = hidden[min(row, len(hidden) - 1)]
-        matrix, count = weights.first, _list_inputs(cells, rows[row], terms[0])
-        for layer in range(depth):
-            if layer:
-                matrix = weights.middle_by_input[layer - 1]
-            given, found = terms[layer & 1], terms[~layer & 1, : width * (layer < depth - 1)]
-            count = gather(layers[layer], weights.biases[layer], matrix, given, count, None, found)
-        units = layers[depth - 1]
-        for output in range(len(outputs)):
-            total = weights.last_bias[output]
-            for unit in range(width):
-                total += weights.last[output, unit] * units[unit]
-            outputs[output, row] = total
+def _forward(cells: Array, weights: _Weights, rows: Array, outputs: Array, tile: _Tile) -> None:
+    units = tile.units[len(weights.biases) - 1]
+    for first in range(0, len(rows), _TILE):
+        _activate(cells, weights, rows[first : first + _TILE], tile)
+        for row in range(min(_TILE, len(rows) - first)):
+            for output in range(len(outputs)):
+                total = dot(weights.last[output], units[row])
+                outputs[output, first + row] = weights.last_bias[output] + total
 
 
 @_compiled
@@ -142,29 +153,29 @@ def _backward(
     cells: Array,
     weights: _Weights,
     rows: Array,
-    hidden: Array,
     slopes: Array,
+    zeros: Array,
     sums: _Weights,
-    deltas: Array,
-    terms: Array,
+    tile: _Tile,
 ) -> None:
-    delta, zeros = deltas[0], deltas[1]
-    for row in range(len(rows)):
-        given, found, count = terms[0], terms[1], 0
-        for output in range(len(slopes)):
-            given[count].row, given[count].scale = output, slopes[output, row]
-            sums.last_bias[output] += slopes[output, row]
-            count += slopes[output, row] != 0
-        if not count:
-            continue
+    for first in range(0, len(rows), _TILE):
+        _activate(cells, weights, rows[first : first + _TILE], tile)
+        given, found, deltas = tile.even, tile.odd, tile.units[-1][: len(rows) - first]
+        for row in range(len(deltas)):
+            terms, count = given.terms[row], 0
+            for output, slope in enumerate(slopes[:, first + row]):
+                terms[count].row, terms[count].scale = output, slope
+                sums.last_bias[output] += slope
+                count += slope != 0
+            given.counts[row] = count
         matrix, total = weights.last, sums.last
         for layer in range(len(weights.biases) - 1, -1, -1):
-            units = hidden[row, layer]
-            scatter(total, given, count, units)
-            listed = found[: len(delta) * (layer > 0)]
-            count = gather(delta, zeros, matrix, given, count, units, listed)
-            _add(sums.biases[layer], delta)
+            units = tile.units[layer][: len(deltas)]
+            scatter(total, given, units)
+            gather(deltas, zeros, matrix, given, units, found, layer > 0)
+            for row in range(len(deltas)):
+                _add(sums.biases[layer], deltas[row])
             given, found = found, given
             if layer:
                 matrix, total = weights.middle[layer - 1], sums.middle[layer - 1]
-        scatter(sums.first, given, _list_inputs(cells, rows[row], given), delta)
+        scatter(sums.first, tile.inputs, deltas)

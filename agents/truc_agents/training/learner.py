@@ -27,6 +27,7 @@ from truc_env.policy import Policy
 
 _WARM_UP = 20  # gradient steps
 _REFERENCE = 0.1  # the share of the result's steps that the pull's reference averages over
+_CRITIC_RATE = 0.4  # of the actor's; at the full rate the critic now and then diverges
 _LEAGUE = 16  # past selves, taken at even steps through the run
 
 
@@ -145,12 +146,13 @@ class Learner:
         rate *= min(1, step / _WARM_UP)
 
         def apply(name: str) -> None:
-            self._optimisers[name].step(halves[name == "critic"], rate, step)
-            if name == "actor":
-                steps = self.config.ppo.average * (step - 1)
-                self.average.approach(self.actor, 1 / (1 + steps))
-                self._reference.approach(self.actor, 1 / (1 + _REFERENCE * steps))
-                self._reference.refresh()
+            if name == "critic":
+                return self._optimisers[name].step(halves[1], _CRITIC_RATE * rate, step)
+            self._optimisers[name].step(halves[0], rate, step)
+            steps = self.config.ppo.average * (step - 1)
+            self.average.approach(self.actor, 1 / (1 + steps))
+            self._reference.approach(self.actor, 1 / (1 + _REFERENCE * steps))
+            self._reference.refresh()
 
         _each(pool, apply, ("actor", "critic"))
 

@@ -67,7 +67,7 @@ class Mlp(nn.ModuleList):
         if self.device.type != "cpu":
             return self.dense(rows)
         if not torch.is_grad_enabled():
-            return torch.from_numpy(self._sparse.forward(rows)[0])
+            return torch.from_numpy(self._sparse.forward(rows))
         return _Sparse.apply(self._sparse, rows, *self.tensors)
 
     def dense(self, rows: Array) -> Tensor:
@@ -84,16 +84,15 @@ class Mlp(nn.ModuleList):
 class _Sparse(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, network: SparseNetwork, rows: Array, *_: Tensor) -> Tensor:
-        outputs, hidden = network.forward(rows, keep=True)
-        ctx.kept = network, rows, hidden
-        return torch.from_numpy(outputs)
+        ctx.kept = network, rows
+        return torch.from_numpy(network.forward(rows))
 
     @staticmethod
     def backward(ctx: Any, *slopes: Tensor) -> tuple[Tensor | None, ...]:
-        network, rows, hidden = ctx.kept
+        network, rows = ctx.kept
         kept = slopes[0].numpy().copy()
         thin(kept)
-        return None, None, *map(torch.from_numpy, network.backward(rows, hidden, kept))
+        return None, None, *map(torch.from_numpy, network.backward(rows, kept))
 
 
 @compiled_with()

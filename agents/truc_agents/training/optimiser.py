@@ -38,7 +38,8 @@ class Soap:
     def step(self, gradients: Sequence[Tensor], rate: float, step: int) -> None:
         """Move the weights. `gradients` follow `parameters()`, and `step` counts from 1."""
         kept = 1 - _DECAY * rate
-        rate *= (1 - _MEMORY**step) ** 0.5 / (1 - _MOMENTUM**step)
+        filled = 1 - _MEMORY**step
+        rate *= filled**0.5 / (1 - _MOMENTUM**step)
         for n, (weight, bias) in enumerate(self._layers):
             gradient = torch.cat([gradients[2 * n], gradients[2 * n + 1][:, None]], dim=1)
             self._follow(n, gradient, step)
@@ -46,10 +47,13 @@ class Soap:
             mean, square = self.state[f"{n}.mean"], self.state[f"{n}.square"]
             turned = left.T @ gradient @ right
             mean.lerp_(turned, 1 - _MOMENTUM)
-            square.lerp_(turned.square(), 1 - _MEMORY)
-            move = left @ (mean / (square.sqrt() + 1e-8)) @ right.T
+            spread = square.lerp_(turned.square_(), 1 - _MEMORY) + 1e-16
+            # Gradients that outgrow their second moments mean that the steps overshoot, and
+            # would soon blow up. So the step shrinks, as in StableAdamW (Wortsman et al., 2023).
+            excess = (turned.div_(spread).mean() * filled).clamp_min(1)
+            move = left @ spread.rsqrt_().mul_(mean) @ right.T
             # An input that has never been on keeps its weights, whatever the rounding above.
-            move *= self.state[f"{n}.right"].diagonal() > 0
+            move *= (self.state[f"{n}.right"].diagonal() > 0) / excess
             weight.mul_(kept).sub_(move[:, :-1], alpha=rate)
             bias.mul_(kept).sub_(move[:, -1], alpha=rate)
         self._network.refresh()
