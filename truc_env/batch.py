@@ -106,7 +106,7 @@ def _all_legal(legal: Array, actions: Array) -> bool:
     sound, count = True, np.uint64(legal.shape[1])
     for row in range(len(actions)):
         action = np.uint64(actions[row])
-        sound &= action < count and legal[row, action] != 0
+        sound &= bool(action < count and legal[row, action])
     return sound
 
 

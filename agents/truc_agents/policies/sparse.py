@@ -45,7 +45,7 @@ class _Weights(NamedTuple):
 
     @classmethod
     def zeros(cls, columns: int, width: int, depth: int, outputs: int) -> "_Weights":
-        middle = (padded(depth - 1, width, width) for _ in range(2))
+        middle = padded(depth - 1, width, width), padded(depth - 1, width, width)
         rest = padded(depth, width), padded(outputs, width), np.zeros(outputs, np.float32)
         return cls(padded(columns, width), *middle, *rest)
 

@@ -174,7 +174,7 @@ class Learner:
     def checkpoint(self) -> Checkpoint:
         config = self.config
         tensors = {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
-        for name in self.average.state_dict():  # the entropy terms were only there to explore
+        for name in self.average.state_dict():
             last = name.startswith(f"{config.network.depth}.")
             gain = np.float32(config.ppo.sharpen if last else 1)
             tensors[f"policy.{name}"] = gain * tensors[f"average.{name}"]
