@@ -86,12 +86,13 @@ def test_old_checkpoints_are_thinned_evenly(tmp_path):
     assert np.diff(kept).max() < 2.5 * run.decisions / KEPT
 
 
-def test_training_can_start_from_an_agent_of_the_same_shape(mini_run, tmp_path):
-    truc_agents.train(out=tmp_path / "a", steps=1, start_from=mini_run.folder, sharpen=1, **QUICK)
+def test_training_can_start_from_an_agent_and_takes_its_shape(mini_run, tmp_path):
+    settings = {"rules": "mini", "steps": 1, "matches": 0, "start_from": mini_run.folder}
+    truc_agents.train(out=tmp_path / "a", **settings)
     first = truc_agents.load(checkpoints_of(tmp_path / "a")[0])
     np.testing.assert_equal(first.parameters, truc_agents.load(mini_run.folder).parameters)
     with pytest.raises(TrucError, match="set width = 16"):
-        truc_agents.train(out=tmp_path / "b", rules="mini", start_from=mini_run.folder)
+        truc_agents.train(out=tmp_path / "b", width=32, **settings)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

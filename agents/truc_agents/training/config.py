@@ -123,7 +123,7 @@ class Config(_Section):
         default=None, description="an agent to train against, in place of itself"
     )
     start_from: str | None = Field(
-        default=None, description="a trained agent whose weights to begin with"
+        default=None, description="a trained agent whose shape and weights to begin with"
     )
     device: str = Field(default="cpu", description="cpu, cuda, cuda:1, mps, ...")
     threads: int = Field(default=0, ge=0, le=1024, description="cores to use; 0 for all")

@@ -12,8 +12,10 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from truc_agents.policies.checkpoint import Checkpoint, checkpoint_path, checkpoints_of, latest
+from truc_agents.policies.loading import load
+from truc_agents.policies.neural import NeuralPolicy
 from truc_agents.storage import is_empty
-from truc_agents.training.config import Config, resolve
+from truc_agents.training.config import Config, Network, resolve
 from truc_env.errors import TrucError
 from truc_env.files import PathLike, explained, write_atomically
 
@@ -46,6 +48,10 @@ def settle(
     if resume and file is None and all(value is None for value in settings.values()):
         raise TrucError(f"there is no run in {path} to resume.")
     config = resolve(file, settings)
+    agent = None if config.start_from is None else load(config.start_from, config.rules)
+    if isinstance(agent, NeuralPolicy):  # its shape stands in for the default one
+        shape = Network(width=agent.width, depth=agent.depth)
+        config = resolve(file, settings, Config(network=shape))
     return config, path or new_run(config)
 
 
