@@ -25,6 +25,14 @@ def train(folder: Path, rules: str = "catalan") -> None:
     report(f"train {rules}", job, f"{speed:,.0f} decisions a second; {duels}", target)
 
 
+def train_hand(folder: Path, minutes: int, target: str) -> None:
+    out = folder / f"hand-{minutes}"
+    job = truc("train", "--episode", "hand", "--minutes", minutes, "--out", out)
+    found = truc("exploit", out, "--episode", "hand").result["exploitability"]
+    result = f"{job.result['decisions']:,} decisions, exploitability {found:.4f}"
+    report(f"train on hands for {minutes} minutes", job, result, target)
+
+
 def solve_hand(folder: Path) -> None:
     job = truc("solve", "--episode", "hand", "--out", folder / "hand")
     result = "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result)
@@ -51,10 +59,12 @@ def exploit(folder: Path, episode: str, target: str) -> None:
 JOBS = {
     "train": train,
     "train-teams": lambda folder: train(folder, "le-truc"),
+    "train-hand": lambda folder: train_hand(folder, 2, "0.10"),
+    "train-hand-long": lambda folder: train_hand(folder, 20, "0.05"),
     "solve-hand": solve_hand,
     "solve-match": solve_match,
     "exploit-hand": lambda folder: exploit(folder, "hand", "10 s"),
-    "exploit-match": lambda folder: exploit(folder, "match", "900 s"),
+    "exploit-match": lambda folder: exploit(folder, "match", "0.10 in 900 s"),
 }
 
 if __name__ == "__main__":
