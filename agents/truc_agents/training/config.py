@@ -45,7 +45,7 @@ class Network(_Section):
 
 class Ppo(_Section):
     hands: int = Field(
-        default=4096, ge=64, le=1_000_000, description="hands played for each update"
+        default=8192, ge=64, le=1_000_000, description="hands played for each update"
     )
     minibatches: int = Field(
         default=4, ge=1, le=64, description="gradient steps in a pass over them"
