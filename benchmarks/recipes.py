@@ -2,7 +2,7 @@
 
 python benchmarks/recipes.py DIR
 
-Each run has one core and 90 seconds, and trains on single hands of `catalan`. What is done is
+Each run has one core and one minute, and trains on single hands of `catalan`. What is done is
 kept, so the same command goes on after a stop.
 """
 
@@ -20,7 +20,7 @@ from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
 CONFIGS = Path(__file__).parents[1] / "configs"
 RECIPES = {"ppo": "plain PPO", "league": "league", "default": "our default"}
 SEEDS = range(3)
-SETTINGS = {"episode": "hand", "minutes": 1.5, "threads": 1, "checkpoint_seconds": 19, "matches": 0}
+SETTINGS = {"episode": "hand", "minutes": 1, "threads": 1, "checkpoint_seconds": 16, "matches": 0}
 
 
 def curve(folder: Path, recipe: str, seed: int) -> np.ndarray:

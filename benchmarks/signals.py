@@ -12,7 +12,7 @@ from truc_agents.wording import percent, signed
 from truc_env import Views
 from truc_env.engine.state import NONE
 
-STEPS = 15_000_000
+STEPS = 10_000_000
 
 
 class Unseeing:
