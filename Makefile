@@ -18,7 +18,7 @@ suite: .venv-rllib/.ready
 
 # Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
 bounds: .venv/.dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/test_kernel.py tests/test_batch.py tests/test_views.py
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/env/engine tests/env/views tests/env/tables
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -146,7 +146,7 @@ def maskable_ppo(batched):
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.env_util import make_vec_env
 
-    from truc_agents.training.config import Config
+    from truc_agents.training.run.settings import Config
     from truc_env.sb3 import TrucVecEnv
 
     config, decisions_a_hand = Config(), 5

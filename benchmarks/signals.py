@@ -10,7 +10,7 @@ from pathlib import Path
 import truc_agents
 from truc_agents.wording import percent, signed
 from truc_env import Views
-from truc_env.engine.state import NONE
+from truc_env.rules.constants import NONE
 
 STEPS = 10_000_000
 

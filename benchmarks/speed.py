@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 from measure import TRUC, header, row, run
-from truc_agents.policies.choices import choice_count
-from truc_agents.training.config import Config
-from truc_agents.training.networks import Encoder
+from truc_agents.policies.slots import output_count
+from truc_agents.training.networks.mlp import Encoder
+from truc_agents.training.run.settings import Config
 
 STEPS = 1_500_000
 TABLES = 4096
@@ -54,7 +54,7 @@ def envs():
 
 def dense_operations(config):
     """What a decision costs by matrix products: the actor plays, is the reference, and learns."""
-    encoder, network, places = Encoder(config.rules), config.network, choice_count(config.rules)
+    encoder, network, places = Encoder(config.rules), config.network, output_count(config.rules)
 
     def products(inputs, width, passes):
         first, rest = inputs * width, (network.depth - 1) * width**2 + width * places

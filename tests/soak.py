@@ -10,7 +10,7 @@ import numpy as np
 from support import random_actions, random_rules
 from truc_env.engine import match
 from truc_env.engine.state import MAX_KINDS, MAX_MOVES, ruleset
-from truc_env.tables import Tables, table_seeds
+from truc_env.tables.tables import Tables, table_seeds
 
 
 def fingerprint(kinds):

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from support import ROOT
-from truc_agents.training.config import settings
+from truc_agents.training.run.settings import settings
 from truc_env import Rules
-from truc_env.observation import layout
 from truc_env.rules import OPTIONS
+from truc_env.views.observation import layout
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -4,11 +4,11 @@ import gymnasium
 import pettingzoo
 
 from truc_env import truc_v0
-from truc_env.batch import BatchEnv, Step
-from truc_env.engine.state import ACCEPT, FOLD, RAISE
 from truc_env.errors import IllegalMove, TrucError
-from truc_env.game import Game
 from truc_env.rules import Rules
+from truc_env.rules.constants import ACCEPT, FOLD, RAISE
+from truc_env.tables.batch import BatchEnv, Step
+from truc_env.tables.game import Game
 from truc_env.views import Views
 
 __all__ = [

@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 
 
 @contextmanager
-def explained(verb: str, path: PathLike) -> Iterator[None]:
+def os_errors(verb: str, path: PathLike) -> Iterator[None]:
     """Turn the system's refusal to read or write into a message that names the file."""
     try:
         yield
@@ -30,7 +30,7 @@ def open_text(path: PathLike) -> TextIO:
 
     Bytes of another encoding become U+FFFD: harmless in a comment, and refused in a name.
     """
-    with explained("read", path):
+    with os_errors("read", path):
         raw = Path(path).expanduser().open("rb")
         start = raw.peek(2)[:2]
     wide = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -65,7 +65,7 @@ def append_json(path: PathLike, rows: Iterable[object]) -> None:
     """Add lines of JSON to a file of such lines, and keep what it holds."""
     text = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
     path = Path(path).expanduser()
-    with explained("write", path):
+    with os_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
             if file.tell():
@@ -81,7 +81,7 @@ def write_atomically(path: PathLike, data: bytes) -> None:
     """Write a file whole or not at all, whenever the process dies."""
     path = Path(path)
     partial = path.with_name(f".{path.name}.partial")
-    with explained("write", path):
+    with os_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:

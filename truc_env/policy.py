@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 import numpy as np
 
 from truc_env.engine.jit import compiled
-from truc_env.engine.state import NONE, Array
+from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
+from truc_env.rules.constants import NONE
 from truc_env.views import Views
 
 _SLACK = 1e-3  # of a row's sum: enough for half-precision softmaxes to pass
@@ -101,9 +102,9 @@ def _normalise(table: Array, mask: Array) -> int:
 
 
 @compiled
-def _draw(table: Array, luck: Array, actions: Array) -> None:
+def _draw(table: Array, uniforms: Array, actions: Array) -> None:
     for row in range(len(table)):
-        left = luck[row]
+        left = uniforms[row]
         for action in range(table.shape[1]):
             if table[row, action] > 0:
                 actions[row] = action

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from truc_env.actions import seat_name
-from truc_env.errors import TrucError, check_version, sequence, shown, whole
-from truc_env.files import PathLike, explained, open_text
-from truc_env.game import Game
-from truc_env.hand import RECORD_VERSION
-from truc_env.rules import Rules, preset
+from truc_env.errors import TrucError, check_int, check_list, check_version, quoted
+from truc_env.files import PathLike, open_text, os_errors
+from truc_env.rules import Rules
+from truc_env.rules.actions import seat_name
+from truc_env.rules.options import preset
+from truc_env.tables.game import Game
+from truc_env.views.hand import RECORD_VERSION
 
 __all__ = ["Replay", "replay"]
 
@@ -40,7 +41,7 @@ def replay(path: PathLike) -> Iterator[Replay]:
 
 def lines(path: PathLike) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    with open_text(path) as file, explained("read", path):
+    with open_text(path) as file, os_errors("read", path):
         for number, text in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
             if len(text) > MAX_LINE:
                 raise TrucError(f"{path}: line {number} is longer than {MAX_LINE:,} characters.")
@@ -76,7 +77,7 @@ def parse(text: str) -> dict[str, Any]:
 def _rules(described: str) -> Rules:
     name, options = json.loads(described)
     if not isinstance(options, dict):
-        raise TrucError(f'"options" must be an object, not {shown(options)}.')
+        raise TrucError(f'"options" must be an object, not {quoted(options)}.')
     return Rules.load(preset(name), **options)
 
 
@@ -88,26 +89,28 @@ def steps(record: dict[str, Any]) -> Iterator[Game]:
     game = Game(rules, "hand", 0, **setup)
     before = game.score
     yield game
-    for number, entry in enumerate(sequence("moves", record["moves"]), 1):
+    for number, entry in enumerate(check_list("moves", record["moves"]), 1):
         try:
             _play(game, entry)
         except TrucError as error:
-            raise TrucError(f"move {number}, {shown(entry)}: {error}") from None
+            raise TrucError(f"move {number}, {quoted(entry)}: {error}") from None
         yield game
     if game.seat is not None:
         raise TrucError(f"the moves end, but the hand does not: {seat_name(game.seat)} is to move.")
-    stated = [whole("points", points, 0) for points in sequence("points", record["points"], 2)]
+    stated = [
+        check_int("points", points, 0) for points in check_list("points", record["points"], 2)
+    ]
     points = [now - then for now, then in zip(game.score, before, strict=True)]
     if stated != points:
         raise TrucError(f"the record has the points {stated}, but the rules give {points}.")
 
 
 def _play(game: Game, entry: Any) -> None:
-    seat, move = sequence("a move", entry, 2)
+    seat, move = check_list("a move", entry, 2)
     if not isinstance(move, str):
         raise TrucError("a move is a seat and then a card, raise, accept or fold.")
     if game.seat is None:
         raise TrucError("the hand is already over.")
-    if whole("the seat", seat, 0, game.rules.players - 1) != game.seat:
+    if check_int("the seat", seat, 0, game.rules.players - 1) != game.seat:
         raise TrucError(f"it is {seat_name(game.seat)}'s move, not {seat_name(seat)}'s.")
     game.play(move)

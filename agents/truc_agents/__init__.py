@@ -4,17 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from truc_agents.evaluation.bluffing import Bluffs, bluffs
+    from truc_agents.analysis.bluffs.bluffing import Bluffs, bluffs
+    from truc_agents.analysis.bluffs.worth import Worth, bluffing_worth
     from truc_agents.evaluation.duels import Duel, duel
     from truc_agents.evaluation.reports import plots
     from truc_agents.evaluation.tournaments import Tournament, tournament
-    from truc_agents.exploits import exploit
+    from truc_agents.exploiters.exploit import exploit
     from truc_agents.policies.acting import act, as_policy
     from truc_agents.policies.loading import load
-    from truc_agents.solver.exploiting import Exploit
+    from truc_agents.solver.response import Exploit
     from truc_agents.solver.solving import Solution, solve
-    from truc_agents.solver.worth import Worth, bluffing_worth
-    from truc_agents.training.loop import Run, train
+    from truc_agents.training.run.loop import Run, train
     from truc_env.policy import Policy
 
 __all__ = [
@@ -41,16 +41,16 @@ __all__ = [
 
 # Each name is imported when it is first used, so that only training waits for torch.
 _HOMES = {
-    ".evaluation.bluffing": ("Bluffs", "bluffs"),
+    ".analysis.bluffs.bluffing": ("Bluffs", "bluffs"),
     ".evaluation.duels": ("Duel", "duel"),
     ".evaluation.tournaments": ("Tournament", "tournament"),
-    ".exploits": ("exploit",),
+    ".exploiters.exploit": ("exploit",),
     ".policies.acting": ("act", "as_policy"),
     ".policies.loading": ("load",),
-    ".solver.exploiting": ("Exploit",),
+    ".solver.response": ("Exploit",),
     ".solver.solving": ("Solution", "solve"),
-    ".solver.worth": ("Worth", "bluffing_worth"),
-    ".training.loop": ("Run", "train"),
+    ".analysis.bluffs.worth": ("Worth", "bluffing_worth"),
+    ".training.run.loop": ("Run", "train"),
     "truc_env.policy": ("Policy",),
 }
 

@@ -25,7 +25,7 @@ def threads_for(*policies: object) -> int:
     return core_count() if safe else 1
 
 
-def spread(function: Callable[[T], R], jobs: Iterable[T], threads: int) -> Iterator[R]:
+def parallel_map(function: Callable[[T], R], jobs: Iterable[T], threads: int) -> Iterator[R]:
     """Like `map`, on several threads, with only a few results in memory at a time."""
     if threads == 1:
         yield from map(function, jobs)

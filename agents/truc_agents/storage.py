@@ -7,14 +7,18 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from truc_env.errors import TrucError
-from truc_env.files import explained
+from truc_env.files import os_errors
+
+
+class Damaged(TrucError):
+    """A stored file that is cut off, changed, or not ours."""
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Hold a folder's lock. The system frees it if the process dies."""
     lock = FileLock(folder / ".lock", timeout=0)
-    with explained("write", folder):
+    with os_errors("write", folder):
         folder.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -28,6 +32,6 @@ def claimed(folder: Path) -> Iterator[None]:
 
 def is_empty(folder: Path) -> bool:
     """Whether a folder is absent, or holds nothing but our lock and half-written files."""
-    with explained("read", folder):
+    with os_errors("read", folder):
         names = [path.name for path in folder.iterdir()] if folder.exists() else []
     return all(name == ".lock" or name.endswith(".partial") for name in names)

@@ -2,7 +2,8 @@
 
 from truc_env.engine import match, moves, views
 from truc_env.engine.jit import compiled, inlined
-from truc_env.engine.state import NONE, Array
+from truc_env.engine.state import Array
+from truc_env.rules.constants import NONE
 
 
 @compiled

@@ -15,7 +15,7 @@ from numba.extending import is_jitted
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
-_ALWAYS = frozenset([*_ENGINE.glob("*.py"), _ENGINE.parent / "rules.py"])
+_ALWAYS = frozenset([*_ENGINE.glob("*.py"), _ENGINE.parent / "rules" / "constants.py"])
 _SOURCES: dict[str, frozenset[Path]] = {}  # by module: the files that its compiled code rests on
 
 

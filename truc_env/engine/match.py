@@ -4,8 +4,8 @@ import numpy as np
 
 from truc_env.engine.jit import inlined
 from truc_env.engine.moves import around, open_hand
-from truc_env.engine.state import NONE, Ruleset, Table
-from truc_env.rules import HAND
+from truc_env.engine.state import Ruleset, Table
+from truc_env.rules.constants import HAND, NONE
 
 ONE_HAND, MATCH_FOR_POINTS, MATCH_FOR_WIN = range(3)  # episodes
 GOES_ON, HAND_OVER, ENDED, TRUNCATED = range(4)  # how an episode stands

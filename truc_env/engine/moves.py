@@ -2,20 +2,15 @@
 
 from truc_env.engine.jit import inlined
 from truc_env.engine.state import (
-    ACCEPT,
     ANSWER_BRINK,
     ANSWER_RAISE,
-    FIRST_CARD,
-    FOLD,
     MAX_RAISES,
-    NONE,
     ON_TURN,
-    RAISE,
     TIE,
     Ruleset,
     Table,
 )
-from truc_env.rules import HAND, MAX_PLAYERS
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
 
 (
     LEGAL,

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from truc_env.rules import HAND, MAX_DECK, MAX_PLAYERS, MAX_RANKS, MAX_STAKES, MAX_TRUMPS, Rules
+from truc_env.rules import Rules
+from truc_env.rules.constants import HAND, MAX_DECK, MAX_PLAYERS, MAX_RANKS, MAX_STAKES, MAX_TRUMPS
+from truc_env.rules.kinds import action_count, card_kinds, kind_count
 
 Array = NDArray[Any]
 Ruleset = Any  # one record of RULESET
 Table = Any  # one record of TABLE
 View = Any  # one record of VIEW
 
-FOLD, ACCEPT, RAISE, FIRST_CARD = 0, 1, 2, 3
-NONE = -1  # no card, no seat, no result
 TIE = 2  # the result of a trick or a hand that went to neither side 0 nor side 1
 ON_TURN, ANSWER_RAISE, ANSWER_BRINK = 0, 1, 2  # what the seat to move is asked
 LOWER, EQUAL, HIGHER = 0, 1, 2
@@ -84,7 +84,7 @@ TABLE = np.dtype(
     align=True,
 )
 
-# `truc_env.observation` says what each field means.
+# `views/observation.py` says what each field means.
 VIEW = np.dtype(
     [
         ("hand", "i1", HAND),
@@ -115,19 +115,6 @@ VIEW = np.dtype(
 )
 
 
-def _kinds(rules: Rules, turned: int) -> Array:
-    """Each card's kind: the plain ranks that have cards left, then the trumps one by one."""
-    suits = len(rules.suits)
-    if rules.trumps == "turned":
-        first = (turned + 1) % len(rules.ranks) * suits
-        trumps = list(range(first, first + suits))
-    else:
-        trumps = [] if rules.trumps == "none" else [rules.card(name) for name in rules.trumps]
-    strength = np.arange(rules.deck) // suits
-    strength[trumps] = len(rules.ranks) + np.arange(len(trumps))
-    return np.unique(strength, return_inverse=True)[1]
-
-
 def ruleset(rules: Rules) -> Array:
     """The rules as compiled code takes them: an array of one RULESET record."""
     return _ruleset(rules, rules.max_hands)
@@ -149,22 +136,13 @@ def _ruleset(rules: Rules, max_hands: int) -> Array:
     record["split_draws"] = rules.split_draws
     record["open_partners"] = rules.open_partners
     for turned in range(len(rules.ranks) if record["turns_a_card"] else 1):
-        kinds = _kinds(rules, turned)
+        kinds = np.array(card_kinds(rules, turned))
         record["kind_of"][turned, : rules.deck] = kinds
         record["copies"][turned] = np.bincount(kinds, minlength=MAX_KINDS)
         if record["turns_a_card"]:
             record["copies"][turned, kinds[turned * len(rules.suits)]] -= 1
-        record["kinds"] = kinds.max() + 1
-    record["actions"] = FIRST_CARD + record["kinds"] * (2 if rules.face_down else 1)
+    record["kinds"], record["actions"] = kind_count(rules), action_count(rules)
     return array
-
-
-def kind_count(rules: Rules) -> int:
-    return int(ruleset(rules)["kinds"][0])
-
-
-def action_count(rules: Rules) -> int:
-    return int(ruleset(rules)["actions"][0])
 
 
 def new_tables(seeds: Array) -> Array:

@@ -11,22 +11,8 @@ from truc_env.engine.moves import (
     open_hand,
     sees_partner,
 )
-from truc_env.engine.state import (
-    ACCEPT,
-    EQUAL,
-    FIRST_CARD,
-    FOLD,
-    MAX_RAISES,
-    NONE,
-    ON_TURN,
-    RAISE,
-    TIE,
-    Array,
-    Ruleset,
-    Table,
-    View,
-)
-from truc_env.rules import HAND, MAX_PLAYERS
+from truc_env.engine.state import EQUAL, MAX_RAISES, ON_TURN, TIE, Array, Ruleset, Table, View
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
 
 
 @inlined

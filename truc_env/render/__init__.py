@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from truc_env.errors import choice, whole
-from truc_env.hand import Hand
+from truc_env.errors import check_choice, check_int
 from truc_env.render.text import describe, outcome
 from truc_env.rules import Rules
+from truc_env.views.hand import Hand
 
 MODES = ("ansi", "human", "rgb_array")
 FPS = 1
@@ -18,8 +18,8 @@ class Renderer:
     """An environment's `render`: one seat's view, or with no seat all the cards."""
 
     def __init__(self, rules: Rules, mode: str | None, seat: int | None) -> None:
-        self.mode = None if mode is None else choice("render_mode", mode, MODES)
-        self.seat = None if seat is None else whole("render_seat", seat, 0, rules.players - 1)
+        self.mode = None if mode is None else check_choice("render_mode", mode, MODES)
+        self.seat = None if seat is None else check_int("render_seat", seat, 0, rules.players - 1)
 
     def render(self, hand: Hand, last_hand: Hand | None = None) -> Any:
         if self.mode is None:

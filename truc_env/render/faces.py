@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from PIL import Image, ImageFilter
 
-from truc_env.cards import SPANISH_SUITS
 from truc_env.render.pen import Pen, Point
+from truc_env.rules.cards import SPANISH_SUITS
 
 WIDTH, HEIGHT = 62, 90
 PAPER, INK, GOLD, RED = "#fdfaf0", "#23262d", "#e9b23a", "#c4302b"

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from truc_env.actions import card_action
-from truc_env.hand import Hand
 from truc_env.render.faces import GOLD, INK, PAPER, RED, face
 from truc_env.render.pen import Pen, Point, text_width
 from truc_env.render.text import narrate, outcome, seat_names, side_name, trumps
+from truc_env.rules.actions import card_action
+from truc_env.views.hand import Hand
 
 WIDTH, HEIGHT = 960, 640
 _SIDES = ("#7cc4ff", "#ffb072")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from truc_env.actions import DOWN, kind_names, seat_name, trump_count
-from truc_env.hand import Hand
+from truc_env.rules.actions import DOWN, seat_name
+from truc_env.rules.kinds import kind_names, trump_count
+from truc_env.views.hand import Hand
 
 HIDDEN = "??"
 

@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
+from truc_agents.analysis.bluffs.bluffing import bluffs
+from truc_agents.analysis.bluffs.worth import bluffing_worth
 from truc_agents.cli import common
-from truc_agents.evaluation.bluffing import bluffs
 from truc_agents.evaluation.reports import tables
 from truc_agents.policies.scripted import WEAK
-from truc_agents.solver.worth import bluffing_worth
 from truc_env.errors import TrucError
 from truc_env.files import write_atomically
 

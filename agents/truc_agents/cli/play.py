@@ -7,12 +7,12 @@ import numpy as np
 from truc_agents.cli import common
 from truc_agents.policies.acting import act
 from truc_agents.policies.loading import default_opponent, load_all
-from truc_env.actions import CALLS
 from truc_env.errors import TrucError, seed_sequence
-from truc_env.game import Game
-from truc_env.hand import Hand
 from truc_env.policy import Policy, ask
 from truc_env.render.text import describe, narrate, outcome, side_name
+from truc_env.rules.actions import CALLS
+from truc_env.tables.game import Game
+from truc_env.views.hand import Hand
 
 _USER = 0
 _NAMES = {2: ("you", "agent"), 4: ("you", "right", "partner", "left")}

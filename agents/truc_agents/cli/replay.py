@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
 from truc_env import records
-from truc_env.actions import seat_name
-from truc_env.errors import TrucError, whole
+from truc_env.errors import TrucError, check_int
 from truc_env.files import write_atomically
-from truc_env.hand import Hand
 from truc_env.render.table import animation
 from truc_env.render.text import describe, narrate
+from truc_env.rules.actions import seat_name
+from truc_env.views.hand import Hand
 
 _LISTED = 1000  # failures in the JSON result; all of them go to stderr
 
@@ -67,7 +67,9 @@ def _one(args: Namespace) -> records.Replay:
     except TrucError:
         if not steps:
             return replay
-    seat = None if args.seat is None else whole("--seat", args.seat, 0, steps[0].rules.players - 1)
+    seat = (
+        None if args.seat is None else check_int("--seat", args.seat, 0, steps[0].rules.players - 1)
+    )
     if args.gif:
         write_atomically(args.gif, animation(steps, seat))
     if args.show or not args.gif:

@@ -4,9 +4,9 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
-from truc_env import observation
-from truc_env.actions import action_names
 from truc_env.rules import PRESETS, Rules
+from truc_env.rules.actions import action_names
+from truc_env.views import observation
 
 
 def arguments(parser: ArgumentParser) -> None:

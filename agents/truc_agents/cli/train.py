@@ -15,7 +15,7 @@ from truc_agents.cli.common import (
 from truc_agents.evaluation.duels import Duel, duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.training.config import settings
+from truc_agents.training.run.settings import settings
 from truc_agents.wording import percent, signed
 
 _FINAL_MATCHES = 100  # times as many as at each checkpoint
@@ -40,8 +40,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from truc_agents.training.cluster import launched_rank  # torch takes seconds to import
-    from truc_agents.training.loop import train
+    from truc_agents.training.run.loop import train
+    from truc_agents.training.run.ranks import launched_rank
 
     flags = {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
     speaks = launched_rank() == 0

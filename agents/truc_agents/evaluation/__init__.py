@@ -1,1 +1,1 @@
-"""Judging agents by play."""
+"""Agents against each other: duels, tournaments and reports."""

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.cores import spread, threads_for
-from truc_agents.evaluation.duplicate import Block, Recorder, Results, blocks, play_block
-from truc_agents.evaluation.intervals import Ratio
+from truc_agents.analysis.duplicate import Block, Recorder, Results, blocks, play_block
+from truc_agents.analysis.intervals import Ratio
+from truc_agents.cores import parallel_map, threads_for
 from truc_agents.policies.loading import Agent, load_all
 from truc_env.errors import TrucError
 from truc_env.files import PathLike, append_json
-from truc_env.hand import Hand
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables import episode_code
+from truc_env.tables.tables import episode_code
+from truc_env.views.hand import Hand
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def duel(
         return block, play_block(rules, code, lineup[: rules.players], block, watcher), recorder
 
     wins, points = Ratio(), Ratio()
-    for block, results, recorder in spread(play, work, threads_for(*policies)):
+    for block, results, recorder in parallel_map(play, work, threads_for(*policies)):
         if record is not None:
             _write(record, rules, block, recorder)
         wins.add(results.wins, np.full(len(results.wins), 2))

@@ -22,8 +22,8 @@ def bradley_terry(rates: Array, matches: float) -> Array:
     ratings = np.log(scores / (1 - scores)).mean(axis=-1)
     for _ in range(200):
         expected = expit(ratings[..., :, None] - ratings[..., None, :])
-        slopes = expected * (1 - expected)
-        curvature = slopes.sum(axis=-1)[..., None] * np.eye(count) - slopes + 1 / count
+        gradients = expected * (1 - expected)
+        curvature = gradients.sum(axis=-1)[..., None] * np.eye(count) - gradients + 1 / count
         step = np.linalg.solve(curvature, (scores - expected).sum(axis=-1)[..., None])[..., 0]
         ratings = ratings + step / np.maximum(abs(step).max(axis=-1, keepdims=True), 1)
         if abs(step).max() < 1e-9:

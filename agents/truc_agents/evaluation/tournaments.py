@@ -13,20 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.cores import spread, threads_for
+from truc_agents.analysis.duplicate import Block, blocks, play_block
+from truc_agents.analysis.intervals import BUCKETS, Ratio, resamples
+from truc_agents.cores import parallel_map, threads_for
 from truc_agents.evaluation import ratings
-from truc_agents.evaluation.duplicate import Block, blocks, play_block
-from truc_agents.evaluation.intervals import BUCKETS, Ratio, resamples
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.policies.loading import CHAMPION, Agent, agent_name, default_opponent, load_all
 from truc_agents.policies.scripted import BUILT_IN
-from truc_agents.solver.exploiting import best_response
+from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable
 from truc_env.engine.state import Array
-from truc_env.errors import TrucError, choice
+from truc_env.errors import TrucError, check_choice
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables import episode_code
+from truc_env.tables.tables import episode_code
 
 MAX_AGENTS = 100
 ANCHOR = "honest"  # is rated 0 on the ladder
@@ -118,7 +118,7 @@ def tournament(
         rungs = [*BUILT_IN, *[CHAMPION] * (default_opponent(rules) == CHAMPION)]
         added = [name for name in rungs if name not in names]
         names, policies = names + added, policies + load_all(added, rules)[0]
-    episode = choice("episode", episode, ("match", "hand"))
+    episode = check_choice("episode", episode, ("match", "hand"))
     if exploitability:
         require_solvable(rules)
     report = progress or (lambda done, text: None)
@@ -199,7 +199,9 @@ def _play(
         return *job, play_block(rules, episode_code(episode), lineup, job[1]).wins
 
     jobs = itertools.product(totals, work)
-    for done, ((i, j), block, won) in enumerate(spread(play, jobs, threads_for(*policies)), 1):
+    for done, ((i, j), block, won) in enumerate(
+        parallel_map(play, jobs, threads_for(*policies)), 1
+    ):
         totals[i, j].add(won, np.full(len(won), 2))
         bucket = (block.first_pair + np.arange(len(won))) % BUCKETS
         wins[i, j] += np.bincount(bucket, won, len(sizes))

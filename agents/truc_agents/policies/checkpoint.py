@@ -13,13 +13,15 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from truc_agents.policies.choices import choice_count
 from truc_agents.policies.neural import NeuralPolicy
-from truc_env import observation
+from truc_agents.policies.slots import output_count
+from truc_agents.storage import Damaged
 from truc_env.engine.state import Array
-from truc_env.errors import TrucError, check_version, whole
-from truc_env.files import explained, write_atomically
-from truc_env.rules import Rules, from_table
+from truc_env.errors import TrucError, check_int, check_version
+from truc_env.files import os_errors, write_atomically
+from truc_env.rules import Rules
+from truc_env.rules.options import from_table
+from truc_env.views import observation
 
 VERSION = 1
 MAX_WIDTH = 4096
@@ -30,12 +32,8 @@ _KEY = "truc-rl checkpoint"
 log = logging.getLogger(__name__)
 
 
-class Damaged(TrucError):
-    """A stored file that is cut off, changed, or not ours."""
-
-
 def _layer_sizes(rules: Rules, width: int, depth: int) -> list[int]:
-    return [observation.layout(rules).size, *[width] * depth, choice_count(rules)]
+    return [observation.layout(rules).size, *[width] * depth, output_count(rules)]
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: Path) -> "Checkpoint":
-        with explained("read", path):
+        with os_errors("read", path):
             try:
                 with safe_open(path, "numpy") as file:
                     return cls._parse(file)
@@ -84,8 +82,8 @@ class Checkpoint:
         check_version("checkpoint", header["version"], VERSION)
         check_version("observation", header["observation"], observation.VERSION)
         rules = from_table(header["rules"])
-        width = whole("the network's width", header["network"]["width"], 1, MAX_WIDTH)
-        depth = whole("the network's depth", header["network"]["depth"], 1, MAX_DEPTH)
+        width = check_int("the network's width", header["network"]["width"], 1, MAX_WIDTH)
+        depth = check_int("the network's depth", header["network"]["depth"], 1, MAX_DEPTH)
         sizes = _layer_sizes(rules, width, depth)
         for n in range(depth + 1):
             for part, shape in (("weight", [sizes[n + 1], sizes[n]]), ("bias", [sizes[n + 1]])):

@@ -11,7 +11,8 @@ from typing import Any
 
 from truc_agents.policies import checkpoint, tabular
 from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
-from truc_env.errors import TrucError, plain, shown, suggest
+from truc_agents.solver.stored import MANIFEST
+from truc_env.errors import TrucError, normalise, quoted, suggest
 from truc_env.files import PathLike
 from truc_env.policy import Policy, Uniform, check_policy
 from truc_env.rules import Rules, RulesLike
@@ -64,9 +65,9 @@ def _find(agent: Agent) -> Any:
         return agent
     name = os.fspath(agent)
     if isinstance(agent, str):
-        if plain(name) in BUILT_IN:
-            return BUILT_IN[plain(name)]
-        if plain(name) == CHAMPION:
+        if normalise(name) in BUILT_IN:
+            return BUILT_IN[normalise(name)]
+        if normalise(name) == CHAMPION:
             return _CHAMPION
         if rate := re.fullmatch(r"\s*bluffer\s*:\s*([-+.\d].*)", name, re.IGNORECASE):
             return bluffer(_rate(rate[1]))
@@ -75,10 +76,10 @@ def _find(agent: Agent) -> Any:
     if found := re.fullmatch(r"(\w[\w.]*):(\w[\w.]*)", name):
         return _imported(found[1].removesuffix(".py"), found[2])
     if os.sep in name or "." in name:
-        raise TrucError(f"there is no file or folder {shown(name)}.")
+        raise TrucError(f"there is no file or folder {quoted(name)}.")
     raise TrucError(
-        f"unknown agent {shown(name)}. {suggest(name, [*BUILT_IN, CHAMPION])} An agent can also be "
-        "a checkpoint, a run folder, a solution folder or module:attribute."
+        f"unknown agent {quoted(name)}. {suggest(name, [*BUILT_IN, CHAMPION])} An agent can also "
+        "be a checkpoint, a run folder, a solution folder or module:attribute."
     )
 
 
@@ -112,13 +113,13 @@ def _rate(text: str) -> float:
             return float(text)
     except ValueError:
         pass
-    raise TrucError(f"a bluff rate is from 0 to 1, as in bluffer:0.3, not {shown(text)}.")
+    raise TrucError(f"a bluff rate is from 0 to 1, as in bluffer:0.3, not {quoted(text)}.")
 
 
 def _stored(path: Path) -> Policy:
     if not path.is_dir():
         return checkpoint.Checkpoint.read(path).policy()
-    if (path / tabular.MANIFEST).exists():
+    if (path / MANIFEST).exists():
         return tabular.TabularPolicy(path)
     if (path / checkpoint.FOLDER).is_dir():
         return checkpoint.latest(path)[1].policy()

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from truc_agents.policies.choices import choices
-from truc_agents.policies.sparse import Inputs, SparseNetwork
+from truc_agents.policies.slots import slot_actions
+from truc_agents.policies.sparse.network import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
-from truc_env.engine.state import NONE, Array, action_count
-from truc_env.observation import as_bytes, layout
+from truc_env.engine.state import Array
 from truc_env.rules import Rules
+from truc_env.rules.constants import NONE
+from truc_env.rules.kinds import action_count
 from truc_env.views import Views
+from truc_env.views.observation import as_bytes, layout
 
 _HUGE = np.float32(1e30)
 
@@ -31,7 +33,7 @@ class NeuralPolicy:
         self._network = SparseNetwork(_inputs(rules), parameters)
 
     def probabilities(self, views: Views) -> Array:
-        options, free = choices(views)
+        options, free = slot_actions(views)
         logits = np.zeros(options.shape, np.float32)
         logits[free] = self._network.forward(as_bytes(views.records.take(free))).T
         table = np.zeros((len(views), action_count(self.rules)), np.float32)

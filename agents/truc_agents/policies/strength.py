@@ -7,26 +7,15 @@ players all the ways are counted. With four, some are sampled, always the same f
 
 import numpy as np
 
-from truc_agents.cores import spread
-from truc_agents.policies.club import count_unseen
+from truc_agents.cores import parallel_map
+from truc_agents.policies.heuristics import count_unseen
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.match import draw
 from truc_env.engine.moves import advance, around, play
-from truc_env.engine.state import (
-    ACCEPT,
-    FIRST_CARD,
-    MAX_KINDS,
-    NONE,
-    ON_TURN,
-    TABLE,
-    Array,
-    Ruleset,
-    Table,
-    View,
-    ruleset,
-)
+from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Table, View, ruleset
 from truc_env.engine.views import follow_view
-from truc_env.rules import HAND, MAX_DECK, MAX_PLAYERS, Rules
+from truc_env.rules import Rules
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, MAX_DECK, MAX_PLAYERS, NONE
 from truc_env.views import Views
 
 SAMPLES = 128
@@ -89,7 +78,7 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
             *_stack(),
         )
 
-    for _ in spread(fill, range(0, len(first), _CHUNK), threads):
+    for _ in parallel_map(fill, range(0, len(first), _CHUNK), threads):
         pass
     return table[inverse]
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from truc_agents.cores import core_count
-from truc_agents.policies.tabular import Score, variety
 from truc_agents.solver.cfr import respond
 from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
+from truc_agents.solver.stored import Score, tree_id
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.walk import Walker
 from truc_env.engine.state import Array
@@ -31,7 +31,7 @@ class Hands:
         self._walkers: dict[int, Walker] = {}
 
     def walker(self, score: Score) -> Walker:
-        number = variety(self.rules, score)
+        number = tree_id(self.rules, score)
         if number not in self._walkers:
             self._walkers[number] = Walker(self.forest[score], self._pool, core_count())
         return self._walkers[number]

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from truc_agents.policies import tabular
-from truc_agents.policies.tabular import Score
+from truc_agents.solver import stored
+from truc_agents.solver.stored import Score
 from truc_agents.solver.tree import Tree
-from truc_agents.storage import claimed, is_empty
+from truc_agents.storage import is_empty, locked
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
@@ -24,15 +24,17 @@ class Folder:
     def __init__(self, path: Path, rules: Rules, settings: Mapping[str, Any]) -> None:
         self.path, self.rules = path, rules
         self.manifest: dict[str, Any] = {**settings, "finished": False, "strategies": []}
-        if (path / tabular.MANIFEST).exists():
-            stored_rules, stored = tabular.read_manifest(path)
-            ours, theirs = {"rules": rules, **settings}, {**stored, "rules": stored_rules}
+        if (path / stored.MANIFEST).exists():
+            stored_rules, manifest = stored.read_manifest(path)
+            ours, theirs = {"rules": rules, **settings}, {**manifest, "rules": stored_rules}
             for name in (name for name in ours if ours[name] != theirs.get(name)):
                 was, now = (getattr(v, "name", v) for v in (theirs.get(name), ours[name]))
                 raise TrucError(
                     f"{path} was made with {name} {was}, not {now}. Choose a new folder."
                 )
-            self.manifest = {key: stored[key] for key in stored if key not in ("version", "rules")}
+            self.manifest = {
+                key: manifest[key] for key in manifest if key not in ("version", "rules")
+            }
             self._drop_damaged()
         elif not is_empty(path):
             raise TrucError(f"{path} holds other files. Choose a new folder.")
@@ -44,7 +46,7 @@ class Folder:
         entries = self.manifest["strategies"]
         checked: set[Path] = set()
         for entry in entries:
-            for path in set(tabular.files_of(self.path, self.rules, entry["score"])) - checked:
+            for path in set(stored.files_of(self.path, self.rules, entry["score"])) - checked:
                 checked.add(path)
                 try:
                     zlib.decompress(path.read_bytes())
@@ -59,16 +61,16 @@ class Folder:
         return {tuple(entry["score"]): entry for entry in self.manifest["strategies"]}
 
     def add(self, score: Score, tree: Tree, shares: Array, **figures: Any) -> None:
-        entry = tabular.write_strategy(self.path, self.rules, score, tree.branches(), shares)
+        entry = stored.write_strategy(self.path, self.rules, score, tree.branches(), shares)
         self.manifest["strategies"].append(entry | figures)
 
     def commit(self, **fields: Any) -> None:
         self.manifest |= fields
-        tabular.write_manifest(self.path, self.rules, self.manifest)
+        stored.write_manifest(self.path, self.rules, self.manifest)
 
 
 @contextmanager
 def open_folder(path: Path, rules: Rules, settings: Mapping[str, Any]) -> Iterator[Folder]:
     """A new folder, or one that was begun with the same rules and settings."""
-    with claimed(path):
+    with locked(path):
         yield Folder(path, rules, settings)

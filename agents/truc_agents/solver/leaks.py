@@ -6,9 +6,9 @@ import numpy as np
 
 from truc_agents.solver import tally
 from truc_agents.solver.tally import Situation
-from truc_env.actions import kind_names
 from truc_env.engine.state import ANSWER_BRINK, ON_TURN, Array
 from truc_env.rules import Rules
+from truc_env.rules.kinds import kind_names
 
 _TRICKS = ("first", "second", "third")
 _FIRST = ("", "won", "lost", "tied")

@@ -2,22 +2,12 @@
 
 import numpy as np
 
-from truc_agents.policies.tabular import Score
+from truc_agents.solver.stored import Score
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import LEGAL, may_hide, open_hand, refusal
-from truc_env.engine.state import (
-    FIRST_CARD,
-    FOLD,
-    MAX_MOVES,
-    NONE,
-    ON_TURN,
-    TABLE,
-    Array,
-    Ruleset,
-    Table,
-    ruleset,
-)
-from truc_env.rules import HAND, Rules
+from truc_env.engine.state import MAX_MOVES, ON_TURN, TABLE, Array, Ruleset, Table, ruleset
+from truc_env.rules import Rules
+from truc_env.rules.constants import FIRST_CARD, FOLD, HAND, NONE
 
 MAX_DEPTH = MAX_MOVES + 2
 

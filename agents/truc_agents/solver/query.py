@@ -4,16 +4,17 @@ import itertools
 
 import numpy as np
 
-from truc_agents.cores import spread, threads_for
-from truc_agents.policies.tabular import Score, slot_action
+from truc_agents.cores import parallel_map, threads_for
 from truc_agents.solver.public import opening
+from truc_agents.solver.stored import Score, slot_action
 from truc_agents.solver.tree import Tree
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.moves import advance
-from truc_env.engine.state import NONE, VIEW, Array, Ruleset, ruleset
+from truc_env.engine.state import VIEW, Array, Ruleset, ruleset
 from truc_env.engine.views import compare_hand, look
 from truc_env.policy import Policy, ask
-from truc_env.rules import HAND, Rules
+from truc_env.rules import Rules
+from truc_env.rules.constants import HAND, NONE
 from truc_env.views import Views
 
 _CHUNK = 60_000  # slots asked about in one call
@@ -29,7 +30,7 @@ def strategy_of(policy: Policy, rules: Rules, tree: Tree, score: Score) -> Array
             answer = ask(policy, views)
             _scatter(ruleset(rules), tree.nodes, views.records, nodes, states, answer, strategy)
 
-    for _ in spread(fill, spans(tree), threads_for(policy)):
+    for _ in parallel_map(fill, spans(tree), threads_for(policy)):
         pass
     return strategy
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.policies.tabular import state_index
+from truc_agents.solver.stored import state_index
 from truc_env.engine.jit import compiled
-from truc_env.engine.state import NONE, Array
-from truc_env.rules import HAND
+from truc_env.engine.state import Array
+from truc_env.rules.constants import HAND, NONE
 
 SPACES = (HAND + 1) * HAND
 # How a card leads from a state to the next: the state before, the slot counted from the first

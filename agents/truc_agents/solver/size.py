@@ -18,9 +18,11 @@ from truc_agents.solver.public import (
 from truc_env.engine.jit import compiled
 from truc_env.engine.match import draw
 from truc_env.engine.moves import advance
-from truc_env.engine.state import FIRST_CARD, NONE, Array, kind_count, ruleset
+from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
+from truc_env.rules.constants import FIRST_CARD, NONE
+from truc_env.rules.kinds import kind_count
 
 _PROBES = 20_000
 _NODE_BYTES, _SLOT_BYTES = 40, 16

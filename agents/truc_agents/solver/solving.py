@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.policies.tabular import Score, variety
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import Cfr, unpack
 from truc_agents.solver.folder import Folder, open_folder
 from truc_agents.solver.scores import DEALS, LEADS
 from truc_agents.solver.size import require_solvable
+from truc_agents.solver.stored import Score, tree_id
 from truc_agents.solver.tree import Forest
 from truc_env.engine.state import Array
-from truc_env.errors import checked_number, choice
+from truc_env.errors import check_choice, check_number
 from truc_env.files import PathLike, write_atomically
 from truc_env.rules import Rules, RulesLike
 
@@ -60,9 +60,9 @@ def solve(
 ) -> Solution:
     """Solve a two-player game without trumps into the folder `out`, or go on with one begun."""
     rules = Rules.load(rules, **options)
-    episode = choice("episode", episode, TOLERANCE)
+    episode = check_choice("episode", episode, TOLERANCE)
     tolerance = TOLERANCE[episode] if tolerance is None else tolerance
-    tolerance = checked_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
+    tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
     require_solvable(rules, idle_folds=False)
     path = Path("solutions", f"{rules.slug}-{episode}") if out is None else Path(out).expanduser()
     settings = {"kind": "solution", "episode": episode, "tolerance": tolerance}
@@ -96,7 +96,7 @@ def _solve_all(
     rules = hands.rules
     scores = [(a, b) for a in range(rules.target) for b in range(rules.target)]
     if not hands.whole_match:  # one hand for each tree, so that the solution can play a match
-        scores = list({variety(rules, score): score for score in reversed(scores)}.values())
+        scores = list({tree_id(rules, score): score for score in reversed(scores)}.values())
     best, done = hands.table(), folder.entries()
     for score, entry in done.items():
         best[LEADS, *score], best[DEALS, *score[::-1]] = entry["best_responses"]

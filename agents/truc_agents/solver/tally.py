@@ -9,25 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.policies.tabular import Score
 from truc_agents.solver.public import MAX_DEPTH, calls_before, opening
 from truc_agents.solver.query import follow
+from truc_agents.solver.stored import Score
 from truc_agents.solver.tree import Node, Tree
 from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend, inlined, outcome_at
 from truc_env.engine.jit import compiled_with, signed
-from truc_env.engine.state import (
-    FIRST_CARD,
-    FOLD,
-    NONE,
-    ON_TURN,
-    RAISE,
-    TIE,
-    Array,
-    Table,
-    kind_count,
-    ruleset,
-)
-from truc_env.rules import HAND, Rules
+from truc_env.engine.state import ON_TURN, TIE, Array, Table, ruleset
+from truc_env.rules import Rules
+from truc_env.rules.constants import FIRST_CARD, FOLD, HAND, NONE, RAISE
+from truc_env.rules.kinds import kind_count
 
 # Four kinds of gain, and then sums of probability for saying what is done in the situation.
 RAISING, ANSWERING, CARD_PLAY, GIVING_UP = GAINS = range(4)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from truc_agents.policies.tabular import BRANCH, Score, variety
 from truc_agents.solver.public import (
     MAX_DEPTH,
     calls_before,
@@ -18,10 +17,13 @@ from truc_agents.solver.public import (
 )
 from truc_agents.solver.ranges import PAIR, ranges, space_of, weigh
 from truc_agents.solver.size import estimate
+from truc_agents.solver.stored import BRANCH, Score, tree_id
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.moves import advance
-from truc_env.engine.state import FIRST_CARD, NONE, Array, Ruleset, Table, kind_count, ruleset
-from truc_env.rules import HAND, Rules
+from truc_env.engine.state import Array, Ruleset, Table, ruleset
+from truc_env.rules import Rules
+from truc_env.rules.constants import FIRST_CARD, HAND, NONE
+from truc_env.rules.kinds import kind_count
 
 NODE = np.dtype(
     [
@@ -84,7 +86,7 @@ class Forest:
         self._trees: dict[int, Tree] = {}
 
     def __getitem__(self, score: Score) -> Tree:
-        number = variety(self.rules, score)
+        number = tree_id(self.rules, score)
         if number not in self._trees:
             self._trees[number] = _grow(self.rules, score, self._idle_folds)
         return self._trees[number]

@@ -12,8 +12,8 @@ import numpy as np
 from truc_agents.solver.public import MAX_DEPTH
 from truc_agents.solver.tree import Node, Tree
 from truc_env.engine.jit import compiled_with
-from truc_env.engine.state import FIRST_CARD, Array
-from truc_env.rules import HAND
+from truc_env.engine.state import Array
+from truc_env.rules.constants import FIRST_CARD, HAND
 
 LOOK, REGRET, RESPOND = range(3)
 BARRED = np.float32(-np.inf)  # as a regret or a value: the seat may never take this slot

@@ -11,17 +11,17 @@ from torch import Tensor
 
 from truc_agents.cores import R, T
 from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.choices import choice_count
 from truc_agents.policies.loading import load
 from truc_agents.policies.neural import NeuralPolicy
-from truc_agents.training.cluster import Cluster
-from truc_agents.training.config import Config
+from truc_agents.policies.slots import output_count
 from truc_agents.training.equity import Equity
 from truc_agents.training.loss import MEASURES, loss
 from truc_agents.training.measures import call_rates, loss_scalars
-from truc_agents.training.networks import Encoder, Mlp
+from truc_agents.training.networks.mlp import Encoder, Mlp
 from truc_agents.training.optimiser import Soap
 from truc_agents.training.rollout import Decisions, Rollout, roll_out
+from truc_agents.training.run.ranks import Ranks
+from truc_agents.training.run.settings import Config
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.policy import Policy
 
@@ -49,14 +49,14 @@ def _each(pool: Executor | None, work: Callable[[T], R], jobs: Sequence[T]) -> l
 class Learner:
     """Each worker thread plays its own hands and takes their gradient; the sums are applied."""
 
-    def __init__(self, config: Config, cluster: Cluster, opponent: Policy | None) -> None:
-        self.config, self._cluster, self._opponent = config, cluster, opponent
-        device = cluster.device(config.device)
+    def __init__(self, config: Config, ranks: Ranks, opponent: Policy | None) -> None:
+        self.config, self._ranks, self._opponent = config, ranks, opponent
+        device = ranks.device(config.device)
         rules, network = config.rules, config.network
         rng = np.random.default_rng(seed_sequence(config.seed))
         self.encoder = encoder = Encoder(rules)
         self.actor, self.critic = (
-            Mlp(rules, bounds, [*[width] * network.depth, choice_count(rules)], rng).to(device)
+            Mlp(rules, bounds, [*[width] * network.depth, output_count(rules)], rng).to(device)
             for bounds, width in (
                 (encoder.actor_bounds, network.width),
                 (encoder.critic_bounds, network.critic_width),
@@ -99,7 +99,7 @@ class Learner:
 
     def update(self, pool: Executor | None, workers: int) -> dict[str, float]:
         """Play a batch of hands and learn from it. Gives the scalars to log."""
-        ppo, clock, cluster, progress = self.config.ppo, self.clock, self._cluster, self.progress
+        ppo, clock, ranks, progress = self.config.ppo, self.clock, self._ranks, self.progress
         if self._league and clock.snapshots <= progress * _LEAGUE:
             self._league[clock.snapshots].load_state_dict(self.actor.state_dict())
             clock.snapshots += 1
@@ -107,8 +107,8 @@ class Learner:
         rate = ppo.learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
 
         def play(worker: int) -> Rollout:
-            stream = seed_sequence(self.config.seed, clock.updates, cluster.rank, worker)
-            rng, hands = np.random.default_rng(stream), -(-ppo.hands // (workers * cluster.size))
+            stream = seed_sequence(self.config.seed, clock.updates, ranks.rank, worker)
+            rng, hands = np.random.default_rng(stream), -(-ppo.hands // (workers * ranks.size))
             return roll_out(self.actor, self.encoder, self.equity, self._rival(rng), hands, rng)
 
         def gradient(batch: Decisions) -> Tensor:
@@ -124,13 +124,13 @@ class Learner:
         for _ in range(ppo.epochs):
             splits = (r.decisions.split(ppo.minibatches, r.hands) for r in rollouts)
             for batches in zip(*splits, strict=True):
-                summed = cluster.sum(torch.stack(_each(pool, gradient, batches)).sum(0))
+                summed = ranks.sum(torch.stack(_each(pool, gradient, batches)).sum(0))
                 if not summed.sum().isfinite():
                     raise FloatingPointError("the loss")
                 totals += summed[: len(totals)].cpu().numpy()
                 self._step(pool, summed[len(totals) :] / summed[0].clamp_min(1), rate)
         counts = np.sum([np.append(r.outcomes, r.moves) for r in rollouts], axis=0)
-        counts = cluster.sum(torch.from_numpy(counts)).numpy()
+        counts = ranks.sum(torch.from_numpy(counts)).numpy()
         self.equity.learn(counts[:-1].reshape(self.equity.counts.shape))
         clock.decisions += max(round(counts[-1]), 1)
         clock.updates += 1

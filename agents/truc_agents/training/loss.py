@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from truc_agents.training.config import Ppo
-from truc_agents.training.networks import Mlp
+from truc_agents.training.networks.mlp import Mlp
 from truc_agents.training.rollout import Decisions
+from truc_agents.training.run.settings import Ppo
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from truc_agents.training.loss import MEASURES
 from truc_agents.training.rollout import Decisions
-from truc_env.engine.state import ACCEPT, FOLD, RAISE, Array
+from truc_env.engine.state import Array
+from truc_env.rules.constants import ACCEPT, FOLD, RAISE
 
 
 def loss_scalars(totals: Array) -> dict[str, float]:

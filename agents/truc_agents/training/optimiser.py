@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from truc_agents.training.networks import Mlp
+from truc_agents.training.networks.mlp import Mlp
 
 _MOMENTUM = 0.6  # the target moves with the opponent, so old gradients mislead
 _DECAY = 0.02  # of the weights, over the learning rate: without it they grow, and units die

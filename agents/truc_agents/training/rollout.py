@@ -7,20 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from truc_agents.policies.choices import choice_count, list_choices
 from truc_agents.policies.neural import softmax
+from truc_agents.policies.slots import list_slots, output_count
 from truc_agents.policies.strength import no_results
 from truc_agents.training.equity import Equity
-from truc_agents.training.networks import Encoder, Mlp
+from truc_agents.training.networks.mlp import Encoder, Mlp
 from truc_env.engine import match
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import play
-from truc_env.engine.state import FIRST_CARD, NONE, VIEW, Array
+from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
-from truc_env.observation import as_bytes
 from truc_env.policy import Policy, choose, sample
-from truc_env.tables import Tables
+from truc_env.rules.constants import FIRST_CARD, NONE
+from truc_env.tables.tables import Tables
 from truc_env.views import Views
+from truc_env.views.observation import as_bytes
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _play(
     """Each round's columns of `Decisions`, and the count of moves. `rival` is a side, or NONE."""
     live, known = tables.all.copy(), no_results(len(rival))
     records = np.empty(len(live), VIEW)
-    listed = np.empty((len(live), choice_count(tables.rules)), np.int8)
+    listed = np.empty((len(live), output_count(tables.rules)), np.int8)
     steps: list[tuple[Array, ...]] = []
     moves = 0
     while True:
@@ -143,7 +144,7 @@ def _skip_forced(
             look(rules, table, table.seat, views[count])
             ours = table.seat & 1 != rival[row]
             moves += ours
-            if not ours or list_choices(rules, views[count], options[count]) > 1:
+            if not ours or list_slots(rules, views[count], options[count]) > 1:
                 live[count] = row
                 count += 1
                 break

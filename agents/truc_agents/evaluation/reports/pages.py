@@ -7,17 +7,17 @@ from html import escape
 import numpy as np
 from matplotlib.figure import Figure
 
-from truc_agents.evaluation import decisions
-from truc_agents.evaluation.bluffing import Bluffs
-from truc_agents.evaluation.duplicate import Block
+from truc_agents.analysis.bluffs import decisions
+from truc_agents.analysis.bluffs.bluffing import Bluffs
+from truc_agents.analysis.duplicate import Block
 from truc_agents.evaluation.reports import plots, tables
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.scripted import WEAK
 from truc_env.engine import match
-from truc_env.game import Game
-from truc_env.hand import Hand
 from truc_env.render.table import picture
 from truc_env.render.text import narrate, outcome, seat_names
+from truc_env.tables.game import Game
+from truc_env.views.hand import Hand
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1d2428; background: #fff;

@@ -8,16 +8,17 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from truc_agents.evaluation.bluffing import Bluffs
-from truc_agents.evaluation.measures import BINS, Estimate
+from truc_agents.analysis.bluffs.bluffing import Bluffs
+from truc_agents.analysis.bluffs.measures import BINS, Estimate
 from truc_agents.evaluation.reports.tables import labels
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.loading import Agent, load_all
-from truc_env.actions import kind_names
-from truc_env.engine.state import FIRST_CARD, NONE, RAISE, ruleset
+from truc_env.engine.state import ruleset
 from truc_env.policy import ask
-from truc_env.rules import HAND, RulesLike
-from truc_env.tables import Tables
+from truc_env.rules import RulesLike
+from truc_env.rules.constants import FIRST_CARD, HAND, NONE, RAISE
+from truc_env.rules.kinds import kind_names
+from truc_env.tables.tables import Tables
 
 __all__ = ["by_strength", "heat_map", "history", "opening", "ratings"]
 

@@ -2,8 +2,8 @@
 
 import os
 
-from truc_agents.evaluation.bluffing import Bluffs
-from truc_agents.evaluation.measures import BINS, Estimate
+from truc_agents.analysis.bluffs.bluffing import Bluffs
+from truc_agents.analysis.bluffs.measures import BINS, Estimate
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.wording import percent, signed
 

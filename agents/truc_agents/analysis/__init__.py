@@ -1,0 +1,1 @@
+"""What play reveals: beliefs, the values of moves, and bluffing."""

@@ -1,0 +1,1 @@
+"""How an agent bluffs, and what bluffing is worth."""

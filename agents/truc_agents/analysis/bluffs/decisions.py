@@ -1,0 +1,148 @@
+"""Finished hands, taken apart into the decisions that bear on bluffing."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from truc_agents.analysis.duplicate import Block, Recorder, moves_of, play_block
+from truc_agents.cores import core_count
+from truc_agents.policies.scripted import SCRIPTED
+from truc_agents.policies.strength import open_results, strength
+from truc_env import records
+from truc_env.engine import match
+from truc_env.engine.state import ANSWER_BRINK, MAX_MOVES, ON_TURN, Array
+from truc_env.errors import TrucError, seed_sequence
+from truc_env.files import PathLike
+from truc_env.policy import Policy, ask, sample
+from truc_env.rules import Rules
+from truc_env.rules.actions import CALLS
+from truc_env.rules.constants import FIRST_CARD, NONE, RAISE
+from truc_env.tables.tables import Tables
+
+Columns = dict[str, Array]
+_RECORDS = 20_000  # hands taken apart at a time
+_MOVES = np.array([*CALLS, "card", ""])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Hands under one rule set. docs/bluffing.md says what each column holds."""
+
+    rules: Rules
+    hands: Array  # their final states
+    columns: Columns  # `hand` indexes `hands`
+
+
+def played(
+    rules: Rules,
+    episode: int,
+    lineup: Sequence[Policy],
+    block: Block,
+    threshold: float,
+    raises_only: bool = False,
+) -> Sample:
+    """The decisions of `lineup[0]`, and of the other side too if it is the same policy."""
+    recorder = Recorder()
+    play_block(rules, episode, lineup, block, recorder)
+    rows, hands = recorder.hands()
+    counted = (np.arange(rules.players) ^ rows[:, None]) & 1 == 0
+    counted |= lineup[0] is lineup[1]
+    states, columns = _take_apart(rules, hands, counted, threshold, raises_only)
+    columns["group"] = block.first_pair + rows[columns["hand"]] // 2
+    if not raises_only:
+        bluffs = np.flatnonzero(columns["bluff"])
+        rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
+        swapped = rows[columns["hand"][bluffs]] & 1
+        columns["points_without"][bluffs] = _without_raising(
+            rules, lineup, states[bluffs], swapped, rng
+        )
+    return Sample(rules, hands, columns)
+
+
+def recorded(path: PathLike, seat: int | None, threshold: float) -> Iterator[Sample]:
+    """The decisions in a file of records, of one seat or of all."""
+    lines = records.lines(path)
+    while chunk := list(itertools.islice(lines, _RECORDS)):
+        by_rules: dict[Rules, list[tuple[Array, int]]] = {}
+        for number, text in chunk:
+            try:
+                record = records.parse(text)
+                *_, game = records.steps(record)
+            except TrucError as error:
+                raise TrucError(f"{path}: line {number}: {error}") from None
+            # Duplicate matches share their cards, so the pair is what is independent.
+            paired = type(record.get("match")) is int and 0 <= record["match"] < 2**40
+            group = record["match"] // 2 if paired else -number
+            by_rules.setdefault(game.rules, []).append((game._tables.state, group))
+        for rules, found in by_rules.items():
+            hands = np.concatenate([state for state, _ in found])
+            counted = np.tile([seat in (None, n) for n in range(rules.players)], (len(hands), 1))
+            states, columns = _take_apart(rules, hands, counted, threshold, raises_only=False)
+            columns["group"] = np.array([group for _, group in found])[columns["hand"]]
+            bluffs = np.flatnonzero(columns["bluff"])
+            result = open_results(rules, states, bluffs)[:, -1]
+            result[columns["answering"][bluffs]] = 0  # the other way out of a raise is a fold
+            columns["points_without"][bluffs] = columns["stake"][bluffs] * (2 * result - 1)
+            yield Sample(rules, hands, columns)
+
+
+def _take_apart(
+    rules: Rules, hands: Array, counted: Array, threshold: float, raises_only: bool
+) -> tuple[Array, Columns]:
+    """Play the hands again, and keep each decision that may raise or must answer a raise."""
+    tables, steps = Tables.of_hands(rules, hands), []
+    tables.redeal(tables.all)
+    for move in range(hands["moves"].max()):
+        rows = np.flatnonzero(hands["moves"] > move)
+        actions, views = hands["log"][rows, move, 1].astype(np.int64), tables.views(rows)
+        betting = (views.may_raise == 1) | (views.asked != ON_TURN) & (views.asked != ANSWER_BRINK)
+        kept = counted[rows, tables.seat[rows]] & (actions == RAISE if raises_only else betting)
+        steps.append((rows[kept], tables.state[rows[kept]], actions[kept]))
+        tables.play(rows, actions)
+    hand, states, actions = (np.concatenate(column) for column in zip(*steps, strict=True))
+    order = np.argsort(hand, kind="stable")
+    hand, states, actions = hand[order], states[order], actions[order]
+
+    views = Tables.of_hands(rules, states).views(np.arange(len(states)))
+    side, stakes = states["seat"] & 1, np.array(rules.stakes)
+    following = hands["log"][hand, np.minimum(states["moves"] + 1, MAX_MOVES - 1), 1]
+    strengths = strength(views, threads=core_count())
+    return states, {
+        "hand": hand,
+        "move": states["moves"].astype(int),
+        "seat": -views.leader % rules.players,
+        "trick": views.trick + 1,
+        "position": views.position,
+        "stake": views.stake,
+        "offer": stakes[states["offered"]],
+        "our_score": views.score[:, 0],
+        "their_score": views.score[:, 1],
+        "may_raise": views.may_raise == 1,
+        "answering": views.asked != ON_TURN,
+        "strength": strengths,
+        "action": _MOVES[np.minimum(actions, FIRST_CARD)],
+        "bluff": (actions == RAISE) & (strengths < threshold),
+        "answer": _MOVES[np.where(actions == RAISE, following, NONE)],
+        "points": (hands["points"][hand, side] - hands["points"][hand, 1 - side]).astype(int),
+        "points_without": np.full(len(hand), np.nan),
+    }
+
+
+def _without_raising(
+    rules: Rules, lineup: Sequence[Policy], states: Array, swapped: Array, rng: np.random.Generator
+) -> Array:
+    """What the raiser's side gets when the same deals go on with another move."""
+    if not len(states):
+        return np.zeros(0)
+    tables = Tables.of_hands(rules, states)
+    views, side = tables.views(tables.all), states["seat"] & 1
+    # An agent that always raises here has no other move of its own, so it gets a club player's.
+    others = ask(lineup[0], views) + np.float32(1e-9) * ask(SCRIPTED["caller"], views)
+    others[:, RAISE] = 0
+    rows, actions = tables.all, sample(others / others.sum(axis=1, keepdims=True), rng)
+    while len(rows := rows[tables.play(rows, actions)[0] == match.GOES_ON]):
+        actions = moves_of(lineup, tables, rows, swapped[rows], rng)
+    points = tables.state["points"]
+    return points[tables.all, side] - points[tables.all, 1 - side]

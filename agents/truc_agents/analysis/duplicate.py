@@ -1,0 +1,109 @@
+"""Matches on duplicate deals: each is played twice, with the same cards and the seats swapped."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from truc_env.engine import match
+from truc_env.engine.state import Array
+from truc_env.errors import check_int, seed_sequence
+from truc_env.policy import Policy, choose
+from truc_env.rules import Rules
+from truc_env.tables.tables import Tables, table_seeds
+
+MAX_MATCHES = 1_000_000_000
+_PAIRS = 2048  # played at once
+
+# Called after each step with the tables, the rows that moved, and the episode's status there.
+Watcher = Callable[[Tables, Array, Array], None]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some pairs of matches. Its seed alone decides the cards, whoever plays."""
+
+    seed: int
+    index: int
+    pairs: int
+
+    @property
+    def first_pair(self) -> int:
+        return self.index * _PAIRS
+
+
+@dataclass(frozen=True)
+class Results:
+    """One entry for each pair of matches, for the first agent."""
+
+    wins: Array  # 0 to 2; a match that nobody wins counts as half
+    points: Array  # won less lost
+    hands: Array
+
+
+class Recorder:
+    """A Watcher that keeps each finished hand."""
+
+    def __init__(self) -> None:
+        self._rows: list[Array] = []
+        self._hands: list[Array] = []
+
+    def __call__(self, tables: Tables, rows: Array, status: Array) -> None:
+        self._rows.append(rows[status != match.GOES_ON])
+        self._hands.append(tables.state[self._rows[-1]])
+
+    def hands(self) -> tuple[Array, Array]:
+        """Each hand's table number and its final state, match by match."""
+        rows = np.concatenate(self._rows)
+        order = np.argsort(rows, kind="stable")
+        return rows[order], np.concatenate(self._hands)[order]
+
+
+def moves_of(
+    lineup: Sequence[Policy], tables: Tables, rows: Array, swapped: Array, rng: np.random.Generator
+) -> Array:
+    """An action for each table. Seats that share a policy are asked in one call."""
+    first_seat = np.array([[p is q for q in lineup].index(True) for p in lineup])
+    movers = first_seat[tables.seat[rows] ^ swapped]
+    actions = np.empty(len(rows), np.int64)
+    for mover in sorted(set(first_seat.tolist())):
+        asked = np.flatnonzero(movers == mover)
+        if len(asked):
+            actions[asked] = choose(lineup[mover], tables.views(rows[asked]), rng)
+    return actions
+
+
+def blocks(matches: int, seed: int) -> Iterator[Block]:
+    """The work in blocks. An odd number of matches is rounded up to whole pairs."""
+    pairs = (check_int("matches", matches, 1, MAX_MATCHES) + 1) // 2
+    seed = check_int("seed", seed, 0)
+    starts = range(0, pairs, _PAIRS)
+    return (Block(seed, n, min(_PAIRS, pairs - start)) for n, start in enumerate(starts))
+
+
+def play_block(
+    rules: Rules,
+    episode: int,
+    lineup: Sequence[Policy],
+    block: Block,
+    watcher: Watcher | None = None,
+) -> Results:
+    """Seat `lineup` in order at the even tables, and with the sides swapped at the odd ones."""
+    tables = Tables(rules, table_seeds(block.pairs, block.seed, block.index, 0).repeat(2), episode)
+    rng = np.random.default_rng(seed_sequence(block.seed, block.index, 1))
+    wins, points, hands = np.full(len(tables.all), 0.5), *np.zeros((2, len(tables.all)))
+    rows = tables.all
+    while len(rows):
+        status, rewards = tables.play(rows, moves_of(lineup, tables, rows, rows & 1, rng))
+        if watcher is not None:
+            watcher(tables, rows, status)
+        over = np.flatnonzero(status != match.GOES_ON)
+        done, side = rows[over], rows[over] & 1
+        scored = tables.state["points"]
+        points[done] += scored[done, side] - scored[done, 1 - side]
+        hands[done] += 1
+        wins[done] += np.sign(rewards[over, side]) / 2
+        going = status < match.ENDED
+        rows = rows[going]
+        tables.go_on(rows, status[going])
+    return Results(*(values.reshape(-1, 2).sum(axis=1) for values in (wins, points, hands)))

@@ -1,0 +1,1 @@
+"""CPU kernels for the built-in MLP, which skip the work on zeros."""

@@ -1,0 +1,182 @@
+"""A ReLU network on the CPU that does no work for zeros.
+
+A trained network has a tenth to a third of its units on, and a thermometer input needs just one
+row of running sums, so adding up the rows that count is several times faster than matrix products.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from truc_agents.policies.sparse.simd import Terms, dot, gather, inlined, padded, scatter
+from truc_env.engine.jit import compiled_with
+from truc_env.engine.state import Array
+from truc_env.rules.constants import NONE
+
+# A byte of the input, and for each of its values the last column that it sets.
+_CELL = np.dtype([("source", "u2"), ("column", "i2", 256)])
+_TILE = 128  # rows
+
+_compiled = compiled_with(_nrt=False, fastmath={"reassoc", "contract"})
+
+
+class Inputs(NamedTuple):
+    cells: Array
+    continues: Array  # by column: it is set only when the one before it is
+
+    @classmethod
+    def of(cls, bounds: Array) -> "Inputs":
+        """From the `bounds` of a `Layout`."""
+        source, low, high = bounds
+        values = np.arange(256, dtype=np.uint8).view(np.int8)[:, None]
+        columns = np.where((low <= values) & (values <= high), np.arange(len(source)), NONE)
+        cells = [(place, columns[:, source == place].max(axis=1)) for place in np.unique(source)]
+        continues = (source[1:] == source[:-1]) & (high[:-1] >= low[1:])
+        return cls(np.array(cells, _CELL), np.append(False, continues))
+
+
+class _Weights(NamedTuple):
+    first: Array  # [column, unit], summed along each thermometer
+    middle: Array  # [layer, output, input]
+    middle_by_input: Array
+    biases: Array  # [layer, unit]
+    last: Array  # [output, unit]
+    last_bias: Array
+
+    @classmethod
+    def zeros(cls, columns: int, width: int, depth: int, outputs: int) -> "_Weights":
+        middle = padded(depth - 1, width, width), padded(depth - 1, width, width)
+        rest = padded(depth, width), padded(outputs, width), np.zeros(outputs, np.float32)
+        return cls(padded(columns, width), *middle, *rest)
+
+    def parameters(self, width: int) -> list[Array]:
+        """Views of these, shaped as torch's parameters."""
+        weights = self.first[:, :width].T, *self.middle[..., :width], self.last[:, :width]
+        layers = zip(weights, [*self.biases[:, :width], self.last_bias], strict=True)
+        return [array for layer in layers for array in layer]
+
+
+class _Tile(NamedTuple):
+    """Room for the rows that go through each layer together."""
+
+    units: Array  # [layer, row, unit], and one more layer for their slopes
+    inputs: Terms
+    even: Terms
+    odd: Terms
+
+
+class SparseNetwork:
+    """`parameters` are weight[outputs, inputs] and bias in turn, and are copied."""
+
+    def __init__(self, inputs: Inputs, parameters: Sequence[Array]) -> None:
+        self._inputs, (self._width, columns) = inputs, parameters[0].shape
+        self._sizes = columns, self._width, len(parameters) // 2 - 1, len(parameters[-1])
+        self._weights = _Weights.zeros(*self._sizes)
+        self.load(parameters)
+
+    def load(self, parameters: Sequence[Array]) -> None:
+        weights, width = self._weights, self._width
+        for ours, given in zip(weights.parameters(width), parameters, strict=True):
+            ours[:] = given
+        weights.middle_by_input[..., :width] = weights.middle[..., :width].swapaxes(1, 2)
+        _run_sums(weights.first, self._inputs.continues, 1)
+
+    def _tile(self, rows: int) -> _Tile:
+        weights, rows = self._weights, min(rows, _TILE)
+        most = max(len(self._inputs.cells), *weights.last.shape)
+        units = padded(len(weights.biases) + 1, rows, self._width)
+        return _Tile(units, *(Terms.room(rows, most) for _ in range(3)))
+
+    def forward(self, rows: Array) -> Array:
+        """The outputs[output, row] for rows of bytes."""
+        outputs = np.empty((len(self._weights.last), len(rows)), np.float32)
+        _forward(self._inputs.cells, self._weights, rows, outputs, self._tile(len(rows)))
+        return outputs
+
+    def backward(self, rows: Array, gradients: Array) -> list[Array]:
+        """The gradient of each parameter, given that of the outputs.
+
+        Rows with a slope go forward again, which is no slower than keeping every row's units.
+        """
+        sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
+        given = rows.take(at, 0), gradients.take(at, 1), padded(self._width)
+        _backward(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
+        _run_sums(sums.first, self._inputs.continues, -1)
+        return sums.parameters(self._width)
+
+
+@inlined
+def _add(total: Array, row: Array) -> None:
+    for unit in range(len(total)):
+        total[unit] += row[unit]
+
+
+@_compiled
+def _run_sums(matrix: Array, continues: Array, direction: int) -> None:
+    for step in range(1, len(matrix)):
+        column = step if direction > 0 else len(matrix) - step
+        if continues[column]:
+            to = column if direction > 0 else column - 1
+            _add(matrix[to], matrix[to - direction])
+
+
+@_compiled
+def _activate(cells: Array, weights: _Weights, rows: Array, tile: _Tile) -> None:
+    for row in range(len(rows)):
+        terms, count = tile.inputs.terms[row], np.uint64(0)
+        for cell in range(len(cells)):
+            column = cells[cell].column[np.uint8(rows[row, cells[cell].source])]
+            terms[count].row, terms[count].scale = column, 1
+            count += np.uint64(column != NONE)
+        tile.inputs.counts[row] = count
+    given, depth = tile.inputs, len(weights.biases)
+    for layer in range(depth):
+        matrix = weights.middle_by_input[layer - 1] if layer else weights.first
+        units, found = tile.units[layer][: len(rows)], tile.odd if layer & 1 else tile.even
+        gather(units, weights.biases[layer], matrix, given, None, found, layer < depth - 1)
+        given = found
+
+
+@_compiled
+def _forward(cells: Array, weights: _Weights, rows: Array, outputs: Array, tile: _Tile) -> None:
+    units = tile.units[len(weights.biases) - 1]
+    for first in range(0, len(rows), _TILE):
+        _activate(cells, weights, rows[first : first + _TILE], tile)
+        for row in range(min(_TILE, len(rows) - first)):
+            for output in range(len(outputs)):
+                total = dot(weights.last[output], units[row])
+                outputs[output, first + row] = weights.last_bias[output] + total
+
+
+@_compiled
+def _backward(
+    cells: Array,
+    weights: _Weights,
+    rows: Array,
+    gradients: Array,
+    zeros: Array,
+    sums: _Weights,
+    tile: _Tile,
+) -> None:
+    for first in range(0, len(rows), _TILE):
+        _activate(cells, weights, rows[first : first + _TILE], tile)
+        given, found, deltas = tile.even, tile.odd, tile.units[-1][: len(rows) - first]
+        for row in range(len(deltas)):
+            terms, count = given.terms[row], 0
+            for output, gradient in enumerate(gradients[:, first + row]):
+                terms[count].row, terms[count].scale = output, gradient
+                sums.last_bias[output] += gradient
+                count += gradient != 0
+            given.counts[row] = count
+        matrix, total = weights.last, sums.last
+        for layer in range(len(weights.biases) - 1, -1, -1):
+            units = tile.units[layer][: len(deltas)]
+            scatter(total, given, units)
+            gather(deltas, zeros, matrix, given, units, found, layer > 0)
+            for row in range(len(deltas)):
+                _add(sums.biases[layer], deltas[row])
+            given, found = found, given
+            if layer:
+                matrix, total = weights.middle[layer - 1], sums.middle[layer - 1]
+        scatter(sums.first, tile.inputs, deltas)

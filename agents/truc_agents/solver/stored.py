@@ -1,0 +1,136 @@
+"""The folder format of a solution. docs/formats.md describes the files.
+
+The public moves of a view lead through a tree to a node. The node has a slot for each action,
+and each slot a share for each private state.
+"""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truc_agents.storage import Damaged
+from truc_env.engine.jit import compiled
+from truc_env.engine.moves import on_brink
+from truc_env.engine.state import Array, Ruleset, View, ruleset
+from truc_env.errors import TrucError, check_int, check_version
+from truc_env.files import os_errors, write_atomically
+from truc_env.rules import Rules
+from truc_env.rules.constants import FIRST_CARD, HAND, NONE
+from truc_env.rules.options import from_table
+from truc_env.tables.tables import check_score
+
+VERSION = 1
+MANIFEST = "solution.json"
+MAX_NODES = 200_000_000
+_MAX_MANIFEST = 20_000_000  # bytes
+# A decision, in preorder. `size` counts it and all below it, and `calls` has a bit for each call.
+BRANCH = np.dtype(
+    [("size", "<u4"), ("states", "<u2"), ("label", "u1"), ("calls", "u1"), ("width", "u1")]
+)
+
+Score = tuple[int, int]  # the leader's, the dealer's
+
+
+@compiled
+def state_index(kinds: int, hand: Array, first_hidden: int, second_hidden: int) -> int:
+    """A private state's number: its held kinds as a combination, then its face-down ones."""
+    index, states = 0, 1
+    for place in range(HAND):
+        if hand[place] != NONE:
+            ways = 1
+            for step in range(place + 1):
+                ways = ways * (hand[place] + step) // (step + 1)
+            index += ways
+            states = states * (kinds + place) // (place + 1)
+    for kind in (first_hidden, second_hidden):
+        if kind != NONE:
+            index += states * kind
+            states *= kinds
+    return index
+
+
+@compiled
+def slot_action(rules: Ruleset, view: View, calls: int, slot: int) -> int:
+    """The action in a node's slot: the calls on offer, the held cards, and those face down."""
+    for call in range(FIRST_CARD):
+        if calls >> call & 1:
+            if slot == 0:
+                return call
+            slot -= 1
+    held = HAND - view.trick
+    if slot < held:
+        return FIRST_CARD + view.hand[slot]
+    return FIRST_CARD + rules.kinds + view.hand[slot - held]
+
+
+def tree_id(rules: Rules, score: Score) -> int:
+    """Which tree a hand has. The score matters only by who is on the brink."""
+    leader, dealer = (on_brink(ruleset(rules)[0], points) for points in score)
+    return leader + 2 * dealer
+
+
+def tree_path(folder: Path, number: int) -> Path:
+    return folder / f"tree-{number}.zlib"
+
+
+def strategy_path(folder: Path, score: Score) -> Path:
+    return folder / f"score-{score[0]}-{score[1]}.zlib"
+
+
+def files_of(folder: Path, rules: Rules, score: Score) -> tuple[Path, Path]:
+    """A score's tree and its strategy."""
+    return tree_path(folder, tree_id(rules, score)), strategy_path(folder, score)
+
+
+def write_strategy(
+    folder: Path, rules: Rules, score: Score, branches: Array, shares: Array
+) -> dict[str, Any]:
+    """Store one score's strategy, and give its entry for the manifest."""
+    tree_file, strategy_file = files_of(folder, rules, score)
+    if not tree_file.exists():
+        write_atomically(tree_file, zlib.compress(branches.tobytes()))
+    data = shares.astype(shares.dtype.newbyteorder("<")).tobytes()
+    write_atomically(strategy_file, zlib.compress(data))
+    return {"score": list(score), "nodes": len(branches), "bytes": shares.itemsize}
+
+
+def write_manifest(folder: Path, rules: Rules, fields: dict[str, Any]) -> None:
+    manifest = {"version": VERSION, "rules": rules.options(), **fields}
+    write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
+
+
+def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
+    path = folder / MANIFEST
+    with os_errors("read", path), path.open("rb") as file:
+        text = file.read(_MAX_MANIFEST)
+    try:
+        manifest = json.loads(text)
+        check_version("solution", manifest["version"], VERSION)
+        rules = from_table(manifest["rules"])
+        for entry in manifest["strategies"]:
+            entry["score"] = check_score(rules, entry["score"])
+            check_int("a tree's count of nodes", entry["nodes"], 1, MAX_NODES)
+            check_int("the bytes of a share", entry["bytes"], 1, 2)
+        manifest["finished"] = bool(manifest["finished"])
+    except TrucError as error:
+        raise TrucError(f"{path}: {error}") from None
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise Damaged(f"{path} is cut off, or does not describe a solution ({error!r}).") from None
+    return rules, manifest
+
+
+def read_array(path: Path, dtype: Any, count: int) -> Array:
+    size = count * np.dtype(dtype).itemsize
+    with os_errors("read", path):
+        packed = path.read_bytes()
+    stream = zlib.decompressobj()
+    try:
+        data = stream.decompress(packed, size + 1)
+    except zlib.error:
+        data = b""
+    if len(data) != size or not stream.eof:
+        raise Damaged(f"{path} is cut off or damaged.")
+    return np.frombuffer(data, dtype)

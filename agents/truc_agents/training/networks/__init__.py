@@ -1,0 +1,1 @@
+"""The built-in models. Each is a plain torch module."""

@@ -1,0 +1,1 @@
+"""What every algorithm shares: settings, the loop, the folder, logging and ranks."""

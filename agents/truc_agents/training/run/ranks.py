@@ -1,0 +1,87 @@
+"""The processes that train one agent: one alone, or the ranks that `torchrun` starts."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar, cast
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from truc_agents.cores import core_count
+from truc_env.errors import TrucError, quoted
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Ranks:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def writes(self) -> bool:
+        """Whether this is the one rank that keeps the run folder."""
+        return self.rank == 0
+
+    def sum(self, tensor: Tensor) -> Tensor:
+        if self.size > 1:
+            with _lost_rank():
+                dist.all_reduce(tensor)
+        return tensor
+
+    def share(self, make: Callable[[], T]) -> T:
+        """What the writer makes, on every rank."""
+        box = [make() if self.writes else None]
+        if self.size > 1:
+            with _lost_rank():
+                dist.broadcast_object_list(box, device=torch.device("cpu"))
+        return cast(T, box[0])
+
+    def cores(self) -> int:
+        """This rank's part of its machine."""
+        return max(core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+
+    def device(self, name: str) -> torch.device:
+        try:
+            device = torch.device(name.strip().lower())
+            if device.type == "cuda" and device.index is None and self.size > 1:
+                device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+            torch.zeros(1, device=device).cpu()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            cause = str(error).splitlines()[0][:120]
+            raise TrucError(f"cannot use the device {quoted(name)}: {cause}. Try cpu.") from None
+        return device
+
+
+@contextmanager
+def _lost_rank() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        raise TrucError(f"lost touch with another rank ({cause}). Restart with --resume.") from None
+
+
+def launched_rank() -> int:
+    return int(os.environ.get("RANK", 0)) if "MASTER_ADDR" in os.environ else 0
+
+
+@contextmanager
+def joined() -> Iterator[Ranks]:
+    """Join the ranks that the environment describes, if it describes any."""
+    joining = "MASTER_ADDR" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
+    joining = joining and not dist.is_initialized()
+    if joining:
+        has_gpus = torch.cuda.is_available() and dist.is_nccl_available()
+        dist.init_process_group("cpu:gloo,cuda:nccl" if has_gpus else "gloo")
+    try:
+        if dist.is_available() and dist.is_initialized():
+            yield Ranks(dist.get_rank(), dist.get_world_size())
+        else:
+            yield Ranks()
+    finally:
+        if joining:
+            dist.destroy_process_group()

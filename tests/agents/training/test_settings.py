@@ -1,0 +1,60 @@
+import pytest
+
+from support import ROOT
+from truc_agents.training.run.settings import Config, resolve
+from truc_env import Rules, TrucError
+
+
+def read(tmp_path, text, encoding="utf-8", **flags):
+    (tmp_path / "c.toml").write_bytes(text.encode(encoding))
+    return resolve(tmp_path / "c.toml", flags)
+
+
+def test_flags_beat_the_file_and_the_file_beats_the_defaults(tmp_path):
+    config = read(
+        tmp_path, "seed = 4\nminutes = 9\n[ppo]\nentropy = 0.5\nclip = 0.1", clip="0.2", steps="1e6"
+    )
+    assert (config.seed, config.ppo.entropy, config.ppo.clip) == (4, 0.5, 0.2)
+    assert (config.minutes, config.steps, config.network) == (None, 10**6, Config().network)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_config_reads_as_people_write_it(tmp_path, encoding):
+    text = '\r\nRules = "LE_TRUC" \r\nEpisode="Hand"\r\nsteps = 1_000_000\r\n\r\n[PPO]\r\n'
+    config = read(tmp_path, text + 'learning-rate = 3e-4\r\nhands = "1e3"', encoding)
+    assert (config.rules, config.episode, config.steps) == (Rules.load("le-truc"), "hand", 10**6)
+    assert (config.ppo.learning_rate, config.ppo.hands) == (3e-4, 1000)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[ppo]\nentrophy = 1", r'unknown setting "entrophy" in \[ppo\]. Did you mean "entropy"'),
+        ("minuts = 1", 'Did you mean "minutes"'),
+        ("[pp]\nclip = 1", 'Did you mean "ppo"'),
+        ("[ppo]\nwidth = 8", r"belongs in \[network\]"),
+        ("[ppo]\nseed = 8", "belongs above the first section"),
+        ("[network]\nwidth = 100000", "nearest valid value is 4096"),
+        ("steps = 0", "nearest valid value is 1"),
+        ("minutes = -1", "below its range"),
+        ("minutes = nan", "minutes cannot be nan"),
+        ("steps = 1.5", "steps cannot be 1.5"),
+        ("steps = true", "must be a number"),
+        ('minutes = "1,5"', "must be a number"),
+        ("[rules]\nstakes = [2, 1]", "stakes must rise"),
+        ("version = 2", "Upgrade truc-rl"),
+    ],
+)
+def test_a_bad_setting_is_refused_with_the_nearest_valid_one(tmp_path, text, message):
+    with pytest.raises(TrucError, match=f"c.toml: .*{message}"):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize("recipe", sorted(ROOT.glob("configs/*.toml")), ids=lambda path: path.stem)
+def test_a_recipe_resolves_and_reads_back(recipe, tmp_path):
+    config = resolve(recipe, {})
+    assert read(tmp_path, config.toml()) == config
+
+
+def test_the_default_recipe_is_the_defaults():
+    assert resolve(ROOT / "configs/default.toml", {}) == resolve(None, {"minutes": 3})

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import torch
+
+import truc_agents
+from support import QUICK, random_rules, scalars, weights
+from truc_agents.policies.checkpoint import checkpoints_of
+from truc_agents.solver.scores import LEADS, chances_from
+from truc_agents.training.run.folder import KEPT
+from truc_env import Rules, TrucError
+
+LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
+
+
+@pytest.mark.parametrize(("episode", "most"), [("hand", 0.3), ("match", 0.18)])
+def test_a_short_run_halves_its_exploitability(tmp_path, episode, most):
+    run = truc_agents.train(out=tmp_path, episode=episode, steps=400_000, **LEARNS)
+    first, last = (
+        truc_agents.exploit(p, episode=episode) for p in (checkpoints_of(tmp_path)[0], run.folder)
+    )
+    assert last.exploitability < most < first.exploitability / 2
+
+
+def test_a_team_learns(tmp_path):
+    settings = LEARNS | {"ranks": "KA23", "players": 4, "trumps": "turned", "face_down": True}
+    run = truc_agents.train(out=tmp_path, steps=300_000, **settings)
+    assert truc_agents.duel(run.folder, checkpoints_of(tmp_path)[0], matches=1000).interval[0] > 0.7
+
+
+def test_a_trained_exploiter_finds_most_of_the_exact_figure_and_no_more():
+    exact = truc_agents.exploit("honest", "mini", "hand")
+    found = truc_agents.exploit("honest", "mini", "hand", method="train", steps=400_000)
+    assert (exact.exact, found.exact) == (True, False)
+    assert 0.7 * exact.exploitability < found.exploitability
+    assert found.interval[0] < exact.exploitability
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_rules_can_be_trained(tmp_path, seed):
+    rules = random_rules(np.random.default_rng(seed))
+    run = truc_agents.train(out=tmp_path, steps=4000, league=0.5, **QUICK | {"rules": rules})
+    assert run.decisions >= 4000
+    assert truc_agents.load(run.checkpoint).rules == rules
+
+
+def test_match_chances_solve_the_problem_of_points():
+    odds = np.broadcast_to([0.4, 0.2, 0.4], (2, 3, 3, 3))
+    chances = chances_from(Rules(stakes=(1,), target=3), odds)[LEADS]
+    assert [chances[2, 1], chances[2, 0], chances[1, 0]] == pytest.approx([3 / 4, 7 / 8, 11 / 16])
+
+
+def test_the_same_seed_gives_the_same_weights_and_leaves_global_state_alone(tmp_path):
+    before = torch.get_rng_state()
+    a, b, c = (
+        weights(truc_agents.train(out=tmp_path / str(n), steps=5000, seed=seed, **QUICK).checkpoint)
+        for n, seed in enumerate((1, 1, 2))
+    )
+    assert a == b != c
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_run_logs_what_a_user_watches(mini_run):
+    assert set(scalars(mini_run.folder)) >= {
+        *("loss/policy", "loss/value", "policy/entropy", "policy/kl", "policy/clip_fraction"),
+        *(
+            "critic/explained_variance",
+            "speed/decisions_per_second",
+            "bluff/share",
+            "bluff/success",
+        ),
+        *(f"play/{call}_rate" for call in ("raise", "accept", "fold")),
+        *(f"win_rate/{name}" for name in ("random", "caller", "maniac", "honest", "bluffer")),
+    }
+
+
+def test_the_logged_exploitability_is_the_exact_one(tmp_path):
+    truc_agents.train(out=tmp_path, episode="hand", steps=5000, exploitability=True, **QUICK)
+    exact = truc_agents.exploit(tmp_path, episode="hand").exploitability
+    assert scalars(tmp_path)["exploitability/hand"][-1][1] == pytest.approx(exact, abs=1e-5)
+
+
+def test_old_checkpoints_are_thinned_evenly(tmp_path):
+    run = truc_agents.train(out=tmp_path, steps=60_000, checkpoint_seconds=0, **QUICK)
+    kept = [int(path.stem) for path in checkpoints_of(tmp_path)]
+    assert (len(kept), kept[0], kept[-1]) == (KEPT, 0, run.decisions)
+    assert np.diff(kept).max() < 2.5 * run.decisions / KEPT
+
+
+def test_training_can_start_from_an_agent_and_takes_its_shape(mini_run, tmp_path):
+    settings = {"rules": "mini", "steps": 1, "matches": 0, "start_from": mini_run.folder}
+    truc_agents.train(out=tmp_path / "a", **settings)
+    first = truc_agents.load(checkpoints_of(tmp_path / "a")[0])
+    np.testing.assert_equal(first.parameters, truc_agents.load(mini_run.folder).parameters)
+    with pytest.raises(TrucError, match="set width = 16"):
+        truc_agents.train(out=tmp_path / "b", width=32, **settings)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_learns_too(tmp_path):
+    truc_agents.train(out=tmp_path, episode="hand", steps=400_000, device="cuda", **LEARNS)
+    assert truc_agents.exploit(tmp_path, episode="hand").exploitability < 0.3

@@ -1,0 +1,94 @@
+"""A view holds all that a seat knows, and nothing else."""
+
+import numpy as np
+import pytest
+
+from support import random_actions, random_rules, random_views
+from truc_env import Game, Rules, TrucError, Views, truc_v0
+from truc_env.rules import PRESETS
+from truc_env.rules.actions import parse_move
+from truc_env.views.observation import as_bytes, layout
+
+GAMES = [*PRESETS.values(), *(random_rules(np.random.default_rng(seed)) for seed in range(12))]
+each_game = pytest.mark.parametrize("rules", GAMES, ids=lambda rules: rules.slug)
+
+
+@each_game
+def test_the_observation_decodes_back_to_the_view(rules):
+    for views in random_views(rules):
+        decoded = Views.from_observation(views.observation, rules)
+        assert np.array_equal(decoded.records, views.records)
+
+
+@each_game
+def test_the_fast_encoder_follows_the_table_of_fields(rules):
+    source, low, high = layout(rules).bounds
+    for views in random_views(rules):
+        values = as_bytes(views.records)[:, source]
+        assert np.array_equal(views.observation, (low <= values) & (values <= high))
+
+
+@each_game
+def test_a_view_recalls_every_move_in_order(rules):
+    game, rng, made = Game(rules, seed=0), np.random.default_rng(0), []
+    hidden = game.view().mask.shape[1]
+    while not game.over:
+        hand = game.hand
+        made = made[: len(hand.moves)]
+        for viewer in range(rules.players):
+            expected = [
+                [
+                    (seat - viewer) % rules.players,
+                    hidden if move.startswith("down") and not hand.shows(viewer, seat) else action,
+                ]
+                for (seat, move), action in zip(hand.moves, made, strict=True)
+            ]
+            assert [
+                move for move in game.view(viewer).moves[0].tolist() if move[0] >= 0
+            ] == expected
+        made.append(int(random_actions(game.view().mask, rng)[0]))
+        game.play(made[-1])
+
+
+def shuffled_for(viewer, hand, rng):
+    """The same deal and moves, with other cards wherever the viewer cannot see them."""
+    rules = hand.rules
+    seen = {hand.turned, *(move for _, move in hand.moves)}
+    seen |= {
+        card for seat, held in enumerate(hand.dealt) if hand.shows(viewer, seat) for card in held
+    }
+    unseen = [name for name in map(rules.card_name, range(rules.deck)) if name not in seen]
+    swap = dict(zip(unseen, rng.permutation(unseen).tolist(), strict=True))
+    swap |= {f"down:{old}": f"down:{new}" for old, new in swap.items()}
+    hands = [[swap.get(card, card) for card in held] for held in hand.dealt]
+    return hands, [swap.get(move, move) for _, move in hand.moves]
+
+
+@each_game
+def test_cards_that_a_seat_cannot_see_change_nothing_for_it(rules):
+    rng = np.random.default_rng(1)
+    env, twin = (truc_v0.env(rules, "hand") for _ in range(2))
+    for seed in range(6):
+        env.reset(seed=seed, options={"score": rng.integers(rules.target, size=2)})
+        while not env.game.over:
+            env.step(random_actions(env.last()[0]["action_mask"], rng)[0])
+            hand, viewer = env.game.hand, int(rng.integers(rules.players))
+            hands, moves = shuffled_for(viewer, hand, rng)
+            setup = {"score": hand.score, "dealer": hand.dealer, "turned": hand.turned}
+            twin.reset(seed=99, options=setup | {"hands": hands})
+            for move in moves:
+                twin.step(parse_move(rules, hand.turned_rank, move)[0])
+            name = f"player_{viewer}"
+            np.testing.assert_equal(twin.observe(name), env.observe(name))
+            assert twin.infos[name] == env.infos[name]
+
+
+def test_catalan_has_thirteen_actions_by_kind():
+    game = Game(dealer=1, hands=[["3o", "3c", "4b"], ["2e", "2b", "7o"]])
+    assert game.view().mask[0].tolist() == [1, 0, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("spoil", [lambda o: o / 2, lambda o: o[:-1], np.zeros_like, np.ones_like])
+def test_what_is_no_observation_is_refused(spoil):
+    with pytest.raises(TrucError, match="observation"):
+        Views.from_observation(spoil(Game(seed=0).view().observation[0]), Rules())

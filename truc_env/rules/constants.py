@@ -1,0 +1,13 @@
+"""The numbers that every game shares, and the limits on a game's size."""
+
+FOLD, ACCEPT, RAISE, FIRST_CARD = 0, 1, 2, 3  # actions
+NONE = -1  # no card, no seat, no result
+HAND = 3  # cards a seat, and so tricks a hand
+MAX_PLAYERS = 4
+MAX_RANKS = 24
+MAX_SUITS = 8
+MAX_DECK = 120
+MAX_TRUMPS = 16
+MAX_STAKES = 12
+MAX_POINTS = 100
+MAX_HANDS = 1_000_000

@@ -1,0 +1,36 @@
+"""The known games, each as the options that differ from Catalan Truc."""
+
+from typing import Any
+
+_LE_TRUC = {
+    "players": 4,
+    "ranks": "4567QJKA23",
+    "suits": "dshc",
+    "trumps": "turned",
+    "stakes": (1, 3, 6, 9, 12),
+    "reraise": True,
+    "brink": True,
+    "three_ties": "nobody",
+}
+OPTIONS: dict[str, dict[str, Any]] = {
+    "catalan": {},
+    "le-truc": _LE_TRUC,
+    "le-truc-fixed": _LE_TRUC | {"trumps": ("7d", "As", "7h", "4s")},
+    "paulista": _LE_TRUC | {"face_down": True},
+    "mineiro": {
+        **_LE_TRUC,
+        "trumps": ("7d", "As", "7h", "4c"),
+        "stakes": (2, 4, 6, 10, 12),
+        "face_down": True,
+        "tie_lead": "first",
+    },
+    "put": {
+        "ranks": "456789TJQKA23",
+        "suits": "dshc",
+        "stakes": (1, 5),
+        "target": 5,
+        "three_ties": "nobody",
+        "split_draws": True,
+    },
+    "mini": {"ranks": "A23", "target": 4},
+}

@@ -1,0 +1,153 @@
+"""Thousands of tables a call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truc_env.engine import match
+from truc_env.engine.arrays import play_one
+from truc_env.engine.jit import compiled
+from truc_env.engine.state import VIEW, Array
+from truc_env.engine.views import look, write_mask
+from truc_env.errors import TrucError, check_int
+from truc_env.rules import Rules, RulesLike
+from truc_env.tables.tables import Tables, check_actions, episode_code, table_seeds
+from truc_env.tables.workers import Workers, begin, claim, finish
+from truc_env.views import Views
+from truc_env.views.observation import as_bytes, encode_row, layout
+
+MAX_THREADS = 256
+
+
+@dataclass(frozen=True)
+class Step:
+    """How the tables stand after a step. Its arrays are never written to again."""
+
+    views: Views  # of the seat to move at each table
+    seat: Array  # int8[n]: that seat
+    rewards: Array  # float32[n, side]: what the last action paid
+    done: Array  # bool[n]: it ended the episode, and `views` is from the next one
+    truncated: Array  # bool[n]: it ended by `max_hands`
+
+
+class BatchEnv:
+    """Independent tables that move together. A finished table starts again by itself.
+
+    More `threads` share each step. The results are the same.
+
+    >>> batch = BatchEnv(3, rules="catalan", episode="hand", seed=0)
+    >>> step = batch.reset(options={"dealer": 1})
+    >>> batch.step([0, 0, 0]).rewards[0].tolist()  # seat 0 folds
+    [-1.0, 1.0]
+    """
+
+    def __init__(
+        self,
+        tables: int,
+        rules: RulesLike = "catalan",
+        episode: str = "match",
+        seed: int | None = None,
+        *,
+        reward: str = "win",
+        threads: int = 1,
+        **options: Any,
+    ) -> None:
+        self.rules = Rules.load(rules, **options)
+        self._episode = episode_code(episode, reward)
+        self._seeds = table_seeds(tables, seed)
+        self._tables: Tables | None = None
+        self._workers = Workers(check_int("threads", threads, 1, MAX_THREADS))
+        self._pieces, self._size = layout(self.rules).pieces, layout(self.rules).size
+
+    def __len__(self) -> int:
+        return len(self._seeds)
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
+        """Start every table again. `options` set up the first hand of each."""
+        seeds = self._seeds if seed is None else table_seeds(len(self), seed)
+        tables = Tables(self.rules, seeds, self._episode)
+        tables.set_up(tables.all, options or {})
+        views = tables.views(tables.all)
+        self._tables, self._legal = tables, views.mask.copy()  # the caller may write to its own
+        self._seeds = tables.state["rng"]  # the next reset draws on
+        rewards, ends = np.zeros((len(self), 2), np.float32), np.zeros((2, len(self)), np.bool_)
+        return Step(views, tables.seat.copy(), rewards, *ends)
+
+    def step(self, actions: Any) -> Step:
+        """Take one action at each table. If any is illegal, no table moves."""
+        tables, count, legal = self._running(), len(self._seeds), self._legal
+        actions = check_actions(actions, count)
+        if not _all_legal(legal, actions):
+            tables.check(tables.all, actions)
+        records, mask = np.empty(count, VIEW), np.empty_like(legal)
+        observation = np.empty((count, self._size), np.float32)
+        seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
+        ends = np.empty((2, count), np.bool_)
+        given = tables.ruleset, self._episode, self._pieces, tables.state, actions, legal
+        made = records, as_bytes(records), observation, mask, seat, rewards, ends
+        self._workers.run(_step, *given, *made)
+        return Step(Views(self.rules, records, observation, mask), seat, rewards, ends[0], ends[1])
+
+    def state(self) -> Array:
+        """float32[n, players * d]: all seats' observations, the mover's first. For critics."""
+        tables = self._running()
+        return tables.observe_all(tables.all, tables.seat)
+
+    def _running(self) -> Tables:
+        if self._tables is None:
+            raise TrucError("call reset() first.")
+        return self._tables
+
+
+@compiled
+def _all_legal(legal: Array, actions: Array) -> bool:
+    sound, count = True, np.uint64(legal.shape[1])
+    for row in range(len(actions)):
+        action = np.uint64(actions[row])
+        sound &= bool(action < count and legal[row, action])
+    return sound
+
+
+@compiled
+def _step(
+    counters: Array,
+    before: Array,
+    caller: bool,
+    ruleset: Array,
+    episode: int,
+    pieces: Array,
+    tables: Array,
+    actions: Array,
+    legal: Array,
+    views: Array,
+    view_bytes: Array,
+    observation: Array,
+    mask: Array,
+    seat: Array,
+    rewards: Array,
+    ends: Array,
+) -> bool:
+    """All of a table's step at once, so that writing its observation overlaps the next one."""
+    begin(before)
+    rules, start, stop = ruleset[0], 0, 0
+    while True:
+        start, stop = claim(counters, stop - start, len(tables))
+        if start == stop:
+            return finish(counters, caller, len(tables))
+        kept, shown = legal[start:stop].flat, mask[start:stop].flat
+        for cell in range(len(kept)):
+            kept[cell] = 0
+        for row in range(np.uint64(start), np.uint64(stop)):
+            table = tables[row]
+            status, reward = play_one(ruleset, tables, row, actions[row], episode)
+            rewards[row, 0], rewards[row, 1] = reward, -reward
+            ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
+            match.go_on(rules, table, status)
+            seat[row] = table.seat
+            look(rules, table, table.seat, views[row])
+            write_mask(rules, views[row], legal[row])
+            encode_row(pieces, view_bytes[row], observation[row])
+        for cell in range(len(kept)):
+            shown[cell] = kept[cell]

@@ -1,0 +1,159 @@
+"""Many tables, any of which can be moved on its own. Every batched face is built on this."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from truc_env.engine import arrays, match
+from truc_env.engine.state import VIEW, Array, new_tables, ruleset
+from truc_env.errors import (
+    IllegalMove,
+    TrucError,
+    check_choice,
+    check_int,
+    check_list,
+    quoted,
+    seed_sequence,
+)
+from truc_env.rules import Rules
+from truc_env.rules.constants import HAND, NONE
+from truc_env.tables.refusals import illegal_action
+from truc_env.views import Views
+
+MAX_TABLES = 4_000_000
+SETUP_OPTIONS = ("score", "dealer", "hands", "turned")
+
+
+def episode_code(episode: str, reward: str = "win") -> int:
+    """The kernel's name for an episode and what it pays."""
+    for_points = check_choice("reward", reward, ("win", "points")) == "points"
+    if check_choice("episode", episode, ("match", "hand")) == "hand":
+        return match.ONE_HAND
+    return match.MATCH_FOR_POINTS if for_points else match.MATCH_FOR_WIN
+
+
+def table_seeds(count: int, seed: int | None, *stream: int) -> Array:
+    """A seed for each table. The first ones do not depend on how many follow."""
+    count = check_int("the number of tables", count, 1, MAX_TABLES)
+    return seed_sequence(seed, *stream).generate_state(count, np.uint64)
+
+
+def check_score(rules: Rules, score: Any) -> tuple[int, int]:
+    first, second = (
+        check_int("each side's score", points, 0, rules.target - 1)
+        for points in check_list("score", score, 2)
+    )
+    return first, second
+
+
+def check_actions(actions: Any, count: int) -> Array:
+    """One whole number for each table, as the kernel takes them."""
+    try:
+        array = np.asarray(actions)
+    except (ValueError, TypeError):
+        raise TrucError(f"actions must be an array of integers, not {quoted(actions)}.") from None
+    if array.shape != (count,):
+        raise TrucError(f"actions must have the shape ({count},), one a table, not {array.shape}.")
+    if array.dtype.kind not in "iu":
+        raise TrucError(f"actions must be integers, not {array.dtype}.")
+    return np.require(array, np.int64, ["C", "W"])
+
+
+class Tables:
+    """Tables that are dealt and ready. A finished hand stays as it ended until `go_on`.
+
+    `rows` are always int64 arrays of distinct tables.
+    """
+
+    def __init__(self, rules: Rules, seeds: Array, episode: int = match.MATCH_FOR_WIN) -> None:
+        self.rules = rules
+        self.episode = episode
+        self.ruleset = ruleset(rules)
+        self.state = new_tables(seeds)
+        self.all = np.arange(len(seeds))
+        self.start(self.all)
+
+    @classmethod
+    def of_hands(cls, rules: Rules, state: Array) -> "Tables":
+        """Copies of some tables as they stand, each to the end of its hand."""
+        tables = cls(rules, np.zeros(len(state), np.uint64), match.ONE_HAND)
+        tables.state[:] = state
+        return tables
+
+    @property
+    def seat(self) -> Array:
+        """Who is to move at each table, or NONE."""
+        return self.state["seat"]
+
+    def start(self, rows: Array) -> None:
+        arrays.start(self.ruleset, self.state, rows)
+
+    def redeal(self, rows: Array) -> None:
+        """Start the hands again after a change to the score, the dealer or the deck."""
+        arrays.redeal(self.ruleset, self.state, rows)
+
+    def set_up(self, rows: Array, options: Mapping[str, Any]) -> None:
+        """Change freshly dealt hands to have the `score`, `dealer`, `hands` or `turned` given."""
+        given = {
+            check_choice("set-up option", name, SETUP_OPTIONS): value
+            for name, value in options.items()
+            if value is not None
+        }
+        cards = self._placed_cards(given)
+        if "score" in given:
+            self.state["score"][rows] = check_score(self.rules, given["score"])
+        if "dealer" in given:
+            self.state["dealer"][rows] = check_int(
+                "dealer", given["dealer"], 0, self.rules.players - 1
+            )
+        if cards:
+            arrays.stack_decks(self.state, rows, np.array(list(cards.items())))
+        self.redeal(rows)
+
+    def _placed_cards(self, given: Mapping[str, Any]) -> dict[int, int]:
+        rules, names = self.rules, {}
+        if "hands" in given:
+            hands = check_list("hands", given["hands"], rules.players)
+            names = dict(
+                enumerate(card for h in hands for card in check_list("each hand", h, HAND))
+            )
+        if "turned" in given:
+            if rules.trumps != "turned":
+                raise TrucError(f"turned is given, but no card is turned in {rules.name}.")
+            names[HAND * rules.players] = given["turned"]
+        cards = [rules.card(name) for name in names.values()]
+        if len(set(cards)) < len(cards):
+            twice = max(cards, key=cards.count)
+            raise TrucError(f"{rules.card_name(twice)} is dealt twice.")
+        return dict(zip(names, cards, strict=True))
+
+    def views(self, rows: Array, seats: Array | None = None) -> Views:
+        """The views of `seats`, or else of the seats to move."""
+        records = np.empty(len(rows), VIEW)
+        seats = self.seat[rows] if seats is None else seats.astype(np.int8)
+        arrays.look(self.ruleset, self.state, rows, seats, records)
+        return Views(self.rules, records)
+
+    def observe_all(self, rows: Array, first: Array) -> Array:
+        """Every seat's observation side by side, from seat `first` on: the whole state."""
+        seats = (first[:, None] + np.arange(self.rules.players)) % self.rules.players
+        views = self.views(np.repeat(rows, self.rules.players), seats.ravel())
+        return views.observation.reshape(len(rows), -1)
+
+    def check(self, rows: Array, actions: Array) -> None:
+        wrong = arrays.first_illegal(self.ruleset, self.state, rows, actions)
+        if wrong != NONE:
+            error = illegal_action(self.rules, self.state, rows[wrong], int(actions[wrong]))
+            raise IllegalMove(f"table {rows[wrong]}: {error}")
+
+    def play(self, rows: Array, actions: Array) -> tuple[Array, Array]:
+        """Move every table, or none if an action is illegal. Gives statuses and rewards by side."""
+        self.check(rows, actions)
+        status, rewards = np.empty(len(rows), np.int8), np.empty((len(rows), 2), np.float32)
+        arrays.play(self.ruleset, self.state, rows, actions, self.episode, status, rewards)
+        return status, rewards
+
+    def go_on(self, rows: Array, status: Array) -> None:
+        """Deal the next hand, or start the next episode, wherever a hand is over."""
+        arrays.go_on(self.ruleset, self.state, rows, status)

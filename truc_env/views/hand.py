@@ -1,0 +1,92 @@
+"""One hand with its real cards, as people read it: for records, text and pictures."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from truc_env.engine import moves
+from truc_env.engine.state import ON_TURN, TIE, Table, ruleset
+from truc_env.rules import Rules
+from truc_env.rules.actions import CALLS, DOWN, card_action
+from truc_env.rules.constants import FIRST_CARD, HAND, NONE
+from truc_env.rules.kinds import kind_count
+
+RECORD_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Laid:
+    """A card on the table."""
+
+    seat: int
+    card: str
+    face_down: bool
+
+
+class Hand:
+    """A snapshot of a hand, finished or not. It holds every card: never give it to a policy.
+
+    The kernel plays kinds. Of several cards of one kind, the first that was dealt is played,
+    unless `chosen` names another for that move's index.
+    """
+
+    def __init__(self, rules: Rules, table: Table, chosen: Mapping[int, int] | None = None) -> None:
+        self.rules = rules
+        self.score: list[int] = table["score"].tolist()  # before the hand
+        self.points: list[int] = table["points"].tolist()
+        self.dealer = int(table["dealer"])
+        self.seat = None if table["seat"] == NONE else int(table["seat"])
+        self.stake = rules.stakes[table["level"]]
+        # The stake that the seat to move is asked to accept.
+        self.offer = None if table["asked"] == ON_TURN else rules.stakes[table["offered"]]
+        self.winners = [None if w == TIE else w for w in table["tricks"].tolist() if w != NONE]
+        self.open_sides = [moves.sees_partner(ruleset(rules)[0], table, side) for side in (0, 1)]
+        deck = table["deck"].tolist()
+        dealt = [deck[HAND * seat : HAND * (seat + 1)] for seat in range(rules.players)]
+        self.turned_rank = int(table["turned"])
+        turned = deck[HAND * rules.players]
+        self.turned = None if self.turned_rank == NONE else rules.card_name(turned)
+        self.dealt = [[rules.card_name(card) for card in cards] for cards in dealt]
+        self.moves: list[tuple[int, str]] = []
+        self.tricks: list[list[Laid]] = []
+        self._follow(table, dealt, chosen or {})
+        self.held = [
+            [rules.card_name(card) for card in sorted(cards, key=self._action)] for cards in dealt
+        ]
+
+    def _action(self, card: int, face_down: bool = False) -> int:
+        return card_action(self.rules, self.turned_rank, card, face_down)
+
+    def _follow(self, table: Table, held: list[list[int]], chosen: Mapping[int, int]) -> None:
+        """Name each move, and take the played cards out of `held`."""
+        for index, (seat, action) in enumerate(table["log"][: table["moves"]].tolist()):
+            if action < FIRST_CARD:
+                self.moves.append((seat, CALLS[action]))
+                continue
+            down = action >= FIRST_CARD + kind_count(self.rules)
+            fitting = next(card for card in held[seat] if self._action(card, down) == action)
+            card = chosen.get(index, fitting)
+            held[seat].remove(card)
+            if not self.tricks or len(self.tricks[-1]) == self.rules.players:
+                self.tricks.append([])
+            self.tricks[-1].append(Laid(seat, self.rules.card_name(card), down))
+            self.moves.append((seat, DOWN * down + self.rules.card_name(card)))
+
+    def shows(self, viewer: int | None, seat: int) -> bool:
+        """Whether `viewer` knows the held and face-down cards of `seat`. None sees all."""
+        return viewer in (None, seat) or (viewer == seat ^ 2 and self.open_sides[seat & 1])
+
+    def record(self) -> dict[str, Any]:
+        """The hand in the format of a line of records."""
+        base, options = self.rules.nearest_preset()
+        return {
+            "version": RECORD_VERSION,
+            "rules": base,
+            "options": options,
+            "score": self.score,
+            "dealer": self.dealer,
+            "turned": self.turned,
+            "hands": self.dealt,
+            "moves": [list(move) for move in self.moves],
+            "points": self.points,
+        }

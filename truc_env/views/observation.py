@@ -1,0 +1,195 @@
+"""Views as tensors and back, from one table of named fields.
+
+The layout is a stored format: checkpoints depend on it. A different one needs a new VERSION.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from truc_env.engine.jit import compiled, inlined
+from truc_env.engine.state import VIEW, Array
+from truc_env.engine.views import look, write_mask
+from truc_env.errors import TrucError
+from truc_env.rules import Rules
+from truc_env.rules.constants import HAND
+from truc_env.rules.kinds import kind_count
+
+VERSION = 1
+_WORD = 64  # columns that are encoded together
+# One byte's part in a word of columns. `count` is the number of pieces in that word.
+_PIECE = np.dtype([("source", "u2"), ("count", "u2"), ("bits", "u8", 256)], align=True)
+_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # each byte's bits
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field of a view. Each of its cells takes `width` columns of zeros and ones.
+
+    Column j of a cell stands for the value `first + j`. A thermometer sets every column up to
+    the value and a one-hot code that column alone. The value `first - 1` sets none.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    code: str
+    width: int
+    first: int
+    meaning: str
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.width
+
+
+def _fields(rules: Rules) -> list[Field]:
+    """Every field of a view. One that these rules never use has no columns."""
+    kinds, seats, raises = kind_count(rules), rules.players, len(rules.stakes) - 1
+    partner = kinds if seats == 4 and (rules.brink or rules.open_partners) else 0
+    turned = len(rules.ranks) if rules.trumps == "turned" else 0
+    ramp, hot = "thermometer", "one-hot"
+
+    def flag(name: str, shape: tuple[int, ...], meaning: str, used: bool = True) -> Field:
+        return Field(name, shape, "flag", int(used), 1, meaning)
+
+    return [
+        Field("hand", (HAND,), ramp, kinds, 0, "kinds held, weak to strong"),
+        Field("partner", (HAND,), ramp, partner, 0, "the partner's, when the rules show them"),
+        Field("turned", (), hot, turned, 0, "the turned card's rank"),
+        Field("played", (HAND, seats), ramp, kinds, 0, "kinds played, by trick and seat"),
+        flag("face_down", (HAND, seats), "that card is face down", rules.face_down),
+        Field("tricks", (HAND,), hot, 3, 0, "each trick: 0 won, 1 lost, 2 tied"),
+        Field("trick", (), hot, HAND, 0, "the trick in play"),
+        Field("position", (), hot, seats - 1, 1, "cards already in it"),
+        Field("best", (), ramp, kinds, 0, "its strongest face-up kind"),
+        Field("winning", (), hot, 3, 0, "who has it so far: 0 we, 1 they, 2 tied"),
+        Field("against_best", (HAND,), hot, 3, 0, "each held card: 0 lower, 1 equal, 2 higher"),
+        Field("leader", (), hot, seats - 1, 1, "the seat that led the hand"),
+        flag("waiting", (), "it is not the viewer's move"),
+        Field("asked", (), hot, 1 + rules.brink, 1, "to answer: 1 a raise, 2 the brink"),
+        Field("level", (), ramp, raises, 1, "the index of the agreed stake"),
+        flag("may_raise", (), "the viewer's side has the right to raise"),
+        Field("raise_trick", (raises,), hot, HAND, 0, "each raise: in which trick"),
+        Field("raise_seat", (raises,), hot, seats, 0, "each raise: by which seat"),
+        flag("raise_answers", (raises,), "each raise: it was a re-raise", rules.reraise),
+        flag("folded", (), "the hand ended in a fold"),
+        Field("score", (2,), ramp, rules.target - 1, 1, "before this hand: ours, theirs"),
+        flag("on_brink", (2,), "on the brink: we, they", rules.brink),
+        flag("stake_wins", (2,), "the agreed stake wins the match: for us, for them"),
+        flag("raise_wins", (2,), "the next stake, or the last, does"),
+    ]
+
+
+class Layout:
+    """Where each field stands in the observation of one rule set.
+
+    Column c is 1 when byte `bounds[0, c]` of the view is from `bounds[1, c]` to `bounds[2, c]`.
+    """
+
+    def __init__(self, rules: Rules) -> None:
+        self.fields = {field.name: field for field in _fields(rules)}
+        self.columns: dict[str, slice] = {}
+        self._blank = np.zeros(1, VIEW)
+        places = np.arange(VIEW.itemsize, dtype=np.int8).view(VIEW)
+        columns: list[tuple[int, int, int]] = []
+        for field in self.fields.values():
+            self._blank[field.name] = field.first - 1
+            self.columns[field.name] = slice(len(columns), len(columns) + field.size)
+            for place in self.cells(places, field.name).ravel():
+                for value in range(field.first, field.first + field.width):
+                    columns.append((place, value, value if field.code == "one-hot" else 127))
+        self.size = len(columns)
+        self.bounds = np.array(columns, np.int16).T.copy()
+        self.pieces = pieces_of(self.bounds)
+
+    def cells(self, records: Array, name: str) -> Array:
+        """A field of some views, without the seats and raises that these rules lack."""
+        return records[name][(slice(None), *map(slice, self.fields[name].shape))]
+
+    def encode(self, records: Array) -> Array:
+        observations = np.empty((len(records), self.size), np.float32)
+        encode_rows(self.pieces, as_bytes(records), observations)
+        return observations
+
+    def decode(self, observations: Array) -> Array:
+        """The views that these observations were made from."""
+        if observations.ndim != 2 or observations.shape[1] != self.size:
+            raise TrucError(
+                f"an observation under these rules has {self.size} numbers, "
+                f"but this has the shape {observations.shape[1:]}."
+            )
+        records = np.repeat(self._blank, len(observations))
+        _decode_rows(self.bounds, observations.astype(np.float32), as_bytes(records))
+        if not np.array_equal(self.encode(records), observations):
+            raise TrucError("this is not an observation of these rules. Was it rescaled?")
+        return records
+
+
+def as_bytes(records: Array) -> Array:
+    return records.view(np.int8).reshape(len(records), VIEW.itemsize)
+
+
+def pieces_of(bounds: Array) -> Array:
+    """`bounds` in the form that encodes fastest: for each byte, the bits that its value sets."""
+    values, pieces = np.arange(256, dtype=np.uint8).view(np.int8), []
+    for start in range(0, bounds.shape[1], _WORD):
+        source, low, high = bounds[:, start : start + _WORD, None]
+        bits = ((low <= values) & (values <= high)) << np.arange(len(source), dtype="u8")[:, None]
+        places = np.unique(source)
+        pieces += [(p, len(places), bits[source[:, 0] == p].sum(axis=0)) for p in places]
+    return np.array(pieces, _PIECE)
+
+
+@inlined
+def encode_row(pieces: Array, view: Array, observation: Array) -> None:
+    """Unsigned indices spare Numba its test for negative ones, which would stop vector code."""
+    end = 0
+    for start in range(0, len(observation), _WORD):
+        first, end, word = end, end + pieces[end].count, np.uint64(0)
+        for number in range(np.uint64(first), np.uint64(end)):
+            word |= pieces[number].bits[np.uint8(view[pieces[number].source])]
+        columns = min(_WORD, len(observation) - start)
+        for at in range(np.uint64(start), np.uint64(start + (columns & ~7)), np.uint64(8)):
+            for bit in range(8):
+                observation[at + np.uint64(bit)] = _FLOATS[np.uint8(word), bit]
+            word >>= np.uint64(8)
+        for bit in range(columns & 7):
+            observation[np.uint64(start + (columns & ~7) + bit)] = _FLOATS[np.uint8(word), bit]
+
+
+@compiled
+def encode_rows(pieces: Array, views: Array, observations: Array) -> None:
+    for row in range(len(views)):
+        encode_row(pieces, views[row], observations[row])
+
+
+@compiled
+def observe_one(
+    ruleset: Array,
+    tables: Array,
+    seat: int,
+    pieces: Array,
+    view: Array,
+    view_bytes: Array,
+    observation: Array,
+    mask: Array,
+) -> None:
+    """Observe a single table in one call. `view` and `view_bytes` are one piece of scratch."""
+    look(ruleset[0], tables[0], seat, view[0])
+    encode_rows(pieces, view_bytes, observation)
+    write_mask(ruleset[0], view[0], mask)
+
+
+@compiled
+def _decode_rows(bounds: Array, observations: Array, views: Array) -> None:
+    for row in range(len(views)):
+        for column in range(bounds.shape[1]):
+            if observations[row, column]:
+                views[row, bounds[0, column]] = bounds[1, column]
+
+
+@functools.lru_cache(maxsize=256)
+def layout(rules: Rules) -> Layout:
+    return Layout(rules)
