@@ -8,7 +8,7 @@ import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Recorder, Results, blocks, play_block
 from truc_agents.analysis.intervals import Ratio
-from truc_agents.cores import parallel_map, threads_for
+from truc_agents.machine import parallel_map, threads_for
 from truc_agents.policies.loading import Agent, load_all
 from truc_env.errors import TrucError
 from truc_env.files import PathLike, append_json

@@ -15,8 +15,8 @@ import numpy as np
 
 from truc_agents.analysis.duplicate import Block, blocks, play_block
 from truc_agents.analysis.intervals import BUCKETS, Ratio, resamples
-from truc_agents.cores import parallel_map, threads_for
 from truc_agents.evaluation import ratings
+from truc_agents.machine import parallel_map, threads_for
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.policies.loading import CHAMPION, Agent, agent_name, default_opponent, load_all
 from truc_agents.policies.scripted import BUILT_IN

@@ -7,7 +7,7 @@ players all the ways are counted. With four, some are sampled, always the same f
 
 import numpy as np
 
-from truc_agents.cores import parallel_map
+from truc_agents.machine import parallel_map
 from truc_agents.policies.heuristics import count_unseen
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.match import draw

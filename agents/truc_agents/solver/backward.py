@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from truc_agents.cores import core_count
+from truc_agents.machine import core_count
 from truc_agents.solver.cfr import respond
 from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
 from truc_agents.solver.stored import Score, tree_id

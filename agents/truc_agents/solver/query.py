@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from truc_agents.cores import parallel_map, threads_for
+from truc_agents.machine import parallel_map, threads_for
 from truc_agents.solver.public import opening
 from truc_agents.solver.stored import Score, slot_action
 from truc_agents.solver.tree import Tree

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from truc_agents.cores import core_count, parallel_map
+from truc_agents.machine import core_count, parallel_map
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import pack, respond
 from truc_agents.solver.folder import open_folder

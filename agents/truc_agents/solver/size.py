@@ -1,12 +1,10 @@
 """How large a game is, found in an instant, and whether it can be solved."""
 
-import contextlib
-import os
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from truc_agents.machine import memory
 from truc_agents.solver.public import (
     cards_of,
     may_follow,
@@ -70,16 +68,6 @@ def _probe(ruleset: Array, tables: Array, idle_folds: bool, labels: Array, total
             totals[2] += paths * states * slot_count(rules, table, calls)
             paths *= followed
             advance(rules, table, labels[draw(tables[0], followed)])
-
-
-def memory() -> float:
-    """The bytes that this machine, or its container, has."""
-    limits = [8e9]
-    with contextlib.suppress(AttributeError, ValueError):
-        limits = [float(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))]
-    with contextlib.suppress(OSError, ValueError):
-        limits.append(float(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limits)
 
 
 def obstacle(rules: Rules, idle_folds: bool = True) -> str | None:

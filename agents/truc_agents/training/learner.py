@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from truc_agents.cores import R, T
+from truc_agents.machine import R, T
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.loading import load
 from truc_agents.policies.neural import NeuralPolicy

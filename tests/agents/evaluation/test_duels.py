@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import truc_agents
-from truc_agents import cores
+from truc_agents import machine
 from truc_agents.analysis.intervals import Ratio
 from truc_env import FOLD, RAISE
 
@@ -26,7 +26,7 @@ def test_duplicate_deals_cancel_the_luck_of_the_cards(tmp_path):
 
 def test_the_result_follows_the_seed_and_not_the_cores(monkeypatch):
     def play(seed, count):
-        monkeypatch.setattr(cores, "core_count", lambda: count)
+        monkeypatch.setattr(machine, "core_count", lambda: count)
         return truc_agents.duel("bluffer", "random", "mini", 10_000, seed)
 
     assert play(1, 1) == play(1, 3) != play(2, 3)

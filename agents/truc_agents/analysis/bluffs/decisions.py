@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Recorder, moves_of, play_block
-from truc_agents.cores import core_count
+from truc_agents.machine import core_count
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.policies.strength import open_results, strength
 from truc_env import records

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.cores import core_count
+from truc_agents.machine import core_count
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
 from truc_agents.solver.backward import Hands, hands_of

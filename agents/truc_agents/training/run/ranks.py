@@ -10,7 +10,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from truc_agents.cores import core_count
+from truc_agents.machine import core_count
 from truc_env.errors import TrucError, quoted
 
 T = TypeVar("T")

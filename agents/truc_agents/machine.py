@@ -1,9 +1,14 @@
-"""Work on all cores. Compiled code and matrix products release the GIL, so threads will do."""
+"""What the machine has, and work on all its cores.
 
+Compiled code and matrix products release the GIL, so threads will do.
+"""
+
+import contextlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -17,6 +22,16 @@ def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def memory() -> float:
+    """The bytes that this machine, or its container, has."""
+    limits = [8e9]
+    with contextlib.suppress(AttributeError, ValueError):
+        limits = [float(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))]
+    with contextlib.suppress(OSError, ValueError):
+        limits.append(float(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
 
 
 def threads_for(*policies: object) -> int:
