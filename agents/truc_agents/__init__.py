@@ -12,19 +12,28 @@ if TYPE_CHECKING:
     from truc_agents.exploiters.exploit import exploit
     from truc_agents.policies.acting import act, as_policy
     from truc_agents.policies.loading import load
+    from truc_agents.policies.strength import strength
     from truc_agents.solver.response import Exploit
     from truc_agents.solver.solving import Solution, solve
+    from truc_agents.training.algorithms.base import Algorithm
+    from truc_agents.training.batch import Batch
     from truc_agents.training.run.loop import Run, train
+    from truc_agents.training.soap import Soap
+    from truc_agents.training.trainer import Trainer
     from truc_env.policy import Policy
 
 __all__ = [
+    "Algorithm",
+    "Batch",
     "Bluffs",
     "Duel",
     "Exploit",
     "Policy",
     "Run",
+    "Soap",
     "Solution",
     "Tournament",
+    "Trainer",
     "Worth",
     "act",
     "as_policy",
@@ -35,6 +44,7 @@ __all__ = [
     "load",
     "plots",
     "solve",
+    "strength",
     "tournament",
     "train",
 ]
@@ -50,6 +60,11 @@ _HOMES = {
     ".solver.response": ("Exploit",),
     ".solver.solving": ("Solution", "solve"),
     ".analysis.bluffs.worth": ("Worth", "bluffing_worth"),
+    ".policies.strength": ("strength",),
+    ".training.algorithms.base": ("Algorithm",),
+    ".training.batch": ("Batch",),
+    ".training.soap": ("Soap",),
+    ".training.trainer": ("Trainer",),
     ".training.run.loop": ("Run", "train"),
     "truc_env.policy": ("Policy",),
 }

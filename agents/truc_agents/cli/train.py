@@ -15,7 +15,8 @@ from truc_agents.cli.common import (
 from truc_agents.evaluation.duels import Duel, duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.training.run.settings import settings
+from truc_agents.training.run.settings import TEAM_DEFAULTS, settings
+from truc_agents.training.run.stopping import Abandoned, resume_command
 from truc_agents.wording import percent, signed
 
 _FINAL_MATCHES = 100  # times as many as at each checkpoint
@@ -32,10 +33,15 @@ def arguments(parser: ArgumentParser) -> None:
         if section not in groups:
             groups[section] = parser.add_argument_group(f"[{section}]")
         default = getattr(declared.default, "name", declared.default)
-        text = f"{declared.description}" + ("" if default is None else f" (default: {default})")
-        form = (
-            {"action": BooleanOptionalAction} if declared.annotation is bool else {"metavar": "X"}
-        )
+        teams = f"; for teams, {TEAM_DEFAULTS[name]}" if name in TEAM_DEFAULTS else ""
+        text = f"{declared.description}"
+        if default not in (None, ()):
+            text += f" (default: {default}{teams})"
+        form: dict[str, Any] = {"metavar": "X"}
+        if declared.annotation is bool:
+            form = {"action": BooleanOptionalAction}
+        elif default == ():
+            form["nargs"] = "+"
         groups[section].add_argument(f"--{name.replace('_', '-')}", help=text, **form)
 
 
@@ -45,19 +51,24 @@ def run(args: Namespace) -> None:
 
     flags = {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
     speaks = launched_rank() == 0
-    with progress_bar("training", speaks) as progress:
-        result = train(args.config, out=args.out, resume=args.resume, progress=progress, **flags)
+    try:
+        with progress_bar("training", speaks) as progress:
+            flags |= {"out": args.out, "resume": args.resume, "progress": progress}
+            result = train(args.config, **flags)
+    except Abandoned as stop:
+        if speaks:
+            print(f"Stopped at its last checkpoint. {stop}", file=sys.stderr)
+        raise
     if not speaks:
         return
     config = result.config
     duels: dict[str, Duel] = {}
     if result.interrupted:
-        print(
-            f"Stopped and saved. Go on with: truc train --resume --out {result.folder}",
-            file=sys.stderr,
-        )
+        command = resume_command(result.folder, config)
+        print(f"Stopped and saved. Go on with: {command}", file=sys.stderr)
     elif config.log.matches:
-        agent, matches = load(result.checkpoint), min(_FINAL_MATCHES * config.log.matches, 20_000)
+        agent = load(result.checkpoint, model=config.model)
+        matches = min(_FINAL_MATCHES * config.log.matches, 20_000)
         with progress_bar("evaluating") as progress:
             for name in SCRIPTED:
                 progress(len(duels) / len(SCRIPTED), name)

@@ -1,59 +1,100 @@
 """From an agent's name to its policy."""
 
-import importlib
 import os
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from truc_agents.policies import checkpoint, tabular
+from truc_agents.policies.checkpoint import MODELS, Checkpoint
+from truc_agents.policies.importing import code_name, import_code, names_code, users_code
+from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
 from truc_env.errors import TrucError, normalise, quoted, suggest
-from truc_env.files import PathLike
+from truc_env.files import PathLike, os_errors
 from truc_env.policy import Policy, Uniform, check_policy
 from truc_env.rules import Rules, RulesLike
 
 Agent = Policy | PathLike
+Models = str | type | Sequence[str | type] | None
 CHAMPION = "champion"
 _CHAMPION = object()  # stands for it until the rules are known
 _CHAMPIONS = Path(__file__).with_name("champions")
 
 
-def load(agent: Agent, rules: RulesLike | None = None, **options: Any) -> Policy:
+def load(
+    agent: Agent, rules: RulesLike | None = None, *, model: Models = None, **options: Any
+) -> Policy:
     """The policy of a built-in name, a checkpoint, a run or solution folder, or `module:attribute`.
 
-    It is an error if the agent was built for other rules than those given.
+    It is an error if the agent was built for other rules than those given. A checkpoint of your
+    own network needs its `model`: the class, or its name as `module:Class`.
     """
-    policy = load_all([agent], rules, **options)[0][0]
-    if (
-        rules is None
-        and not options
-        and isinstance(agent, str)
-        and isinstance(policy, Scripted | Uniform)
-    ):
+    policy = load_all([agent], rules, model=model, **options)[0][0]
+    unbound = rules is None and not options and isinstance(agent, str)
+    if unbound and isinstance(policy, Scripted | Uniform):
         return replace(policy, rules=None)  # with no rules named, it stays free to play any
     return policy
 
 
 def load_all(
-    agents: Sequence[Agent], rules: RulesLike | None = None, **options: Any
+    agents: Sequence[Agent], rules: RulesLike | None = None, *, model: Models = None, **options: Any
 ) -> tuple[list[Policy], Rules]:
     """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
     given = None if rules is None else Rules.load(rules, **options)
-    policies = [_find(agent) for agent in agents]
+    found = [_find(agent) for agent in agents]
     if given is None:
-        own = (getattr(policy, "rules", None) for policy in policies)
+        own = (getattr(each, "rules", None) for each in found)
         given = Rules.load(next((r for r in own if isinstance(r, Rules)), "catalan"), **options)
-    policies = [_champion(given) if policy is _CHAMPION else policy for policy in policies]
-    for agent, policy in zip(agents, policies, strict=True):
-        check_policy(policy, given, agent_name(agent))
+    found = [_champion(given) if each is _CHAMPION else each for each in found]
+    models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
+    _check_needed(models, found)
+    names = [agent_name(agent) for agent in agents]
+    policies = [_playing(each, models, name) for name, each in zip(names, found, strict=True)]
+    for name, policy in zip(names, policies, strict=True):
+        check_policy(policy, given, name)
     # Built-in agents play any game, but need its rules to read an observation in `act`.
     unbound = (Scripted, Uniform)
     return [replace(p, rules=given) if isinstance(p, unbound) else p for p in policies], given
+
+
+def load_with(agent: Agent, rules: Rules, model: Any) -> Policy:
+    """Like `load`, where `model` is named for another purpose, and the agent may not need it."""
+    found = _find(agent)
+    return load(agent if found is _CHAMPION else _playing(found, [model], agent_name(agent)), rules)
+
+
+def checkpoint_of(agent: object) -> Checkpoint | None:
+    """The weights that a policy was loaded from, if it is a trained network."""
+    return agent.checkpoint if isinstance(agent, NetworkPolicy) else None
+
+
+def _check_needed(models: Sequence[Any], found: Sequence[Any]) -> None:
+    stored = (each if isinstance(each, Checkpoint) else checkpoint_of(each) for each in found)
+    names = {each.model.name for each in stored if each is not None}
+    for name in map(code_name, models):
+        if not (normalise(name) in names if normalise(name) in MODELS else names - set(MODELS)):
+            raise TrucError(f"the model {name} is given, but no agent here is a checkpoint of it.")
+
+
+def _playing(found: Any, models: Sequence[Any], name: str) -> Any:
+    """A checkpoint as a policy, given the classes that the user has named. All else stays."""
+    if not isinstance(found, Checkpoint):
+        return found
+    if found.model.relu_mlp:
+        return MlpPolicy.of(found)
+    own = [model for model in models if model not in MODELS]
+    if found.model.name not in MODELS and not own:
+        raise TrucError(
+            f"{name} holds your own model, {quoted(found.model.name)}, and a file never makes "
+            "truc-rl import code. Name the class with --model module:Class (in Python, model=)."
+        )
+    from truc_agents.training.networks.policy import TorchPolicy  # torch takes seconds to import
+
+    return TorchPolicy.of(found, own, name)
 
 
 def agent_name(agent: Agent) -> str:
@@ -61,6 +102,7 @@ def agent_name(agent: Agent) -> str:
 
 
 def _find(agent: Agent) -> Any:
+    """A policy, or the checkpoint of one, before its rules are checked."""
     if not isinstance(agent, str | os.PathLike):
         return agent
     name = os.fspath(agent)
@@ -71,10 +113,10 @@ def _find(agent: Agent) -> Any:
             return _CHAMPION
         if rate := re.fullmatch(r"\s*bluffer\s*:\s*([-+.\d].*)", name, re.IGNORECASE):
             return bluffer(_rate(rate[1]))
-    if name.strip() and os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111
-        return _stored(Path(name).expanduser())
-    if found := re.fullmatch(r"(\w[\w.]*):(\w[\w.]*)", name):
-        return _imported(found[1].removesuffix(".py"), found[2])
+    if path := _existing(name):
+        return _stored(path)
+    if names_code(name):
+        return _imported(name)
     if os.sep in name or "." in name:
         raise TrucError(f"there is no file or folder {quoted(name)}.")
     raise TrucError(
@@ -83,21 +125,33 @@ def _find(agent: Agent) -> Any:
     )
 
 
+def _existing(name: str) -> Path | None:
+    """The file or folder that an agent's name stands for, if there is one."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (an unknown ~user is no error)
+    try:
+        path.stat()
+    except PermissionError as error:
+        raise TrucError(f"cannot read {path}: {error.strerror}.") from None
+    except (OSError, ValueError):
+        return None
+    return path if name.strip() else None
+
+
 def champion_file(rules: Rules) -> Path:
     return _CHAMPIONS / f"{replace(rules, max_hands=Rules.max_hands).slug}.safetensors"
 
 
-def _champion(rules: Rules) -> Policy:
+def _champion(rules: Rules) -> Checkpoint:
     if not champion_file(rules).exists():
         shipped = ", ".join(sorted(path.stem for path in _CHAMPIONS.glob("*.safetensors")))
         base, options = rules.nearest_preset()
-        players = f" --players {rules.players}" * bool(options)
+        players = f" --players {rules.players}" if options else ""
         flags = base + players if set(options) <= {"players"} else "FILE"
         raise TrucError(
             f"there is no champion for {rules.name}, only for {shipped}. Train one with "
             f"`truc train --rules {flags} --minutes 20 --out DIR`, and name DIR as the agent."
         )
-    return _stored(champion_file(rules))
+    return Checkpoint.read(champion_file(rules))
 
 
 def default_opponent(rules: RulesLike | None, **options: Any) -> str:
@@ -116,28 +170,21 @@ def _rate(text: str) -> float:
     raise TrucError(f"a bluff rate is from 0 to 1, as in bluffer:0.3, not {quoted(text)}.")
 
 
-def _stored(path: Path) -> Policy:
-    if not path.is_dir():
-        return checkpoint.Checkpoint.read(path).policy()
-    if (path / MANIFEST).exists():
+def _stored(path: Path) -> Policy | Checkpoint:
+    with os_errors("read", path):
+        if not path.is_dir():
+            return Checkpoint.read(path)
+        names = {entry.name for entry in path.iterdir()}
+    if MANIFEST in names:
         return tabular.TabularPolicy(path)
-    if (path / checkpoint.FOLDER).is_dir():
-        return checkpoint.latest(path)[1].policy()
+    if checkpoint.FOLDER in names:
+        return checkpoint.latest(path)[1]
     raise TrucError(f"{path} is neither a run folder nor a solution folder.")
 
 
-def _imported(module: str, attribute: str) -> Any:
+def _imported(name: str) -> Any:
     """A user's Policy, or a class or function that makes one without arguments."""
-    here = str(Path.cwd())
-    if here not in sys.path:
-        sys.path.append(here)  # a console script, unlike `python`, does not look here
-    try:
-        found: Any = importlib.import_module(module)
-        for part in attribute.split("."):
-            found = getattr(found, part)
-        makes_one = isinstance(found, type) or not hasattr(found, "probabilities")
+    found = import_code("an agent", name)
+    makes_one = isinstance(found, type) or not hasattr(found, "probabilities")
+    with users_code(f"cannot load {name}"):
         return found() if makes_one and callable(found) else found
-    except Exception as error:
-        raise TrucError(
-            f"cannot load {module}:{attribute}: {type(error).__name__}: {error}"
-        ) from error

@@ -1,4 +1,4 @@
-"""A trained network as a policy. Playing needs NumPy alone, not torch."""
+"""A trained network as a policy. The built-in MLP needs NumPy alone, not torch."""
 
 import functools
 import math
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.slots import slot_actions
 from truc_agents.policies.sparse.network import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
@@ -19,27 +20,49 @@ from truc_env.views.observation import as_bytes, layout
 _HUGE = np.float32(1e30)
 
 
-class NeuralPolicy:
-    """A ReLU network from an observation to a logit for each of the seat's `choices`.
+class NetworkPolicy:
+    """A network from an observation to a logit for each of the seat's slots.
 
-    `parameters` are weight[outputs, inputs] and bias in turn, as torch holds them.
+    `checkpoint` is the one that it was loaded from, if any, without the state of its training.
     """
 
     thread_safe = True
 
-    def __init__(self, rules: Rules, parameters: Sequence[Array]) -> None:
-        self.rules, self.parameters = rules, [array.copy() for array in parameters]
-        self.width, self.depth = len(parameters[0]), len(parameters) // 2 - 1
-        self._network = SparseNetwork(_inputs(rules), parameters)
+    def __init__(self, rules: Rules, checkpoint: Checkpoint | None = None) -> None:
+        self.rules, self.checkpoint = rules, checkpoint
+
+    def logits(self, records: Array) -> Array:
+        """float32[n, slots] for some views."""
+        raise NotImplementedError
 
     def probabilities(self, views: Views) -> Array:
-        options, free = slot_actions(views)
-        logits = np.zeros(options.shape, np.float32)
-        logits[free] = self._network.forward(as_bytes(views.records.take(free))).T
+        actions, free = slot_actions(views)
+        logits = np.zeros(actions.shape, np.float32)
+        logits[free] = self.logits(views.records.take(free))
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
-        softmax(logits, options)
-        _by_action(logits, options, table)
+        softmax(logits, actions)
+        _by_action(logits, actions, table)
         return table
+
+
+class MlpPolicy(NetworkPolicy):
+    """A ReLU network. `parameters` are weight[outputs, inputs] and bias in turn, as in torch."""
+
+    def __init__(
+        self, rules: Rules, parameters: Sequence[Array], checkpoint: Checkpoint | None = None
+    ) -> None:
+        super().__init__(rules, checkpoint)
+        self.parameters = [array.copy() for array in parameters]
+        self._network = SparseNetwork(_inputs(rules), parameters)
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> "MlpPolicy":
+        weights, layers = checkpoint.group("policy"), range(checkpoint.model.depth + 1)
+        parameters = [weights[f"{n}.{part}"] for n in layers for part in ("weight", "bias")]
+        return cls(checkpoint.rules, parameters, checkpoint.agent())
+
+    def logits(self, records: Array) -> Array:
+        return self._network.forward(as_bytes(records)).T
 
 
 @functools.lru_cache(maxsize=256)
@@ -48,25 +71,25 @@ def _inputs(rules: Rules) -> Inputs:
 
 
 @compiled
-def softmax(logits: Array, options: Array) -> None:
-    """Turn logits[row, place] into probabilities of the places that hold an option."""
+def softmax(logits: Array, actions: Array) -> None:
+    """Turn logits[row, slot] into probabilities of the slots that hold an action."""
     for row in range(len(logits)):
         top, total = -_HUGE, np.float32(0)
-        for place in range(options.shape[1]):
-            logit = logits[row, place]
-            logits[row, place] = min(logit, _HUGE) if logit > -_HUGE else -_HUGE
-            top = max(top, logits[row, place] if options[row, place] != NONE else top)
-        for place in range(options.shape[1]):
-            gap = logits[row, place] - top
-            logits[row, place] = 0 if options[row, place] == NONE else math.exp(gap) if gap else 1
-            total += logits[row, place]
-        for place in range(options.shape[1]):
-            logits[row, place] /= total
+        for slot in range(actions.shape[1]):
+            logit = logits[row, slot]
+            logits[row, slot] = min(logit, _HUGE) if logit > -_HUGE else -_HUGE
+            top = max(top, logits[row, slot] if actions[row, slot] != NONE else top)
+        for slot in range(actions.shape[1]):
+            gap = logits[row, slot] - top
+            logits[row, slot] = 0 if actions[row, slot] == NONE else math.exp(gap) if gap else 1
+            total += logits[row, slot]
+        for slot in range(actions.shape[1]):
+            logits[row, slot] /= total
 
 
 @compiled
-def _by_action(by_place: Array, options: Array, table: Array) -> None:
-    for row in range(len(options)):
-        for place in range(options.shape[1]):
-            if options[row, place] != NONE:
-                table[row, options[row, place]] = by_place[row, place]
+def _by_action(by_slot: Array, actions: Array, table: Array) -> None:
+    for row in range(len(actions)):
+        for slot in range(actions.shape[1]):
+            if actions[row, slot] != NONE:
+                table[row, actions[row, slot]] = by_slot[row, slot]

@@ -1,8 +1,8 @@
 """Playing the hands for one update."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,8 +10,9 @@ import torch
 from truc_agents.policies.neural import softmax
 from truc_agents.policies.slots import list_slots, output_count
 from truc_agents.policies.strength import no_results
+from truc_agents.training.batch import Columns
+from truc_agents.training.encoder import Encoder
 from truc_agents.training.equity import Equity
-from truc_agents.training.networks.mlp import Encoder, Mlp
 from truc_env.engine import match
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import play
@@ -23,49 +24,40 @@ from truc_env.tables.tables import Tables
 from truc_env.views import Views
 from truc_env.views.observation import as_bytes
 
-
-@dataclass(frozen=True)
-class Decisions:
-    """The learner's decisions that had more than one choice, hand by hand and in order."""
-
-    rows: Array  # for the Encoder
-    open: Array  # bool[n, places]: the choices
-    policy: Array  # float32[n, places]: their probabilities when the hand was played
-    taken: Array
-    hand: Array
-    side: Array  # 0 for the side that led the hand
-    reward: Array  # what the hand paid that side
-
-    def __len__(self) -> int:
-        return len(self.taken)
-
-    def __getitem__(self, rows: slice) -> "Decisions":
-        return Decisions(*(column[rows] for column in vars(self).values()))
-
-    def split(self, parts: int, hands: int) -> Iterator["Decisions"]:
-        """Minibatches of whole hands, which are already in random order."""
-        cuts = np.searchsorted(self.hand, np.linspace(0, hands, parts + 1))
-        return (self[start:end] for start, end in itertools.pairwise(cuts))
+Network = Callable[[Array], torch.Tensor]  # from the Encoder's rows to logits
+Shaping = Callable[[Views, Array], Array]
 
 
 @dataclass(frozen=True)
 class Rollout:
-    decisions: Decisions
+    decisions: list[Columns]  # each network's
     outcomes: Array  # counts for `Equity.learn`
-    hands: int
-    moves: int  # all the learner's decisions, also those with one choice
+    moves: int  # all the networks' decisions, also those with one action
+    reward: float  # the first network's, summed over the hands
+
+
+class _Round(NamedTuple):
+    """One network's decisions, at most one at each table."""
+
+    rows: Array
+    slots: Array
+    probabilities: Array
+    taken: Array
+    hand: Array
+    side: Array  # 0 for the side that led the hand
 
 
 @torch.no_grad()
 def roll_out(
-    actor: Mlp,
+    networks: list[Network],
+    opponent: Policy | None,
     encoder: Encoder,
     equity: Equity,
-    opponent: Policy | None,
+    shaping: Shaping | None,
     hands: int,
     rng: np.random.Generator,
 ) -> Rollout:
-    """Play hands to their ends. With no opponent the actor takes every seat."""
+    """Play hands to their ends: a network against a second, or an opponent, or else itself."""
     role, ours, theirs = equity.deal(hands, rng)
     tables = Tables(equity.rules, rng.integers(2**64, size=hands, dtype=np.uint64), match.ONE_HAND)
     tables.state["dealer"] = equity.rules.players - 1  # side 0 leads, so a role is a side
@@ -73,86 +65,122 @@ def roll_out(
     tables.state["score"][tables.all, 1 - role] = theirs
     tables.redeal(tables.all)
 
-    rival = np.full(hands, NONE) if opponent is None else 1 - role
-    steps, moves = _play(actor, encoder, tables, opponent, rival, rng)
+    rounds, moves = _play(networks, opponent, encoder, tables, role, shaping is None, rng)
 
     points = tables.state["points"]
-    outcome = np.searchsorted(
-        equity.points, points[tables.all, role] - points[tables.all, 1 - role]
-    )
+    won = points[tables.all, role] - points[tables.all, 1 - role]
+    outcome = np.searchsorted(equity.points, won)
     outcomes = np.zeros_like(equity.counts)
     np.add.at(outcomes, (role, ours, theirs, outcome), 1)
-    if opponent is None:  # the same hands, as the other side saw them
+    if opponent is None and len(networks) == 1:  # the same hands, as the other side saw them
         outcomes = outcomes + outcomes[::-1, :, :, ::-1].swapaxes(1, 2)
+    paid = equity.rewards[role, ours, theirs, outcome]
+    leaders = np.where(role == 0, paid, -paid).astype(np.float32)
+    decisions = [_in_order(each, leaders, encoder, shaping) for each in rounds]
+    return Rollout(decisions, outcomes, moves, float(paid.sum()))
 
-    columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
-    order = np.argsort(columns[-2], kind="stable")
-    rows, open_places, policy, taken, hand, side = (column.take(order, 0) for column in columns)
-    paid = equity.rewards[role, ours, theirs, outcome][hand]
-    reward = np.where(side == role[hand], paid, -paid).astype(np.float32)
-    decisions = Decisions(rows, open_places, policy, taken, hand, side, reward)
-    return Rollout(decisions, outcomes, hands, moves)
+
+def _in_order(
+    rounds: list[_Round], leaders: Array, encoder: Encoder, shaping: Shaping | None
+) -> Columns:
+    """One network's decisions, hand by hand. `leaders` is what each hand paid its leading side.
+
+    One side's gain is the other's loss, so a decision's value follows from the next one's, whoever
+    makes it. A shaped reward costs the other side nothing, so there each side has its own chain.
+    """
+    made = _Round(*map(np.concatenate, zip(*rounds, strict=True)))
+    chain = made.hand if shaping is None else 2 * made.hand + made.side
+    order = np.argsort(chain, kind="stable")
+    made, chain = _Round(*(column.take(order, 0) for column in made)), chain[order]
+    sign = 1 - 2 * made.side.astype(np.float32)
+    follows = np.zeros_like(sign)
+    follows[:-1] = (chain[:-1] == chain[1:]) * sign[:-1] * sign[1:]
+    rewards = (follows == 0) * sign * leaders[made.hand]
+    if shaping is not None and len(order):
+        actions = made.slots[np.arange(len(order)), made.taken].astype(np.int64)
+        rewards += shaping(encoder.views(made.rows), actions)
+    return Columns(made.rows, made.slots, made.probabilities, made.taken, rewards, follows)
 
 
 def _play(
-    actor: Mlp,
+    networks: list[Network],
+    opponent: Policy | None,
     encoder: Encoder,
     tables: Tables,
-    opponent: Policy | None,
-    rival: Array,
+    role: Array,
+    skips_forced: bool,
     rng: np.random.Generator,
-) -> tuple[list[tuple[Array, ...]], int]:
-    """Each round's columns of `Decisions`, and the count of moves. `rival` is a side, or NONE."""
-    live, known = tables.all.copy(), no_results(len(rival))
+) -> tuple[list[list[_Round]], int]:
+    """Each network's rounds, and the count of their moves. `role` is the first one's side."""
+    policy_side = np.full(len(role), NONE) if opponent is None else 1 - role
+    live, known = tables.all.copy(), no_results(len(role))
     records = np.empty(len(live), VIEW)
     listed = np.empty((len(live), output_count(tables.rules)), np.int8)
-    steps: list[tuple[Array, ...]] = []
+    rounds: list[list[_Round]] = [[] for _ in networks]
     moves = 0
-    while True:
-        count, made = _skip_forced(tables.ruleset, tables.state, live, rival, records, listed)
-        at = live = live[:count]
-        views, options, side = as_bytes(records[:count]), listed[:count], tables.seat[live] & 1
-        moves += made
-        if opponent is not None and (theirs := side == rival[live]).any():
-            answers = choose(opponent, Views(tables.rules, records[:count])[theirs], rng)
-            tables.play(live[theirs], answers)
-            at, views, options, side = (part[~theirs] for part in (at, views, options, side))
-        rows = encoder.rows(views, tables.state, at, known)
-        policy = np.ascontiguousarray(actor(rows).cpu().numpy().T)
+
+    def decide(network: Network, among: Array | slice) -> _Round:
+        at, slots = live[among], listed[: len(live)][among].copy()
+        rows = encoder.rows(as_bytes(records[: len(live)])[among], tables.state, at, known)
+        policy = np.empty(slots.shape, np.float32)
+        if len(at):
+            policy[:] = network(rows).cpu().numpy()
         if not np.isfinite(policy).all():
             raise FloatingPointError("the policy")
-        softmax(policy, options)
+        softmax(policy, slots)
         taken = sample(policy, rng)
-        _take(tables.ruleset, tables.state, at, options, taken)
-        steps.append((rows, options != NONE, policy, taken, at.copy(), side))
-        if not count:
-            return steps, moves
+        _take(tables.ruleset, tables.state, at, slots, taken)
+        return _Round(rows, slots, policy, taken, at.copy(), side[among])
+
+    while len(live):
+        count, made = _next_decisions(
+            tables.ruleset, tables.state, live, policy_side, skips_forced, records, listed
+        )
+        live, moves = live[:count], moves + made
+        side = tables.seat[live] & 1
+        if opponent is None and len(networks) == 1:
+            rounds[0].append(decide(networks[0], slice(None)))
+            continue
+        theirs = side != role[live]
+        rounds[0].append(decide(networks[0], ~theirs))
+        if opponent is None:
+            rounds[1].append(decide(networks[1], theirs))
+        elif theirs.any():
+            views = Views(tables.rules, records[:count])[theirs]
+            tables.play(live[theirs], choose(opponent, views, rng))
+    return rounds, moves
 
 
 @compiled
-def _skip_forced(
-    ruleset: Array, tables: Array, live: Array, rival: Array, views: Array, options: Array
+def _next_decisions(
+    ruleset: Array,
+    tables: Array,
+    live: Array,
+    policy_side: Array,
+    skips_forced: bool,
+    views: Array,
+    slots: Array,
 ) -> tuple[int, int]:
-    """Play on to the learner's next real choice or the rival's turn, and keep those tables `live`.
+    """Play on past the networks' forced moves, and keep the tables with a decision due `live`.
 
-    Gives their count, and that of the learner's decisions, with those that are now due.
+    Gives their count, and that of the networks' decisions, with those that are now due.
     """
     rules, count, moves = ruleset[0], 0, 0
     for row in live:
         table = tables[row]
         while table.seat != NONE:
             look(rules, table, table.seat, views[count])
-            ours = table.seat & 1 != rival[row]
+            ours = table.seat & 1 != policy_side[row]
             moves += ours
-            if not ours or list_slots(rules, views[count], options[count]) > 1:
+            if not ours or list_slots(rules, views[count], slots[count]) > 1 or not skips_forced:
                 live[count] = row
                 count += 1
                 break
-            play(rules, table, options[count, FIRST_CARD])
+            play(rules, table, slots[count, FIRST_CARD])
     return count, moves
 
 
 @compiled
-def _take(ruleset: Array, tables: Array, at: Array, options: Array, taken: Array) -> None:
+def _take(ruleset: Array, tables: Array, at: Array, slots: Array, taken: Array) -> None:
     for n, row in enumerate(at):
-        play(ruleset[0], tables[row], options[n, taken[n]])
+        play(ruleset[0], tables[row], slots[n, taken[n]])

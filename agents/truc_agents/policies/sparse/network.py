@@ -60,7 +60,7 @@ class _Weights(NamedTuple):
 class _Tile(NamedTuple):
     """Room for the rows that go through each layer together."""
 
-    units: Array  # [layer, row, unit], and one more layer for their slopes
+    units: Array  # [layer, row, unit], and one more layer for their gradients
     inputs: Terms
     even: Terms
     odd: Terms
@@ -72,11 +72,8 @@ class SparseNetwork:
     def __init__(self, inputs: Inputs, parameters: Sequence[Array]) -> None:
         self._inputs, (self._width, columns) = inputs, parameters[0].shape
         self._sizes = columns, self._width, len(parameters) // 2 - 1, len(parameters[-1])
-        self._weights = _Weights.zeros(*self._sizes)
-        self.load(parameters)
-
-    def load(self, parameters: Sequence[Array]) -> None:
-        weights, width = self._weights, self._width
+        self._weights = weights = _Weights.zeros(*self._sizes)
+        width = self._width
         for ours, given in zip(weights.parameters(width), parameters, strict=True):
             ours[:] = given
         weights.middle_by_input[..., :width] = weights.middle[..., :width].swapaxes(1, 2)
@@ -97,7 +94,7 @@ class SparseNetwork:
     def backward(self, rows: Array, gradients: Array) -> list[Array]:
         """The gradient of each parameter, given that of the outputs.
 
-        Rows with a slope go forward again, which is no slower than keeping every row's units.
+        Rows with a gradient go forward again, which is no slower than keeping every row's units.
         """
         sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
         given = rows.take(at, 0), gradients.take(at, 1), padded(self._width)

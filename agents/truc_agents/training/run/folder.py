@@ -1,29 +1,40 @@
 """A run folder: the resolved config, the checkpoints, and TensorBoard's events."""
 
-import io
 import itertools
 import logging
-import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.summary.writer.record_writer import RecordWriter
-
-from truc_agents.policies.checkpoint import Checkpoint, checkpoint_path, checkpoints_of, latest
-from truc_agents.policies.loading import load
-from truc_agents.policies.neural import NeuralPolicy
-from truc_agents.storage import is_empty
-from truc_agents.training.run.settings import Config, Network, resolve
+from truc_agents.policies.checkpoint import (
+    FOLDER,
+    Checkpoint,
+    checkpoint_path,
+    checkpoints_of,
+    latest,
+)
+from truc_agents.storage import Damaged, is_empty, locked
+from truc_agents.training.run.events import Events
+from truc_agents.training.run.opponent import COPY, Opponent
+from truc_agents.training.run.settings import CODE, Config
 from truc_env.errors import TrucError
-from truc_env.files import PathLike, os_errors, write_atomically
+from truc_env.files import os_errors, read_toml, write_atomically
 
 CONFIG = "config.toml"
-KEPT = 20  # checkpoints
+KEPT = 20  # checkpoints, beside those of `checkpoint_steps`
 RUNS = Path("runs")
 
 log = logging.getLogger(__name__)
+
+
+def is_run(path: Path) -> bool:
+    """Whether a folder has a config that a run wrote, and not one of the user's own."""
+    with os_errors("read", path):
+        if not (path / CONFIG).is_file():
+            return False
+        if (path / FOLDER).is_dir() and checkpoints_of(path):
+            return True
+    return {"version", "rules", "network", "ppo", "log"} <= set(read_toml(path / CONFIG))
 
 
 def newest_run() -> Path:
@@ -33,89 +44,120 @@ def newest_run() -> Path:
     return max(configs, key=lambda path: path.stat().st_mtime).parent
 
 
-def new_run(config: Config) -> Path:
-    names = (RUNS / f"{config.rules.slug}-{number}" for number in itertools.count(1))
-    return next(name for name in names if not name.exists())
+def _new_folder(config: Config) -> Path:
+    """Only one process can make a folder, so runs that start together get one each."""
+    with os_errors("write", RUNS):
+        RUNS.mkdir(exist_ok=True)
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (path := RUNS / f"{config.rules.slug}-{number}").mkdir()
+                break
+    return path
 
 
-def settle(
-    file: PathLike | None, settings: Mapping[str, Any], out: PathLike | None, resume: bool
-) -> tuple[Config, Path]:
-    """A run's config and its folder. A resumed run starts from the config that it stored."""
-    path = (newest_run() if resume else None) if out is None else Path(out).expanduser()
-    if resume and path is not None and (path / CONFIG).exists():
-        return resolve(file, settings, resolve(path / CONFIG, {})), path
-    if resume and file is None and all(value is None for value in settings.values()):
-        raise TrucError(f"there is no run in {path} to resume.")
-    config = resolve(file, settings)
-    agent = None if config.start_from is None else load(config.start_from, config.rules)
-    if isinstance(agent, NeuralPolicy):  # its shape stands in for the default one
-        shape = Network(width=agent.width, depth=agent.depth)
-        config = resolve(file, settings, Config(network=shape))
-    return config, path or new_run(config)
+@contextmanager
+def open_run(
+    path: Path | None, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
+) -> Iterator["RunFolder"]:
+    """Hold a run's folder. A run that is refused before its first update leaves nothing behind."""
+    made = [p for p in (RUNS,) if not p.exists()] if path is None else _missing(path)
+    if path is None:
+        made.insert(0, path := _new_folder(config))
+    elif not is_run(path) and not is_empty(path):
+        raise TrucError(f"{path} holds other files, and is not a run. Choose a new folder.")
+    try:
+        with locked(path):
+            folder = RunFolder(path, config, resume, restore)
+            try:
+                yield folder
+            except TrucError:
+                folder.discard_if_untrained()
+                raise
+    except TrucError:
+        with suppress(OSError):
+            if made and is_empty(path):
+                (path / ".lock").unlink(missing_ok=True)
+                for each in made:
+                    each.rmdir()
+        raise
+
+
+def _missing(path: Path) -> list[Path]:
+    with os_errors("read", path):
+        return [each for each in (path, *path.parents) if not each.exists()]
 
 
 class RunFolder:
     """Scalars are written with the checkpoint that follows them, so a kill doubles none."""
 
-    def __init__(self, path: Path, config: Config, resume: bool) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
+    ) -> None:
+        self.path, self._config, self._new = path, config, not is_run(path)
         self.resumed: Checkpoint | None = None
         self.latest: Path | None = None
-        if not (path / CONFIG).exists():
-            if not is_empty(path):
-                raise TrucError(f"{path} holds other files, and is not a run. Choose a new folder.")
-            if resume:
-                log.warning("%s has no run yet, so one starts.", path)
-        elif not resume:
+        if self._new and resume:
+            log.warning("%s has no run yet, so one starts.", path)
+        elif not self._new and not resume:
             raise TrucError(f"{path} already holds a run. Add --resume, or choose a new folder.")
         elif checkpoints_of(path):
-            self._reopen(config)
-        write_atomically(path / CONFIG, config.toml().encode())
-        self._events = path / f"events.out.tfevents.{time.time_ns()}"
-        self._waiting = [Event(wall_time=time.time(), file_version="brain.Event:2")]
-        if self.resumed is not None:  # TensorBoard then drops what an earlier start logged later
-            start, step = SessionLog(status=SessionLog.START), self.resumed.training["decisions"]
-            self._waiting.append(Event(wall_time=time.time(), step=step + 1, session_log=start))
 
-    def _reopen(self, config: Config) -> None:
-        self.latest, self.resumed = latest(self.path)
-        if "settings" not in self.resumed.training:
-            raise TrucError(f"{self.latest} holds a policy, but not the state of its training.")
-        stored = self.resumed.training["settings"]
-        for name, value in config.fixed().items():
-            if name in stored and stored[name] != value:
+            def check(checkpoint: Checkpoint) -> None:
+                self._refuse_changes(checkpoint)
+                restore(checkpoint)
+
+            self.latest, self.resumed = latest(path, check)
+        self.events = Events(path, self.resumed.training["decisions"] + 1 if self.resumed else 0)
+
+    def _refuse_changes(self, checkpoint: Checkpoint) -> None:
+        if "settings" not in checkpoint.training:
+            problem = Damaged if "updates" in checkpoint.training else TrucError
+            raise problem(f"{self.path} holds a policy, but not the state of its training.")
+        stored = Config().fixed() | checkpoint.training["settings"]  # an older one has fewer
+        for name, value in self._config.fixed().items():
+            if _identity(name, stored[name]) != _identity(name, value):
                 raise TrucError(
                     f"cannot resume {self.path} with {name} = {value}: "
                     f"it was trained with {name} = {stored[name]}."
                 )
+
+    def begin(self, opponent: Opponent | None) -> None:
+        """Write the first files, now that nothing stands against the run."""
+        write_atomically(self.path / CONFIG, self._config.toml().encode())
+        if opponent is not None and not (self.resumed and (self.path / COPY).exists()):
+            opponent.copy_into(self.path)
         paths = checkpoints_of(self.path)
-        for damaged in paths[paths.index(self.latest) + 1 :]:
+        for damaged in paths[paths.index(self.latest) + 1 :] if self.latest else ():
             with os_errors("rename", damaged):
                 damaged.replace(damaged.with_suffix(".damaged"))
 
-    def log(self, step: int, scalars: Mapping[str, float]) -> None:
-        event = Event(wall_time=time.time(), step=step)
-        for tag, value in scalars.items():
-            event.summary.value.add(tag=tag, simple_value=value)
-        self._waiting.append(event)
-
-    def save(self, checkpoint: Checkpoint) -> None:
-        path = checkpoint_path(self.path, checkpoint.training["decisions"])
-        checkpoint.write(path)
-        self.latest = path
-        buffer = io.BytesIO()
-        for event in self._waiting:
-            RecordWriter(buffer).write(event.SerializeToString())
-        with os_errors("write", self._events), self._events.open("ab") as file:
-            file.write(buffer.getvalue())
-        self._waiting.clear()
+    def save(self, checkpoint: Checkpoint, counts: list[int]) -> None:
+        """Store a checkpoint under each of these counts of decisions."""
+        for count in counts:
+            checkpoint.write(checkpoint_path(self.path, count))
+            self.latest = checkpoint_path(self.path, count)
+        self.events.flush()
         self._thin()
+
+    def discard_if_untrained(self) -> None:
+        first = checkpoint_path(self.path, 0)
+        if self._new and self.latest in (None, first):
+            with suppress(OSError):
+                for path in (first, self.events.path, self.path / COPY, self.path / CONFIG):
+                    path.unlink(missing_ok=True)
+                first.parent.rmdir()
 
     def _thin(self) -> None:
         """Keep the first, the two newest, and between them a spread that is as even as can be."""
-        while len(paths := checkpoints_of(self.path)) > KEPT:
+        asked = self._config.log.checkpoint_steps
+        paths = [path for path in checkpoints_of(self.path) if int(path.stem) not in asked]
+        while len(paths) > KEPT:
             at = [int(path.stem) for path in paths]
-            crowded = min(range(1, len(paths) - 2), key=lambda n: at[n + 1] - at[n - 1])
-            with os_errors("remove", paths[crowded]):
-                paths[crowded].unlink()
+            crowded = paths.pop(min(range(1, len(at) - 2), key=lambda n: at[n + 1] - at[n - 1]))
+            with os_errors("remove", crowded):
+                crowded.unlink()
+
+
+def _identity(name: str, value: object) -> object:
+    """A class is `__main__:Net` in its own script, and `mine:Net` to a command."""
+    return value.rpartition(":")[2] if name in CODE and isinstance(value, str) else value

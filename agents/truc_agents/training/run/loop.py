@@ -1,30 +1,36 @@
 """The training loop."""
 
-import signal
+import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from threadpoolctl import threadpool_limits
 
-from truc_agents.policies.loading import Agent, agent_name, load
+from truc_agents.policies.checkpoint import Checkpoint
+from truc_agents.policies.importing import code_name, users_code
+from truc_agents.policies.loading import Agent, agent_name, load_with
 from truc_agents.solver.size import require_solvable
-from truc_agents.storage import locked
-from truc_agents.training.learner import Learner
-from truc_agents.training.run.folder import RunFolder, settle
+from truc_agents.training.hooks import Callback, Scalars, as_scalars
+from truc_agents.training.networks.building import seeded
+from truc_agents.training.run import state
+from truc_agents.training.run.assembly import assemble
+from truc_agents.training.run.folder import RunFolder, open_run
+from truc_agents.training.run.memory import require_memory
 from truc_agents.training.run.monitor import Monitor
+from truc_agents.training.run.opponent import Opponent, recall
+from truc_agents.training.run.planning import plan
 from truc_agents.training.run.ranks import Ranks, joined
-from truc_agents.training.run.settings import Config
-from truc_env.errors import TrucError
+from truc_agents.training.run.settings import CODE, Config
+from truc_agents.training.run.stopping import Abandoned, stop_requests
+from truc_env.errors import TrucError, seed_sequence
 from truc_env.files import PathLike
 
-_MAX_WORKERS = 4  # Python threads; further cores serve only the optimiser's matrix products
+_MAX_WORKERS = 4  # Python threads; further cores serve only torch's matrix products
 
 
 @dataclass(frozen=True)
@@ -51,84 +57,137 @@ def train(
     """Train an agent by self-play, or against a frozen `opponent`.
 
     Settings come from the defaults, then the TOML file `config`, then keywords, which may also be
-    rule options. Ctrl-C saves the run and returns.
+    rule options. `model`, `algorithm`, `shaping`, `extra_loss` and `callback` take your own code,
+    as an object or as `module:name`. Ctrl-C saves the run and returns.
     """
-    settings["opponent"] = None if opponent is None else agent_name(opponent)
+    settings["opponent"] = opponent
+    objects = {
+        name: value
+        for name in (*CODE, "opponent", "start_from")
+        if not isinstance(value := settings.get(name), str | os.PathLike | None)
+    }
+    settings |= {n: (code_name if n in CODE else agent_name)(v) for n, v in objects.items()}
     with joined() as ranks, ExitStack() as stack:
-        resolved, path = ranks.share(lambda: settle(config, settings, out, resume))
-        opponent = resolved.opponent if opponent is None else opponent
-        frozen = None if opponent is None else load(opponent, resolved.rules)
+        resolved, path, start = ranks.share(lambda: plan(config, settings, objects, out, resume))
+        require_memory(resolved, min(resolved.threads or ranks.cores(), _MAX_WORKERS))
         if resolved.log.exploitability:
             require_solvable(resolved.rules)
-        learner = Learner(resolved, ranks, frozen)
-        folder = None
+        session = _Session(resolved, objects, start, ranks)
+        session.open(stack, path, resume, progress)
+        return session.run()
+
+
+class _Session:
+    """One process's part in a run, from a start or a resumption to the next stop."""
+
+    def __init__(
+        self, config: Config, objects: dict[str, Any], start: Checkpoint | None, ranks: Ranks
+    ) -> None:
+        self._config, self._ranks, self._given = config, ranks, config.flat() | objects
+        self._algorithm, self._experience = assemble(config, objects, start, ranks)
+        callback = self._given["callback"]
+        self._callback = None if callback is None or not ranks.writes else Callback(callback)
+        self._opponent: Opponent | None = None
+        self._folder: RunFolder | None = None
+        self._monitor: Monitor | None = None
+
+    def open(
+        self,
+        stack: ExitStack,
+        path: Path | None,
+        resume: bool,
+        progress: Callable[[float, str], None] | None,
+    ) -> None:
+        """Take the folder, and go on from its newest checkpoint if it has one."""
+        config, ranks, given = self._config, self._ranks, self._given
         if ranks.writes:
-            stack.enter_context(locked(path))
-            folder = RunFolder(path, resolved, resume)
-        if (resumed := ranks.share(lambda: folder.resumed if folder else None)) is not None:
-            learner.restore(resumed)
-        monitor = None if folder is None else Monitor(learner, folder, progress)
+            self._folder = stack.enter_context(open_run(path, config, resume, self._restore))
+            self._monitor = Monitor(self._algorithm, self._experience, self._folder, progress)
+        folder = self._folder
+        self._path, resumed = ranks.share(lambda: folder and (folder.path, folder.resumed))  # type: ignore[misc]
+        if resumed is not None and not ranks.writes:
+            self._restore(resumed)
+        if config.opponent is not None and resumed is not None:
+            self._opponent = recall(self._path, resumed, config, given["opponent"], given["model"])
+            self._experience.opponent = self._opponent.policy
+        elif config.opponent is not None:
+            self._experience.opponent = load_with(given["opponent"], config.rules, given["model"])
+
+    def run(self) -> Run:
+        clock, folder = self._experience.clock, self._folder
         try:
-            interrupted = _run(learner, ranks, monitor)
+            with stop_requests() as stop, self._experience.workers.running(*self._threads()):
+                self._begin()
+                interrupted = self._update_until_done(stop)
+        except KeyboardInterrupt:
+            raise Abandoned(self._path, self._config) from None
         except FloatingPointError as error:
             raise TrucError(
-                f"{error} is no longer finite, after {learner.clock.decisions:,} decisions. The "
-                f"checkpoints in {path} are intact. Train again with a lower learning_rate."
+                f"{error} is no longer finite, after {clock.decisions:,} decisions. Any "
+                f"checkpoints in {self._path} are intact. Train again with a lower learning_rate."
             ) from None
-        checkpoint = ranks.share(lambda: folder.latest if folder else None)
-    assert checkpoint is not None
-    clock = learner.clock
-    return Run(clock.decisions, clock.seconds, checkpoint, path, interrupted, resolved)
+        checkpoint = self._ranks.share(lambda: folder.latest if folder else None)
+        assert checkpoint is not None
+        return Run(
+            clock.decisions, clock.seconds, checkpoint, self._path, interrupted, self._config
+        )
 
+    def _threads(self) -> tuple[int, int]:
+        """The workers and the cores. Users' code is called from one thread, and torch has all."""
+        threads = self._config.threads or self._ranks.cores()
+        shared = self._experience.runner.accelerates(self._algorithm.policy)
+        shared &= self._config.extra_loss is None
+        return min(threads, _MAX_WORKERS) if shared else 1, min(threads, self._ranks.cores())
 
-def _run(learner: Learner, ranks: Ranks, monitor: Monitor | None) -> bool:
-    """Update until the run is done. Gives whether it was interrupted first."""
-    config, clock = learner.config, learner.clock
-    cores = config.threads or ranks.cores()
-    workers = 1 if learner.actor.device.type != "cpu" else min(cores, _MAX_WORKERS)
-    interrupted = False
-    with _stop_requests() as stop, _threads(cores // workers), ThreadPoolExecutor(workers) as pool:
-        if monitor is not None:
-            monitor.begin()
-        begun, origin = time.monotonic(), None
-        while learner.progress < 1 and not interrupted:
-            scalars = learner.update(pool if workers > 1 else None, workers)
+    def _begin(self) -> None:
+        policy = self._experience.opponent
+        if policy is not None and self._opponent is None:
+            self._opponent = Opponent.meet(policy, self._config.rules)
+        if self._folder is not None and self._monitor is not None:
+            self._folder.begin(self._opponent)
+            self._monitor.begin(self._checkpoint)
+
+    def _update_until_done(self, stop: threading.Event) -> bool:
+        """Gives whether the run was interrupted first."""
+        ranks, monitor, clock = self._ranks, self._monitor, self._experience.clock
+        trainer, begun, origin = self._algorithm.trainer, time.monotonic(), None
+        done, interrupted = trainer.progress >= 1, False
+        while not (done or interrupted):
+            scalars, goes_on = self._update()
             if origin is None:  # the first update may have to compile, which is not training
                 origin = max(begun, time.monotonic() - 1) - clock.seconds
-            due = monitor is not None and monitor.due()
             # Every rank goes by the writer's clock, and stops if any was asked to.
-            seconds = (time.monotonic() - origin) * ranks.writes
-            news = torch.tensor([seconds, due, stop.is_set()], dtype=torch.float64)
-            clock.seconds, due, stopping = ranks.sum(news).tolist()
-            interrupted = bool(stopping) and learner.progress < 1
-            saving = bool(due) or interrupted or learner.progress >= 1
+            seconds = time.monotonic() - origin if ranks.writes else 0
+            news = [seconds, monitor is not None and monitor.due(), stop.is_set(), not goes_on]
+            summed = ranks.sum(torch.tensor(news, dtype=torch.float64))
+            clock.seconds, due, stopping, ended = summed.tolist()
+            done = trainer.progress >= 1 or bool(ended)
+            interrupted = bool(stopping) and not done
+            saving = bool(due) or done or interrupted
             if monitor is not None:
-                monitor.step(scalars, saving, hurried=interrupted)
+                monitor.step(scalars, self._checkpoint if saving else None, done, interrupted)
             if saving and ranks.size > 1:  # unlike processors round differently, and would drift
-                learner.restore(ranks.share(learner.checkpoint))
-    return interrupted
+                self._restore(ranks.share(self._checkpoint))
+        return interrupted
 
+    def _update(self) -> tuple[Scalars, bool]:
+        """The update's scalars, and whether the callback lets the run go on."""
+        experience, name = self._experience, self._config.algorithm
+        stream = seed_sequence(self._config.seed, experience.clock.updates, self._ranks.rank)
+        experience.begin_update()
+        with (
+            seeded(stream, experience.runner.device),
+            users_code(f"{name} failed") if self._config.users_code() else nullcontext(),
+        ):
+            scalars = self._algorithm.update()
+        scalars = as_scalars(scalars, f"{name}'s update") | experience.end_update()
+        if self._callback is None:
+            return scalars, True
+        return self._callback(scalars, vars(experience.clock))
 
-@contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        with threadpool_limits(count, "blas"):
-            yield
-    finally:
-        torch.set_num_threads(before)
+    def _checkpoint(self) -> Checkpoint:
+        checkpoint = state.save(self._algorithm, self._experience)
+        return checkpoint if self._opponent is None else self._opponent.noted_in(checkpoint)
 
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Let Ctrl-C and SIGTERM wait for the end of an update."""
-    stop = threading.Event()
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        state.restore(self._algorithm, self._experience, checkpoint)

@@ -1,5 +1,6 @@
 """Watching a run: its progress, its scalars, and what is measured at each checkpoint."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -7,9 +8,12 @@ from statistics import fmean
 
 from truc_agents.analysis.bluffs.bluffing import bluff_rates
 from truc_agents.evaluation.duels import duel
+from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.solver.response import HandJudge
-from truc_agents.training.learner import Learner
+from truc_agents.training.algorithms.base import Algorithm
+from truc_agents.training.experience import Experience
+from truc_agents.training.networks.policy import frozen
 from truc_agents.training.run.folder import RunFolder
 from truc_env.policy import Policy
 
@@ -17,55 +21,87 @@ _LOG_SECONDS = 1.0
 _JUDGING_SHARE = 0.08  # of the run's time; what a judgement takes varies, so this leaves room
 _SLOTS_A_SECOND = 2e6  # a cautious guess at the first judgement's speed
 
+log = logging.getLogger(__name__)
+
 
 class Monitor:
     def __init__(
-        self, learner: Learner, folder: RunFolder, progress: Callable[[float, str], None] | None
+        self,
+        algorithm: Algorithm,
+        experience: Experience,
+        folder: RunFolder,
+        progress: Callable[[float, str], None] | None,
     ) -> None:
-        self._learner, self._folder, self._progress = learner, folder, progress
-        self._config = config = learner.config
-        self._judge = HandJudge(config.rules) if config.log.exploitability else None
+        self._algorithm, self._experience, self._folder = algorithm, experience, folder
+        self._config, self._clock, self._progress = experience.config, experience.clock, progress
+        self._judge = HandJudge(self._config.rules) if self._config.log.exploitability else None
         self._judging, self._judged = 0.0, 0.0  # seconds: the last judgement, and all of them
         if self._judge is not None:
             self._judging = self._judge.slots / _SLOTS_A_SECOND
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 
-    def begin(self) -> None:
+    def begin(self, checkpoint: Callable[[], Checkpoint]) -> None:
         if self._folder.latest is None:
-            checkpoint = self._learner.checkpoint()
-            self._folder.log(0, self._duels(checkpoint.policy()))
-            self._folder.save(checkpoint)
+            self._folder.events.log(0, self._duels(self._policy()))
+            self._folder.save(checkpoint(), [0])
         self._begun = self._saved = self._logged = time.monotonic()
-        self._logged_decisions = self._learner.clock.decisions
+        self._logged_decisions = self._saved_decisions = self._clock.decisions
 
     def due(self) -> bool:
-        return time.monotonic() - self._saved >= self._config.log.checkpoint_seconds
+        late = time.monotonic() - self._saved >= self._config.log.checkpoint_seconds
+        return late or bool(self._counts_passed())
 
-    def step(self, scalars: Mapping[str, float], saving: bool, hurried: bool) -> None:
-        """Take in an update's scalars. Their means are logged once a second."""
-        clock = self._learner.clock
+    def step(
+        self,
+        scalars: Mapping[str, float],
+        checkpoint: Callable[[], Checkpoint] | None,
+        done: bool,
+        interrupted: bool,
+    ) -> None:
+        """Take in an update's scalars, whose means are logged once a second, and maybe save."""
+        clock, events = self._clock, self._folder.events
         for tag, value in scalars.items():
             self._scalars[tag].append(value)
-        if saving or time.monotonic() - self._logged >= _LOG_SECONDS:
-            speed = (clock.decisions - self._logged_decisions) / (time.monotonic() - self._logged)
+        seconds = time.monotonic() - self._logged
+        if checkpoint is not None or seconds >= _LOG_SECONDS:
+            speed = (clock.decisions - self._logged_decisions) / max(seconds, 1e-9)
             means = {tag: fmean(values) for tag, values in self._scalars.items()}
-            self._folder.log(clock.decisions, means | {"speed/decisions_per_second": speed})
+            events.log(clock.decisions, means | {"speed/decisions_per_second": speed})
             self._scalars.clear()
             self._logged, self._logged_decisions = time.monotonic(), clock.decisions
-        if saving:
-            checkpoint = self._learner.checkpoint()
-            if not hurried:
-                self._folder.log(clock.decisions, self._measure(checkpoint.policy()))
-            self._folder.save(checkpoint)
-            self._saved = time.monotonic()
+        if checkpoint is not None:
+            self._save(checkpoint(), done, interrupted)
         if self._progress is not None:
             speed = clock.decisions / max(clock.seconds, 1e-9)
             text = f"{clock.decisions / 1e6:.1f}M decisions, {speed / 1e3:.0f}k/s{self._headline}"
-            self._progress(self._learner.progress, text)
+            self._progress(self._algorithm.trainer.progress, text)
+
+    def _counts_passed(self) -> list[int]:
+        steps = self._config.log.checkpoint_steps
+        return [count for count in steps if self._saved_decisions < count <= self._clock.decisions]
+
+    def _save(self, checkpoint: Checkpoint, done: bool, interrupted: bool) -> None:
+        """A count that the user asked for names the checkpoint, so that seeds line up."""
+        asked, decisions = self._counts_passed(), self._clock.decisions
+        if asked and decisions > 1.1 * asked[0]:
+            message = "the checkpoint for %d decisions has had %d. Lower hands to come closer."
+            log.warning(message, asked[0], decisions)
+        if asked or not interrupted:
+            measured = self._measure(self._policy(), in_full=done or bool(asked))
+            for count in asked or [decisions]:
+                self._folder.events.log(count, measured)
+        counts = [*asked, decisions] if done or not asked else asked
+        self._folder.save(checkpoint, sorted(set(counts)))
+        self._saved, self._saved_decisions = time.monotonic(), decisions
+        if done and (unreached := [n for n in self._config.log.checkpoint_steps if n > decisions]):
+            log.warning("the run ends before its checkpoint at %d decisions.", unreached[0])
+
+    def _policy(self) -> Policy:
+        return frozen(self._algorithm.policy, self._config.rules, self._config.ppo.sharpen)
 
     def _duels(self, policy: Policy) -> dict[str, float]:
-        config, seed = self._config, self._learner.clock.updates
+        config, seed = self._config, self._clock.updates
         measured = {
             f"win_rate/{name}": duel(
                 policy, name, config.rules, config.log.matches, seed, episode=config.episode
@@ -80,12 +116,12 @@ class Monitor:
             measured |= {f"bluff/{name}": rate for name, rate in rates.items()}
         return measured
 
-    def _measure(self, policy: Policy) -> dict[str, float]:
+    def _measure(self, policy: Policy, in_full: bool) -> dict[str, float]:
         measured = self._duels(policy)
         start = time.monotonic()
         affordable = self._judged + self._judging <= _JUDGING_SHARE * (start - self._begun)
-        if self._judge is not None and (affordable or self._learner.progress >= 1):
-            measured["exploitability/hand"] = self._judge(policy, self._learner.equity.opening())
+        if self._judge is not None and (affordable or in_full):
+            measured["exploitability/hand"] = self._judge(policy, self._experience.equity.opening())
             self._judging = time.monotonic() - start
             self._judged += self._judging
         return measured

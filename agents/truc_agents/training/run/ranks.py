@@ -1,9 +1,12 @@
 """The processes that train one agent: one alone, or the ranks that `torchrun` starts."""
 
 import os
+import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TypeVar, cast
 
 import torch
@@ -14,6 +17,7 @@ from truc_agents.machine import core_count
 from truc_env.errors import TrucError, quoted
 
 T = TypeVar("T")
+_PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,10 @@ class Ranks:
 
     def sum(self, tensor: Tensor) -> Tensor:
         if self.size > 1:
+            summed = tensor if tensor.is_cuda else tensor.cpu()  # gloo knows no other device
             with _lost_rank():
-                dist.all_reduce(tensor)
+                dist.all_reduce(summed)
+            return summed.to(tensor.device)
         return tensor
 
     def share(self, make: Callable[[], T]) -> T:
@@ -50,6 +56,8 @@ class Ranks:
             if device.type == "cuda" and device.index is None and self.size > 1:
                 device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
             torch.zeros(1, device=device).cpu()
+            if device.type == "cuda" and self.size > 1:
+                torch.cuda.set_device(device)  # NCCL works on the current one
         except (RuntimeError, AssertionError, ImportError) as error:
             cause = str(error).splitlines()[0][:120]
             raise TrucError(f"cannot use the device {quoted(name)}: {cause}. Try cpu.") from None
@@ -69,6 +77,29 @@ def launched_rank() -> int:
     return int(os.environ.get("RANK", 0)) if "MASTER_ADDR" in os.environ else 0
 
 
+def _this_start(store: "dist.Store", rank: int, size: int) -> str:
+    """A name that the ranks of this start agree on, and that no earlier one has used.
+
+    torchrun keeps one store through its restarts, where new ranks would find the addresses of dead
+    ones and wait for ever (pytorch/pytorch#135712). Its count of restarts differs from machine to
+    machine. So each rank leaves a new token, and rank 0 answers each token with its own.
+    """
+    token = uuid.uuid4().hex
+    if rank:
+        store.set(f"truc/token/{rank}", token)
+        name = store.get(f"truc/answer/{token}").decode()
+        store.add(f"truc/joined/{name}", 1)
+        return name
+    deadline = time.monotonic() + _PATIENCE.total_seconds()
+    while store.add(f"truc/joined/{token}", 0) < size - 1:
+        if time.monotonic() > deadline:
+            raise RuntimeError("it never joined")
+        for other in range(1, size):
+            store.set(f"truc/answer/{store.get(f'truc/token/{other}').decode()}", token)
+        time.sleep(0.05)
+    return token
+
+
 @contextmanager
 def joined() -> Iterator[Ranks]:
     """Join the ranks that the environment describes, if it describes any."""
@@ -76,7 +107,11 @@ def joined() -> Iterator[Ranks]:
     joining = joining and not dist.is_initialized()
     if joining:
         has_gpus = torch.cuda.is_available() and dist.is_nccl_available()
-        dist.init_process_group("cpu:gloo,cuda:nccl" if has_gpus else "gloo")
+        with _lost_rank():
+            store, rank, size = next(dist.rendezvous("env://", timeout=_PATIENCE))
+            store = dist.PrefixStore(_this_start(store, rank, size), store)
+            backend = "cpu:gloo,cuda:nccl" if has_gpus else "gloo"
+            dist.init_process_group(backend, store=store, rank=rank, world_size=size)
     try:
         if dist.is_available() and dist.is_initialized():
             yield Ranks(dist.get_rank(), dist.get_world_size())

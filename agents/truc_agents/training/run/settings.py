@@ -1,21 +1,29 @@
 """The trainer's settings, declared once. Flags, help and the checks on files all come from here."""
 
-import os
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
+import numpy as np
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 from pydantic.fields import FieldInfo
 
-from truc_agents.policies.checkpoint import MAX_DEPTH, MAX_WIDTH
-from truc_env.errors import TrucError, check_choice, check_version, quoted, suggest
-from truc_env.files import PathLike, read_toml
-from truc_env.rules import OPTIONS, Rules
-from truc_env.rules.options import from_table
+from truc_agents.policies.checkpoint import MAX_DEPTH, MAX_SHARPEN, MAX_WIDTH, MODELS
+from truc_env.rules import Rules
 
-VERSION = 1
+VERSION = 2
 DEFAULT_MINUTES = 3.0
+ALGORITHMS = ("ppo", "ppo-exploiters")
+CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
+# A pair gains most by leaving the usual lines together, so a team must keep all lines in training.
+TEAM_DEFAULTS = {
+    "hands": 4096,
+    "entropy": 0.03,
+    "barrier": 0.4,
+    "trace": 0.5,
+    "average": 0.4,
+}
+_MAX_STEPS = 10**12 - 1
 
 
 class _Section(BaseModel):
@@ -38,13 +46,15 @@ class _Section(BaseModel):
 
 class Network(_Section):
     width: int = Field(default=128, ge=4, le=MAX_WIDTH, description="units in each hidden layer")
-    depth: int = Field(default=2, ge=1, le=MAX_DEPTH, description="hidden layers")
+    depth: int = Field(
+        default=2, ge=1, le=MAX_DEPTH, description="hidden layers, also of the critic"
+    )
     critic_width: int = Field(
-        default=128, ge=4, le=MAX_WIDTH, description="the same for the critic"
+        default=128, ge=4, le=MAX_WIDTH, description="units in each of the critic's"
     )
 
 
-class Ppo(_Section):
+class PpoSettings(_Section):
     hands: int = Field(
         default=8192, ge=64, le=1_000_000, description="hands played for each update"
     )
@@ -53,13 +63,19 @@ class Ppo(_Section):
     )
     epochs: int = Field(default=1, ge=1, le=64, description="passes over them")
     learning_rate: float = Field(
-        default=0.025, ge=1e-7, le=1, description="at first; it falls to a twentieth"
+        default=0.025,
+        ge=1e-7,
+        le=1,
+        description="at first (0.003 with adam); it falls to a twentieth",
     )
     clip: float = Field(
         default=0.3, ge=0.01, le=10, description="how far a probability ratio may move"
     )
     pull: float = Field(
-        default=1, ge=0, le=100, description="weight of the KL to the recent average policy"
+        default=1,
+        ge=0,
+        le=100,
+        description="KL penalty: weight of the KL to the recent average policy",
     )
     entropy: float = Field(default=0.06, ge=0, le=100, description="weight of the entropy at first")
     final_entropy: float = Field(default=0.015, ge=0, le=100, description="and at the end")
@@ -67,9 +83,11 @@ class Ppo(_Section):
         default=0.045,
         ge=0,
         le=10,
-        description="weight of a log barrier on each choice, over the entropy's",
+        description="weight of a log barrier on each action, as a multiple of the entropy's",
     )
-    trace: float = Field(default=0.8, ge=0, le=1, description="lambda of the critic's targets")
+    trace: float = Field(
+        default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
+    )
     average: float = Field(
         default=0.25,
         ge=0,
@@ -79,11 +97,23 @@ class Ppo(_Section):
     sharpen: float = Field(
         default=1,
         ge=1,
-        le=10,
-        description="the power that the saved policy's probabilities are put to",
+        le=MAX_SHARPEN,
+        description="inverse temperature of the saved policy",
     )
     league: float = Field(
         default=0, ge=0, le=1, description="share of hands against its own past selves"
+    )
+
+
+class ExploiterSettings(_Section):
+    exploiter_share: float = Field(
+        default=0.3, ge=0.01, le=0.5, description="share of hands against the live exploiter"
+    )
+    past_share: float = Field(
+        default=0.2, ge=0, le=0.5, description="share of hands against past exploiters"
+    )
+    exploiter_steps: int = Field(
+        default=8_000_000, ge=1000, description="the run's decisions for which an exploiter lives"
     )
 
 
@@ -101,6 +131,22 @@ class Log(_Section):
         default=False,
         description="also log the exact exploitability of one hand, in a tenth of the time",
     )
+    checkpoint_steps: tuple[Annotated[int, Field(ge=1, le=_MAX_STEPS)], ...] = Field(
+        default=(), description="counts of decisions to keep a checkpoint at, as in 1e6,2e6"
+    )
+    callback: str | None = Field(
+        default=None, description="module:function, called with the scalars of each update"
+    )
+
+    @field_validator("checkpoint_steps", mode="before")
+    @classmethod
+    def _as_counts(cls, value: Any) -> Any:
+        listed = np.ravel(value).tolist()
+        words = " ".join(map(str, listed)).replace(",", " ").split()
+        try:
+            return sorted({float(word) for word in words})
+        except ValueError:
+            raise ValueError("it must be numbers, as in 1e6,2e6") from None
 
 
 class Config(_Section):
@@ -115,7 +161,7 @@ class Config(_Section):
         description="stop after this long (3, if no steps are given)",
     )
     steps: int | None = Field(
-        default=None, ge=1, le=10**12 - 1, description="stop after these decisions"
+        default=None, ge=1, le=_MAX_STEPS, description="stop after these decisions"
     )
     seed: int = Field(
         default=0, ge=0, le=2**63 - 1, description="decides the cards and the first weights"
@@ -126,10 +172,23 @@ class Config(_Section):
     start_from: str | None = Field(
         default=None, description="a trained agent whose shape and weights to begin with"
     )
+    model: str = Field(default="mlp", description="the network: mlp, attention, or module:Class")
+    algorithm: str = Field(default="ppo", description="ppo, ppo-exploiters, or module:Class")
+    optimiser: str = Field(default="soap", description="soap or adam")
+    shaping: str | None = Field(
+        default=None, description="module:function that gives each decision an extra reward"
+    )
+    extra_loss: str | None = Field(
+        default=None, description="module:function that gives a term to add to the loss"
+    )
+    sparse: bool = Field(
+        default=True, description="run plain ReLU MLPs by the sparse kernels, on a CPU"
+    )
     device: str = Field(default="cpu", description="cpu, cuda, cuda:1, mps, ...")
     threads: int = Field(default=0, ge=0, le=1024, description="cores to use; 0 for all")
     network: Network = Network()
-    ppo: Ppo = Ppo()
+    ppo: PpoSettings = PpoSettings()
+    exploiters: ExploiterSettings = ExploiterSettings()
     log: Log = Log()
 
     def progress(self, decisions: int, seconds: float) -> float:
@@ -146,93 +205,41 @@ class Config(_Section):
 
     def fixed(self) -> dict[str, Any]:
         """The settings and rule options that a resumed run cannot change."""
-        free = {"rules", "minutes", "steps", "device", "threads", *Log.model_fields}
+        free = {"rules", "minutes", "steps", "device", "threads", "sparse", *Log.model_fields}
         return {
             name: v for name, v in self.flat().items() if name not in free
         } | self.rules.options()
+
+    def users_code(self) -> dict[str, str]:
+        """The settings that name the user's own classes and functions."""
+        flat = self.flat()
+        return {name: flat[name] for name in CODE if flat[name] not in (None, *MODELS, *ALGORITHMS)}
 
     def toml(self) -> str:
         table = self.model_dump(exclude_none=True) | {"rules": self.rules.options()}
         return tomli_w.dumps({"version": VERSION, **table})
 
 
-_SECTIONS: dict[str, type[_Section]] = {"network": Network, "ppo": Ppo, "log": Log}
+SECTIONS: dict[str, type[_Section]] = {
+    "network": Network,
+    "ppo": PpoSettings,
+    "exploiters": ExploiterSettings,
+    "log": Log,
+}
+# These are for an algorithm to read, and so are refused unless it says that it does.
+OPTIONAL = {
+    *PpoSettings.model_fields,
+    *ExploiterSettings.model_fields,
+    "critic_width",
+    "extra_loss",
+}
+OPTIONAL -= {"hands", "learning_rate", "sharpen"}
 
 
 def settings() -> Iterator[tuple[str, str, FieldInfo]]:
     """Each setting's section (or ""), its name, which no other has, and its declaration."""
-    models: dict[str, type[_Section]] = {"": Config, **_SECTIONS}
+    models: dict[str, type[_Section]] = {"": Config, **SECTIONS}
     for section, model in models.items():
         for name, declared in model.model_fields.items():
-            if name not in _SECTIONS:
+            if name not in SECTIONS:
                 yield section, name, declared
-
-
-_HOMES = {name: section for section, name, _ in settings()}
-
-
-def resolve(
-    file: PathLike | None, overrides: Mapping[str, Any], base: Config | None = None
-) -> Config:
-    """The defaults (or `base`), then a TOML file, then `overrides` by plain name."""
-    config = base or Config()
-    if file is not None:
-        table = read_toml(file)
-        try:
-            check_version("config", table.pop("version", 1), VERSION)
-            config = _changed(config, _flatten(table))
-        except TrucError as error:
-            raise TrucError(f"{file}: {error}") from None
-    return _changed(config, {name: value for name, value in overrides.items() if value is not None})
-
-
-def _flatten(table: Mapping[str, Any]) -> dict[str, Any]:
-    """A file's settings by plain name. Each may stand in its section, or above them all."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        entries = {key: value}
-        if isinstance(value, dict) and key != "rules":
-            section, entries = check_choice("section", key, [*_SECTIONS, "rules"]), value
-            for name in (name for name in entries if _HOMES.get(name) != section):
-                if name in _HOMES or name in OPTIONS:
-                    home = f"in [{_HOMES[name]}]" if _HOMES.get(name) else "above the first section"
-                    raise TrucError(f'"{name}" belongs {home}, not in [{section}].')
-                nearest = suggest(name, _SECTIONS[section].model_fields)
-                raise TrucError(f"unknown setting {quoted(name)} in [{section}]. {nearest}")
-        for name in flat.keys() & entries.keys():
-            raise TrucError(f'"{name}" is set twice.')
-        flat |= entries
-    return flat
-
-
-def _changed(config: Config, changes: Mapping[str, Any]) -> Config:
-    changes = {
-        check_choice("setting", name, [*_HOMES, *OPTIONS]): changes[name] for name in changes
-    }
-    options = {name: changes.pop(name) for name in OPTIONS if name in changes}
-    rules = changes.pop("rules", config.rules)
-    rules = Rules.load(from_table(rules) if isinstance(rules, dict) else rules, **options)
-    changes = {
-        name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in changes.items()
-    }
-    if "episode" in changes:
-        changes["episode"] = check_choice("episode", changes["episode"], ("match", "hand"))
-    if changes.keys() & {"minutes", "steps"}:  # a new limit replaces both of the old ones
-        changes = {"minutes": None, "steps": None} | changes
-    table: dict[str, Any] = {section: {} for section in _SECTIONS}
-    for name, value in (config.flat() | changes | {"rules": rules}).items():
-        (table[_HOMES[name]] if _HOMES[name] else table)[name] = value
-    try:
-        return Config(**table)
-    except ValidationError as error:
-        raise TrucError(_explain(error.errors()[0])) from None
-
-
-def _explain(error: Any) -> str:
-    wrong = f"{error['loc'][-1]} cannot be {quoted(error['input'])}"
-    for bound, side in (("ge", "below"), ("le", "above")):
-        if bound in error.get("ctx", {}):
-            nearest = f"The nearest valid value is {error['ctx'][bound]}."
-            return f"{wrong}: that is {side} its range. {nearest}"
-    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-    return f"{wrong}: {reason}."

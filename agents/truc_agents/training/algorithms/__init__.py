@@ -1,0 +1,1 @@
+"""The ways to learn. Each is one file that owns its networks and its update."""

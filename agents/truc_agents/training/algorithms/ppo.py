@@ -1,0 +1,159 @@
+"""Regularised PPO (Schulman et al., arXiv 1707.06347), with a critic that sees all the cards.
+
+Self-play by plain policy gradient circles round an equilibrium without closing in. A pull toward
+a slowly moving reference damps the circling, as in magnetic mirror descent (Sokota et al., arXiv
+2206.05825), and the saved policy is a still slower average of the weights.
+"""
+
+import copy
+from statistics import fmean
+
+import torch
+from torch import Tensor, nn
+
+from truc_agents.training.algorithms.base import Algorithm
+from truc_agents.training.batch import Batch
+from truc_agents.training.run.settings import PpoSettings
+from truc_agents.training.trainer import Trainer
+
+_WARM_UP = 20  # gradient steps
+_REFERENCE = 0.1  # the share of the saved policy's steps that the pull's reference averages over
+_CRITIC_RATE = 0.4  # of the actor's; at the full rate the critic now and then diverges
+_RARE = 0.02  # a less likely action is corrected only in part, which bounds the noise
+_LEAGUE = 16  # past selves, taken at even steps through the run
+
+
+class Ppo(Algorithm):
+    settings = (*PpoSettings.model_fields, "critic_width", "extra_loss")
+
+    def __init__(self, trainer: Trainer, ppo: PpoSettings | None = None) -> None:
+        super().__init__(trainer)
+        self.ppo = ppo or trainer.config.ppo
+        self.actor, self.critic = trainer.network(), trainer.critic()
+        self.actor_optimiser = trainer.optimiser(self.actor)
+        self.critic_optimiser = trainer.optimiser(self.critic)
+        self.policy, self.reference = frozen_copy(self.actor), frozen_copy(self.actor)
+        past_selves = _LEAGUE if self.ppo.league else 0
+        self.league = nn.ModuleList(frozen_copy(self.actor) for _ in range(past_selves))
+        self.gradient_steps = self.snapshots = 0
+
+    def update(self) -> dict[str, float]:
+        return self.learn(self.trainer.play(self.actor, self.rival()), self.trainer.progress)
+
+    def rival(self) -> nn.Module | None:
+        """In a league, now and then one of its past selves."""
+        rng = self.trainer.rng
+        if self.league and self.snapshots <= self.trainer.progress * _LEAGUE:
+            self.league[self.snapshots].load_state_dict(self.actor.state_dict())
+            self.snapshots += 1
+        if rng.random() < self.ppo.league:
+            return self.league[int(rng.integers(self.snapshots))]
+        return None
+
+    def learn(self, batch: Batch, progress: float) -> dict[str, float]:
+        """Take gradient steps on a batch, with the schedules at `progress`."""
+        ppo = self.ppo
+        entropy_weight = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
+        rate = ppo.learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
+
+        def loss(part: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+            return self.loss(part, entropy_weight)
+
+        measured = []
+        for minibatch in batch.split(ppo.minibatches) * ppo.epochs:
+            measured.append(self.trainer.backward(loss, minibatch, self.actor, self.critic))
+            self.step(rate)
+        means = {name: fmean(each[name] for each in measured) for name in measured[0]}
+        unexplained = means["loss/value"] / max(means.pop("target_variance"), 1e-9)
+        return means | {
+            "critic/explained_variance": 1 - unexplained,
+            "schedule/learning_rate": rate,
+            "schedule/entropy_weight": entropy_weight,
+        }
+
+    def loss(self, batch: Batch, entropy_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
+        """Tensors are [decision, slot]. The critic values every slot, so PPO's expectation over
+        the old policy's actions is a sum, not a sample."""
+        trainer, ppo, old = self.trainer, self.ppo, batch.probabilities
+
+        values = trainer.values(self.critic, batch)
+        value_taken = values.gather(1, batch.taken)[:, 0]
+        with torch.no_grad():
+            target = batch.lambda_returns((old * values).sum(1), value_taken, ppo.trace)
+            advantage = corrected_advantages(values, old, batch.taken, target)
+            log_reference = batch.log_policy(trainer.logits(self.reference, batch))
+        value_loss = (value_taken - target).square().mean()
+
+        logits = trainer.logits(self.actor, batch)
+        log_policy = batch.log_policy(logits)
+        policy = probabilities(log_policy, batch.mask)
+        ratio = policy / old.clamp_min(1e-20)
+        clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
+        surrogate = mean_sum(old * torch.minimum(ratio * advantage, clipped * advantage))
+        entropy = -mean_sum(policy * log_policy)
+        pull = mean_sum(policy * (log_policy - log_reference))
+        barrier = -mean_sum(batch.mask * log_policy)  # keeps rare moves, so they get an answer
+
+        loss = (
+            -surrogate
+            + ppo.pull * pull
+            - entropy_weight * (entropy - ppo.barrier * barrier)
+            + value_loss / 2
+            + trainer.extra_loss(batch, logits)
+        )
+        with torch.no_grad():
+            return loss, {
+                "loss/policy": -surrogate,
+                "loss/value": value_loss,
+                "policy/entropy": entropy,
+                "policy/kl": mean_sum(old * (old.clamp_min(1e-20).log() - log_policy)),
+                "policy/kl_to_average": pull,
+                "policy/clip_fraction": (ratio != clipped).gather(1, batch.taken).float().mean(),
+                "target_variance": target.square().mean() - target.mean().square(),
+            }
+
+    def step(self, rate: float) -> None:
+        """Apply the gradients, and move the two averages of the actor's weights."""
+        self.gradient_steps += 1
+        rate *= min(1, self.gradient_steps / _WARM_UP)
+        self.actor_optimiser.param_groups[0]["lr"] = rate
+        self.critic_optimiser.param_groups[0]["lr"] = _CRITIC_RATE * rate
+        optimisers = self.actor_optimiser, self.critic_optimiser
+        self.trainer.map(lambda optimiser: optimiser.step(), optimisers)
+        steps = self.ppo.average * (self.gradient_steps - 1)
+        approach(self.policy, self.actor, 1 / (1 + steps))
+        approach(self.reference, self.actor, 1 / (1 + _REFERENCE * steps))
+
+
+def corrected_advantages(values: Tensor, policy: Tensor, taken: Tensor, target: Tensor) -> Tensor:
+    """Each slot's advantage: the critic's guess, corrected by what the taken one then brought.
+
+    The correction is weighted so that the critic's errors cancel on average, and the critic only
+    removes noise (Schmid et al., arXiv 1809.03057). Left in, those errors get exploited.
+    """
+    error = target[:, None] - values.gather(1, taken)
+    values = values.clone().scatter_add_(1, taken, error / policy.gather(1, taken).clamp_min(_RARE))
+    return values - (policy * values).sum(1, keepdim=True)
+
+
+def probabilities(log_policy: Tensor, mask: Tensor) -> Tensor:
+    """`log_policy.exp()`, which is slow for the huge negative numbers in the empty slots."""
+    return (log_policy * mask).exp() * mask
+
+
+def mean_sum(terms: Tensor) -> Tensor:
+    """The mean over the decisions of the sum over their slots."""
+    return terms.sum() / len(terms)
+
+
+def frozen_copy(network: nn.Module) -> nn.Module:
+    return copy.deepcopy(network).requires_grad_(False).eval()
+
+
+@torch.no_grad()
+def approach(average: nn.Module, network: nn.Module, share: float) -> None:
+    """Move this share of the way to a network's weights, and take its buffers as they are."""
+    for ours, theirs in zip(average.parameters(), network.parameters(), strict=True):
+        ours.lerp_(theirs, share)
+    for kept, buffer in zip(average.buffers(), network.buffers(), strict=True):
+        kept.copy_(buffer)

@@ -1,0 +1,114 @@
+"""Any torch module as a policy, and as the agent of a checkpoint."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from truc_agents.policies.checkpoint import MODELS, Checkpoint, Model
+from truc_agents.policies.importing import code_name
+from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
+from truc_agents.training.networks.accelerator import relu_mlp_parameters
+from truc_agents.training.networks.building import (
+    build,
+    load_weights,
+    model_class,
+    seeded,
+    weights_of,
+)
+from truc_agents.training.probes import probe_views
+from truc_env.engine.state import Array
+from truc_env.errors import TrucError, seed_sequence
+from truc_env.rules import Rules
+from truc_env.views.observation import layout
+
+_CHUNK = 8192  # rows at a time, so that memory stays flat
+_PROBES = 16
+
+
+class TorchPolicy(NetworkPolicy):
+    """`network` is on the CPU, and in evaluation mode."""
+
+    thread_safe = False  # a user's module may keep state, and torch uses all cores itself
+
+    def __init__(self, rules: Rules, network: nn.Module, sharpen: float = 1.0) -> None:
+        super().__init__(rules)
+        self.network, self._sharpen = network, sharpen
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint, models: Sequence[Any], name: str) -> "TorchPolicy":
+        """With the first of `models` that computes what the checkpoint's did."""
+        stored, reasons = checkpoint.model, []
+        for model in [stored.name] if stored.name in MODELS else models:
+            with seeded(seed_sequence(0)):
+                network = build(model_class(model), checkpoint.rules, stored.width, stored.depth)
+            if reason := load_agent(network, checkpoint):
+                reasons.append(f"with the model {code_name(model)}, {reason}")
+                continue
+            policy = cls(checkpoint.rules, network, stored.sharpen)
+            policy.checkpoint = checkpoint.agent()
+            return policy
+        raise TrucError(f"{name} was trained as {stored.name}, and {'; '.join(reasons)}.")
+
+    def logits(self, records: Array) -> Array:
+        logits = self._sharpen * _outputs(self.network, layout(self.rules).encode(records))
+        if np.isnan(logits).any():
+            raise TrucError(f"the network {type(self.network).__name__} gave NaN as a logit.")
+        return logits
+
+
+@torch.no_grad()
+def _outputs(network: nn.Module, observations: Array) -> Array:
+    parts = torch.tensor(observations, dtype=torch.float32).split(_CHUNK)
+    return torch.cat([network(part) for part in parts]).float().numpy()
+
+
+def load_agent(network: nn.Module, checkpoint: Checkpoint) -> str | None:
+    """Give a network a checkpoint's weights. Says why it is not that agent, if not."""
+    try:
+        load_weights(network, checkpoint.group("policy"))
+    except RuntimeError:
+        return "its weights do not fit"
+    probe = checkpoint.group("probe")
+    if checkpoint.model.relu_mlp:
+        same = relu_mlp_parameters(network) is not None
+    else:
+        logits = _outputs(_on_cpu(network), probe["observations"])
+        same = np.allclose(logits, probe["logits"], rtol=1e-3, atol=1e-4)
+    return None if same else "the same weights give other logits, so its code is not the same"
+
+
+def frozen(network: nn.Module, rules: Rules, sharpen: float = 1.0) -> NetworkPolicy:
+    """A policy that plays as a network does now."""
+    if parameters := relu_mlp_parameters(network):
+        arrays = [parameter.detach().cpu().numpy() for parameter in parameters]
+        return MlpPolicy(rules, [*arrays[:-2], *(np.float32(sharpen) * a for a in arrays[-2:])])
+    return TorchPolicy(rules, _on_cpu(network), sharpen)
+
+
+def _on_cpu(network: nn.Module) -> nn.Module:
+    return copy.deepcopy(network).cpu().eval()
+
+
+def export(network: nn.Module, rules: Rules, model: Model) -> Checkpoint:
+    """A network as an agent. A few of its logits go with it, to tell its class from another."""
+    weights = weights_of(network)
+    if not all(parameter.isfinite().all() for parameter in network.parameters()):
+        raise FloatingPointError("the policy")
+    if model.name == "mlp" and relu_mlp_parameters(network):
+        for part in ("weight", "bias"):
+            last = f"{model.depth}.{part}"
+            weights[last] = np.float32(model.sharpen) * weights[last]
+        model, probe = replace(model, relu_mlp=True, sharpen=1.0), {}
+    else:
+        observations = probe_views(rules, _PROBES).observation.astype(np.uint8)
+        logits = _outputs(_on_cpu(network), observations)
+        if not np.isfinite(logits).all():
+            raise FloatingPointError("the policy")
+        model = replace(model, relu_mlp=False)
+        probe = {"probe.observations": observations, "probe.logits": logits}
+    return Checkpoint(rules, model, {f"policy.{n}": w for n, w in weights.items()} | probe)

@@ -1,0 +1,70 @@
+"""From settings, and the user's own code, to an algorithm that is ready to update."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import nn
+
+from truc_agents.policies.checkpoint import Checkpoint
+from truc_agents.policies.importing import import_code, names_code, users_code
+from truc_agents.training.algorithms.base import Algorithm
+from truc_agents.training.algorithms.ppo import Ppo
+from truc_agents.training.algorithms.ppo_exploiters import PpoWithExploiters
+from truc_agents.training.experience import Experience
+from truc_agents.training.hooks import ExtraLoss, Shaping
+from truc_agents.training.networks.building import build, model_class, seeded, takes
+from truc_agents.training.networks.policy import load_agent
+from truc_agents.training.run.ranks import Ranks
+from truc_agents.training.run.resolving import defaults
+from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
+from truc_agents.training.trainer import Trainer
+from truc_env.errors import TrucError, seed_sequence
+
+_BUILT_IN = dict(zip(ALGORITHMS, (Ppo, PpoWithExploiters), strict=True))
+
+
+def assemble(
+    config: Config, code: Mapping[str, Any], start: Checkpoint | None, ranks: Ranks
+) -> tuple[Algorithm, Experience]:
+    """`code` has the classes and functions that were passed as objects, by their settings."""
+    given = config.flat() | dict(code)
+    model, kind = model_class(given["model"]), _algorithm_class(given["algorithm"])
+    _refuse_unused(config, model, kind)
+    shaping = None if given["shaping"] is None else Shaping(given["shaping"])
+    extra_loss = None if given["extra_loss"] is None else ExtraLoss(given["extra_loss"])
+
+    def network() -> nn.Module:
+        built = build(model, config.rules, config.network.width, config.network.depth)
+        if start is not None and (reason := load_agent(built, start)):
+            raise TrucError(f"cannot start {config.model} from {config.start_from}: {reason}.")
+        return built
+
+    experience = Experience(config, ranks, shaping)
+    with seeded(seed_sequence(config.seed)), users_code(f"cannot make {config.algorithm}"):
+        algorithm = kind(Trainer(experience, network, extra_loss))
+    if not isinstance(getattr(algorithm, "policy", None), nn.Module):
+        raise TrucError(
+            f"{config.algorithm} must set self.policy to the network that is its agent."
+        )
+    return algorithm.to(experience.runner.device), experience
+
+
+def _algorithm_class(algorithm: Any) -> type[Algorithm]:
+    if isinstance(algorithm, str) and not names_code(algorithm):
+        return _BUILT_IN[algorithm]
+    found = import_code("an algorithm", algorithm)
+    if not (isinstance(found, type) and issubclass(found, Algorithm)):
+        raise TrucError(f"the algorithm {algorithm} must be a subclass of truc_agents.Algorithm.")
+    return found
+
+
+def _refuse_unused(config: Config, model: Any, algorithm: type[Algorithm]) -> None:
+    ours, usual, plain = config.flat(), defaults(config.flat()).flat(), Config().flat()
+    changed = [name for name in ours if ours[name] not in (usual[name], plain[name])]
+    for name in changed:
+        if name in OPTIONAL and name not in algorithm.settings:
+            raise TrucError(f"{name} is set, but the algorithm {config.algorithm} does not use it.")
+        if name == "width" and not takes(model, name):
+            raise TrucError(f"width is set, but the model {config.model} takes no such argument.")
+    if config.opponent is not None and issubclass(algorithm, PpoWithExploiters):
+        raise TrucError(f"{config.algorithm} is self-play. Train against an opponent with ppo.")

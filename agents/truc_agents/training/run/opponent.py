@@ -1,0 +1,84 @@
+"""A frozen opponent that stays the same, however much later a run resumes, and from where.
+
+A run's folder gets a copy of an opponent that is a network. Its checkpoints note where any other
+was found, and what it does at some fixed views.
+"""
+
+import logging
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from truc_agents.policies.checkpoint import Checkpoint
+from truc_agents.policies.loading import Agent, checkpoint_of, load_with
+from truc_agents.policies.tabular import TabularPolicy
+from truc_agents.training.probes import probe_views
+from truc_agents.training.run.settings import Config
+from truc_env.engine.state import Array
+from truc_env.errors import TrucError
+from truc_env.policy import Policy, ask
+from truc_env.rules import Rules
+
+COPY = "opponent.safetensors"
+_PROBES = 256
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Opponent:
+    policy: Policy
+    answers: Array | None  # None if they vary from call to call, and so cannot tell who it is
+
+    @classmethod
+    def meet(cls, policy: Policy, rules: Rules) -> "Opponent":
+        views = probe_views(rules, _PROBES)
+        first, again = ask(policy, views), ask(policy, views)
+        return cls(policy, first if _alike(first, again) else None)
+
+    def copy_into(self, folder: Path) -> None:
+        checkpoint = checkpoint_of(self.policy)
+        if checkpoint is not None:
+            checkpoint.write(folder / COPY)
+
+    def noted_in(self, checkpoint: Checkpoint) -> Checkpoint:
+        tensors = {} if self.answers is None else {"opponent": self.answers}
+        tabular = isinstance(self.policy, TabularPolicy)
+        folder = os.fspath(self.policy.folder.absolute()) if tabular else None  # type: ignore[attr-defined]
+        training = {**checkpoint.training, "opponent_folder": folder}
+        return replace(checkpoint, tensors={**checkpoint.tensors, **tensors}, training=training)
+
+
+def recall(
+    folder: Path, resumed: Checkpoint, config: Config, given: Agent | None, model: Any
+) -> Opponent:
+    """The opponent of a run that has begun. `given` is one that the user has named again."""
+    assert config.opponent is not None
+    source: Agent = config.opponent if given is None else given
+    if isinstance(source, str | os.PathLike):
+        noted = resumed.training.get("opponent_folder")
+        kept = (path for path in (folder / COPY, noted) if path and Path(path).exists())
+        source = next(kept, source)
+    try:
+        opponent = Opponent.meet(load_with(source, config.rules, model), config.rules)
+    except TrucError as error:
+        raise TrucError(
+            f"cannot resume {folder} without its opponent, {config.opponent}: {error}"
+        ) from None
+    if resumed.version == 1:
+        log.warning("%s is too old to tell if %s is still the same.", folder, config.opponent)
+    elif "opponent" in resumed.tensors and not _alike(
+        opponent.answers, resumed.tensors["opponent"]
+    ):
+        raise TrucError(
+            f"cannot resume {folder}: {config.opponent} no longer plays as it did when the run "
+            "began. To train on against the new one, begin another run with --start-from."
+        )
+    return opponent
+
+
+def _alike(first: Array | None, second: Array) -> bool:
+    return first is not None and bool(np.allclose(first, second, atol=1e-4))

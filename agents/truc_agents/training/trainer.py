@@ -1,0 +1,131 @@
+"""What every algorithm is given: networks, optimisers, hands to learn from, and gradients."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from truc_agents.machine import R, T
+from truc_agents.policies.slots import output_count
+from truc_agents.training.batch import Batch
+from truc_agents.training.experience import Experience
+from truc_agents.training.hooks import ExtraLoss, Scalars
+from truc_agents.training.networks.accelerator import Runner
+from truc_agents.training.networks.mlp import Mlp
+from truc_agents.training.networks.policy import frozen
+from truc_agents.training.soap import Soap
+
+Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
+
+
+class Trainer:
+    """It shares the work between threads and ranks, so that an algorithm need not.
+
+    `config` has the settings, and `clock` the run's `decisions`, `updates` and `seconds` so far.
+    """
+
+    def __init__(
+        self,
+        experience: Experience,
+        build_network: Callable[[], nn.Module],
+        extra_loss: ExtraLoss | None,
+    ) -> None:
+        self.config, self.clock = experience.config, experience.clock
+        self.device = experience.runner.device
+        self._experience, self._workers = experience, experience.workers
+        self._build_network, self._extra_loss = build_network, extra_loss
+        self._critic_bounds = experience.encoder.critic_bounds
+        self._critic_runner = Runner(self._critic_bounds, self.device, self.config.sparse)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """A generator that is seeded anew for each update, and is the same on every rank."""
+        return self._experience.rng
+
+    @property
+    def progress(self) -> float:
+        """The share of the run that is done."""
+        return self.config.progress(self.clock.decisions, self.clock.seconds)
+
+    def network(self) -> nn.Module:
+        """A new network of the run's model, with the weights of `start_from` if there is one."""
+        return self._build_network().to(self.device)
+
+    def critic(self) -> nn.Module:
+        """A new MLP for `values`. It sees all the cards, and has an output for each slot."""
+        rules, network = self.config.rules, self.config.network
+        inputs, outputs = self._critic_bounds.shape[1], output_count(rules)
+        return Mlp(inputs, outputs, rules, network.critic_width, network.depth).to(self.device)
+
+    def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
+        """The run's optimiser, at its first learning rate."""
+        parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        if self.config.optimiser == "adam":
+            return torch.optim.AdamW(parameters, self.config.ppo.learning_rate, betas=(0.9, 0.99))
+        return Soap(parameters, self.config.ppo.learning_rate)
+
+    def logits(self, network: nn.Module, batch: Batch) -> Tensor:
+        """`network(batch.observations)`, by the sparse kernels if they compute the same."""
+        return self._experience.runner(network, batch._columns.rows)
+
+    def values(self, critic: nn.Module, batch: Batch) -> Tensor:
+        """float32[n, outputs]: the critic's value of each slot."""
+        return self._critic_runner(critic, batch._columns.rows)
+
+    def extra_loss(self, batch: Batch, logits: Tensor) -> Tensor:
+        """The user's term for the loss, or zero."""
+        return logits.new_zeros(()) if self._extra_loss is None else self._extra_loss(batch, logits)
+
+    def play(
+        self, network: nn.Module, against: nn.Module | None = None, share: float = 1.0
+    ) -> Batch:
+        """A network's decisions in a `share` of the update's hands.
+
+        It plays the network `against`, or else the run's `opponent`, or else itself.
+        """
+        experience, rules = self._experience, self.config.rules
+        opponent = experience.opponent if against is None else frozen(against, rules)
+        return experience.play([network], opponent, share)[0][0]
+
+    def play_both(
+        self, first: nn.Module, second: nn.Module, share: float = 1.0
+    ) -> tuple[Batch, Batch, float]:
+        """Both networks' decisions in hands against each other, and the first's mean reward."""
+        (ours, theirs), reward = self._experience.play([first, second], None, share)
+        return ours, theirs, reward
+
+    def backward(self, loss: Loss, batch: Batch, *networks: nn.Module) -> Scalars:
+        """Set each `grad` of the networks to the gradient of a loss, over all threads and ranks.
+
+        `loss(part)` gives its mean over a part of the batch, and a dict of means to measure. The
+        result is that dict, for the whole batch.
+        """
+        parameters = [p for each in networks for p in each.parameters() if p.requires_grad]
+        names: list[str] = []
+
+        def summed(part: Batch) -> Tensor:
+            mean, measures = loss(part)
+            names[:] = measures
+            gradients = torch.autograd.grad(mean, parameters, materialize_grads=True)
+            means = [mean.new_ones(()), mean, *measures.values(), *gradients]
+            sums = torch.cat([each.detach().ravel() for each in means]) * len(part)
+            return sums if len(part) else sums.nan_to_num()
+
+        for network in networks:
+            network.train()
+        parts = self._workers.map(summed, batch.split(self._workers.count))
+        for network in networks:
+            network.eval()
+        sums = self._experience.ranks.sum(sum(parts[1:], parts[0]))
+        if not sums.sum().isfinite():
+            raise FloatingPointError("the loss")
+        sizes = [2, len(names), *(parameter.numel() for parameter in parameters)]
+        _, measures, *gradients = (sums / sums[0].clamp_min(1)).split(sizes)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.grad = gradient.view_as(parameter)
+        return dict(zip(names, measures.tolist(), strict=True))
+
+    def map(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
+        """Like `map`, on the run's threads."""
+        return self._workers.map(work, jobs)
