@@ -3,26 +3,10 @@
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import may_hide, verdict
 from truc_env.engine.state import TIE, Array, Ruleset, View
+from truc_env.engine.unseen import count_unseen
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 
 _LIKELY_TO_HOLD = 0.7  # the share of the unseen cards that a strong card beats
-
-
-@compiled
-def count_unseen(rules: Ruleset, view: View, unseen: Array) -> int:
-    """How many cards of each kind the viewer has not seen, and their total."""
-    total = 0
-    for kind in range(rules.kinds):
-        unseen[kind] = rules.copies[max(view.turned, 0), kind]
-    for place in range(HAND):
-        for kind in (view.hand[place], view.partner[place]):
-            unseen[max(kind, 0)] -= kind != NONE
-        for seat in range(rules.players):
-            kind = view.played[place, seat]
-            unseen[max(kind, 0)] -= kind != NONE
-    for kind in range(rules.kinds):
-        total += unseen[kind]
-    return total
 
 
 @compiled

@@ -8,12 +8,13 @@ players all the ways are counted. With four, some are sampled, always the same f
 import numpy as np
 
 from truc_agents.machine import parallel_map
-from truc_agents.policies.heuristics import count_unseen
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.match import draw
 from truc_env.engine.moves import advance, around, play
 from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Table, View, ruleset
+from truc_env.engine.unseen import count_unseen
 from truc_env.engine.views import follow_view
+from truc_env.errors import TrucError, check_int
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, MAX_DECK, MAX_PLAYERS, NONE
 from truc_env.views import Views
@@ -25,7 +26,17 @@ _CHUNK = 512
 
 
 def strength(views: Views, samples: int = SAMPLES, threads: int = 1) -> Array:
-    """float[n]: the strength at each view of a seat that is to move."""
+    """float[n]: for each view, the chance that the seat's side wins the cards, from 0 to 1.
+
+    The seat must be the one to move. `samples` is the number of deals tried in a game of teams.
+
+    >>> from truc_env import Game
+    >>> strength(Game(dealer=1, hands=[["3o", "3c", "3b"], ["2e", "2b", "7o"]]).view()).tolist()
+    [1.0]
+    """
+    if not isinstance(views, Views) or views.waiting.any():
+        raise TrucError("strength takes the Views of seats that are to move, such as game.view().")
+    samples, threads = check_int("samples", samples, 1), check_int("threads", threads, 1)
     return _weigh(views, samples, threads, by_card=False)[:, HAND]
 
 

@@ -38,6 +38,7 @@ class TorchPolicy(NetworkPolicy):
     def __init__(self, rules: Rules, network: nn.Module, sharpen: float = 1.0) -> None:
         super().__init__(rules)
         self.network, self._sharpen = network, sharpen
+        self.model: Any = None  # the class or the name that its checkpoint was opened with
 
     @classmethod
     def of(cls, checkpoint: Checkpoint, models: Sequence[Any], name: str) -> "TorchPolicy":
@@ -50,7 +51,7 @@ class TorchPolicy(NetworkPolicy):
                 reasons.append(f"with the model {code_name(model)}, {reason}")
                 continue
             policy = cls(checkpoint.rules, network, stored.sharpen)
-            policy.checkpoint = checkpoint.agent()
+            policy.checkpoint, policy.model = checkpoint.agent(), model
             return policy
         raise TrucError(f"{name} was trained as {stored.name}, and {'; '.join(reasons)}.")
 
