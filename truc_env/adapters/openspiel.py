@@ -11,7 +11,7 @@ import numpy as np
 import pyspiel
 
 from truc_env.engine import arrays, match
-from truc_env.engine.moves import LEGAL
+from truc_env.engine.legality import LEGAL
 from truc_env.engine.state import MAX_MOVES, VIEW, Array, new_tables, ruleset
 from truc_env.errors import IllegalMove, TrucError
 from truc_env.render.text import describe

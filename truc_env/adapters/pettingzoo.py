@@ -7,8 +7,8 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from truc_env.adapters import spaces
-from truc_env.engine import match
-from truc_env.engine.moves import LEGAL
+from truc_env.engine import arrays, match
+from truc_env.engine.legality import LEGAL
 from truc_env.engine.state import VIEW, Array
 from truc_env.errors import TrucError, check_choice, quoted
 from truc_env.files import PathLike
@@ -140,7 +140,9 @@ class TrucEnv(AECEnv):
             return
         action = check_action(action)
         illegal = (
-            self._folds_illegal and 0 <= action < self._actions and game._refusal(action) != LEGAL
+            self._folds_illegal
+            and 0 <= action < self._actions
+            and arrays.refusal(game._tables.ruleset, game._tables.state, 0, action) != LEGAL
         )
         reward = game._act(FOLD if illegal else action)
         self._cumulative_rewards[agent] = 0.0

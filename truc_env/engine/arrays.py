@@ -1,6 +1,6 @@
 """The kernel's entry points from Python: each applies it to some `rows` of an array of tables."""
 
-from truc_env.engine import match, moves, views
+from truc_env.engine import legality, match, moves, views
 from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import Array
 from truc_env.rules.constants import NONE
@@ -40,13 +40,19 @@ def stack_decks(tables: Array, rows: Array, placed: Array) -> None:
 
 @compiled
 def refusal(ruleset: Array, tables: Array, row: int, action: int) -> int:
-    return moves.refusal(ruleset[0], tables[row], action)
+    return legality.refusal(ruleset[0], tables[row], action)
+
+
+@compiled
+def move_refusal(ruleset: Array, tables: Array, move: int, holds_card: bool) -> int:
+    """At a single table."""
+    return legality.move_refusal(ruleset[0], tables[0], move, holds_card)
 
 
 @compiled
 def first_illegal(ruleset: Array, tables: Array, rows: Array, actions: Array) -> int:
     for i, row in enumerate(rows):
-        if moves.refusal(ruleset[0], tables[row], actions[i]) != moves.LEGAL:
+        if legality.refusal(ruleset[0], tables[row], actions[i]) != legality.LEGAL:
             return i
     return NONE
 
@@ -63,7 +69,7 @@ def play_one(ruleset: Array, tables: Array, row: int, action: int, episode: int)
 def try_one(ruleset: Array, tables: Array, action: int, episode: int) -> tuple[int, int, int]:
     """`play_one` at a single table, and then the seat to move. The status is NONE if refused."""
     status, reward = NONE, 0
-    if moves.refusal(ruleset[0], tables[0], action) == moves.LEGAL:
+    if legality.refusal(ruleset[0], tables[0], action) == legality.LEGAL:
         status, reward = play_one(ruleset, tables, 0, action, episode)
     return status, reward, tables[0].seat
 
@@ -98,7 +104,7 @@ def look(ruleset: Array, tables: Array, rows: Array, seats: Array, out: Array) -
 @compiled
 def write_masks(ruleset: Array, records: Array, masks: Array) -> None:
     for i in range(len(records)):
-        views.write_mask(ruleset[0], records[i], masks[i])
+        legality.write_mask(ruleset[0], records[i], masks[i])
 
 
 @compiled

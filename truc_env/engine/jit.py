@@ -3,13 +3,16 @@
 import functools
 import hashlib
 import inspect
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import config
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -37,6 +40,25 @@ def _fingerprint(sources: frozenset[Path]) -> str:
     return digest.hexdigest()[:8]
 
 
+class _Cache(FunctionCache):
+    """Numba's cache, where a file that cannot be read or written only costs a compilation."""
+
+    _DAMAGE = (EOFError, pickle.UnpicklingError, OSError)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(*self._DAMAGE):
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(*self._DAMAGE):
+            try:
+                super().save_overload(sig, data)
+            except (EOFError, pickle.UnpicklingError):  # saving reads the index first
+                self.flush()
+                super().save_overload(sig, data)
+
+
 def compiled_with(**options: Any) -> Callable[[F], F]:
     """Compile with Numba, cached and free of the GIL.
 
@@ -46,11 +68,10 @@ def compiled_with(**options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         function.__qualname__ += "_" + _fingerprint(_sources(function))
-        settings = {"nogil": True, "error_model": "numpy", **options}
-        try:
-            return cast(F, numba.njit(cache=True, **settings)(function))
-        except RuntimeError:  # no folder can hold a cache, not even the user's own
-            return cast(F, numba.njit(**settings)(function))
+        dispatcher: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+        with suppress(RuntimeError):  # no folder can hold a cache, not even the user's own
+            dispatcher._cache = _Cache(function)  # what `cache=True` does, with our class
+        return cast(F, dispatcher)
 
     return decorate
 

@@ -1,4 +1,4 @@
-"""One hand: which moves are legal, and what each does."""
+"""One hand: how it opens, what each legal move does, and who wins it."""
 
 from truc_env.engine.jit import inlined
 from truc_env.engine.state import (
@@ -11,32 +11,6 @@ from truc_env.engine.state import (
     Table,
 )
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
-
-(
-    LEGAL,
-    HAND_IS_OVER,
-    NO_SUCH_ACTION,
-    NOTHING_TO_ACCEPT,
-    RAISE_ON_BRINK,
-    RAISE_PAST_TOP,
-    RAISED_LAST,
-    NO_RERAISE,
-    MUST_ANSWER,
-    TOO_EARLY_TO_HIDE,
-    NOT_HELD,
-) = range(11)
-REASONS = {
-    HAND_IS_OVER: "the hand is over",
-    NO_SUCH_ACTION: "there is no such action",
-    NOTHING_TO_ACCEPT: "no raise waits for an answer",
-    RAISE_ON_BRINK: "nobody raises while a side is on the brink",
-    RAISE_PAST_TOP: "there is no higher stake",
-    RAISED_LAST: "its side made the last raise",
-    NO_RERAISE: "these rules have no raise in answer to a raise",
-    MUST_ANSWER: "it must accept or fold first",
-    TOO_EARLY_TO_HIDE: "no card is played face down in the first trick",
-    NOT_HELD: "it holds no such card",
-}
 
 
 @inlined
@@ -89,31 +63,6 @@ def sees_partner(rules: Ruleset, table: Table, side: int) -> bool:
 
 
 @inlined
-def _bars_to_raising(rules: Ruleset, table: Table, side: int) -> tuple[bool, bool, bool, bool]:
-    """Sides take turns to raise, up to the last stake. These follow RAISE_ON_BRINK in order."""
-    return (
-        table.on_brink[0] | table.on_brink[1] != 0,
-        table.offered == rules.top_level,
-        table.last_raiser == side,
-        (table.asked == ANSWER_RAISE) & (not rules.reraise),
-    )
-
-
-@inlined
-def may_raise(rules: Ruleset, table: Table, side: int) -> bool:
-    on_brink, past_top, raised_last, no_reraise = _bars_to_raising(rules, table, side)
-    return not (on_brink | past_top | raised_last | no_reraise)
-
-
-@inlined
-def raise_refusal(rules: Ruleset, table: Table, side: int) -> int:
-    for number, barred in enumerate(_bars_to_raising(rules, table, side)):
-        if barred:
-            return RAISE_ON_BRINK + number
-    return LEGAL
-
-
-@inlined
 def may_hide(rules: Ruleset, trick: int) -> bool:
     return rules.face_down and trick > 0
 
@@ -126,29 +75,6 @@ def is_face_down(rules: Ruleset, action: int) -> bool:
 @inlined
 def kind_played(rules: Ruleset, action: int) -> int:
     return action - FIRST_CARD - (rules.kinds if is_face_down(rules, action) else 0)
-
-
-@inlined
-def refusal(rules: Ruleset, table: Table, action: int) -> int:
-    """Why the seat to move may not take this action, or LEGAL."""
-    if table.seat == NONE:
-        return HAND_IS_OVER
-    if not 0 <= action < rules.actions:
-        return NO_SUCH_ACTION
-    if action == FOLD:
-        return LEGAL
-    if action == ACCEPT:
-        return NOTHING_TO_ACCEPT if table.asked == ON_TURN else LEGAL
-    if action == RAISE:
-        return raise_refusal(rules, table, table.seat & 1)
-    if table.asked != ON_TURN:
-        return MUST_ANSWER
-    if is_face_down(rules, action) and not may_hide(rules, table.trick):
-        return TOO_EARLY_TO_HIDE
-    held = False
-    for place in range(HAND):
-        held |= table.held[table.seat, place] == kind_played(rules, action)
-    return LEGAL if held else NOT_HELD
 
 
 @inlined

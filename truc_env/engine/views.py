@@ -3,15 +3,9 @@
 import numpy as np
 
 from truc_env.engine.jit import inlined
-from truc_env.engine.moves import (
-    advance,
-    around,
-    may_hide,
-    may_raise,
-    open_hand,
-    sees_partner,
-)
-from truc_env.engine.state import EQUAL, MAX_RAISES, ON_TURN, TIE, Array, Ruleset, Table, View
+from truc_env.engine.legality import may_raise
+from truc_env.engine.moves import advance, around, open_hand, sees_partner
+from truc_env.engine.state import EQUAL, MAX_RAISES, ON_TURN, TIE, Ruleset, Table, View
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
 
 
@@ -89,20 +83,6 @@ def compare_hand(view: View) -> None:
         kind = view.hand[place]
         order = EQUAL + int(kind > best) - int(kind < best)
         view.against_best[place] = NONE if (kind == NONE) | leading else order
-
-
-@inlined
-def write_mask(rules: Ruleset, view: View, mask: Array) -> None:
-    """Mark the viewer's legal actions in a row of zeros."""
-    if view.waiting:
-        return
-    on_turn = view.asked == ON_TURN
-    for place in range(HAND):
-        kind = max(view.hand[place], view.hand[0])  # an empty place repeats the first: no branch
-        mask[np.uint8(FIRST_CARD + kind)] = on_turn
-        if may_hide(rules, view.trick):
-            mask[np.uint8(FIRST_CARD + rules.kinds + kind)] = on_turn
-    mask[FOLD], mask[ACCEPT], mask[RAISE] = 1, not on_turn, view.may_raise
 
 
 @inlined

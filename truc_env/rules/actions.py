@@ -31,10 +31,15 @@ def action_names(rules: Rules, turned: int = NONE) -> list[str]:
     return [*CALLS, *cards, *(hidden if rules.face_down else ())]
 
 
+def card_move(card: str, face_down: bool) -> str:
+    """The name of the move that plays a card."""
+    return DOWN + card if face_down else card
+
+
 def card_action(rules: Rules, turned: int, card: int, face_down: bool) -> int:
     """The action that plays a card."""
-    kind = card_kinds(rules, turned)[card]
-    return FIRST_CARD + kind + face_down * kind_count(rules)
+    first = FIRST_CARD + kind_count(rules) if face_down else FIRST_CARD
+    return first + card_kinds(rules, turned)[card]
 
 
 def parse_move(rules: Rules, turned: int, text: str) -> tuple[int, int]:

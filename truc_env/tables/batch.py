@@ -9,8 +9,9 @@ import numpy as np
 from truc_env.engine import match
 from truc_env.engine.arrays import play_one
 from truc_env.engine.jit import compiled
+from truc_env.engine.legality import write_mask
 from truc_env.engine.state import VIEW, Array
-from truc_env.engine.views import look, write_mask
+from truc_env.engine.views import look
 from truc_env.errors import TrucError, check_int
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import Tables, check_actions, episode_code, table_seeds

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from truc_env.engine import arrays, match
-from truc_env.engine.moves import NOT_HELD, REASONS
+from truc_env.engine.legality import FACE_DOWN, FACE_UP, LEGAL, REASONS
 from truc_env.engine.state import TABLE
 from truc_env.errors import IllegalMove, TrucError, check_int
 from truc_env.files import PathLike, append_json
 from truc_env.render.text import describe
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.actions import CALLS, DOWN, card_action, check_action, parse_move, seat_name
+from truc_env.rules.actions import CALLS, check_action, parse_move, seat_name
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import action_count
+from truc_env.rules.kinds import action_count, kind_count
 from truc_env.tables.refusals import illegal_action, legal_actions
 from truc_env.tables.tables import Tables, episode_code, table_seeds
 from truc_env.views import Views
@@ -131,17 +131,12 @@ class Game:
         return legal_actions(self.rules, self._tables.state, 0)
 
     def legal_moves(self) -> list[str]:
-        return list(self.move_actions())
+        return self.hand.legal_moves
 
     def move_actions(self) -> dict[str, int]:
         """Each legal move's action. Cards of one kind have the same."""
-        legal, hand = self.legal_actions(), self.hand
-        moves = dict(zip(CALLS, range(FIRST_CARD), strict=True))
-        for down in (False, True):
-            for name in [] if hand.seat is None else hand.held[hand.seat]:
-                card = self.rules.card(name)
-                moves[DOWN * down + name] = card_action(self.rules, hand.turned_rank, card, down)
-        return {move: action for move, action in moves.items() if action in legal}
+        hand = self.hand
+        return {m: parse_move(self.rules, hand.turned_rank, m)[0] for m in hand.legal_moves}
 
     def play(self, move: str | int) -> None:
         """Make a move: a card, `down:` and a card, `raise`, `accept`, `fold`, or an action."""
@@ -156,31 +151,27 @@ class Game:
                 self._chosen[int(state["moves"][0])] = card
         self._act(action)
 
-    def _check_move(self, move: str, action: int, card: int) -> None:
-        seat = self._seat
-        reason = REASONS.get(self._refusal(action))
-        if action >= self._actions:
-            reason = "these rules have no face-down cards"
-        elif card != NONE and not reason and not self._holds(seat, card):
-            reason = REASONS[NOT_HELD]
-        if reason:
-            attempt = CALLS[action] if card == NONE else f"play {move.strip()}"
+    def _check_move(self, name: str, action: int, card: int) -> None:
+        tables, move = self._tables, action
+        if card != NONE:
+            move = FACE_UP if action < FIRST_CARD + kind_count(self.rules) else FACE_DOWN
+        holds = card != NONE and self._holds(self._seat, card)
+        reason = arrays.move_refusal(tables.ruleset, tables.state, move, holds)
+        if reason != LEGAL:
+            attempt = CALLS[action] if card == NONE else f"play {name.strip()}"
             legal = ", ".join(self.legal_moves())
             raise IllegalMove(
-                f"{seat_name(seat)} cannot {attempt}: {reason}. Legal moves: {legal}."
+                f"{seat_name(self._seat)} cannot {attempt}: {REASONS[reason]}. "
+                f"Legal moves: {legal}."
             )
 
     def _holds(self, seat: int, card: int) -> bool:
-        """Whether the seat holds this very card, given that it holds one of its kind."""
+        """Whether the seat holds this very card. The kernel knows only kinds."""
         table = self._tables.state[0]
         if len(self._chosen) < table["trick"] * self.rules.players + table["position"]:
             return self.rules.card_name(card) in self.hand.held[seat]  # some were played by kind
         dealt = table["deck"][HAND * seat : HAND * (seat + 1)].tolist()
         return card in dealt and card not in self._chosen.values()
-
-    def _refusal(self, action: int) -> int:
-        known = action if 0 <= action < self._actions else NONE
-        return arrays.refusal(self._tables.ruleset, self._tables.state, 0, known)
 
     def _act(self, action: int) -> int:
         """Take an action, and give side 0's reward."""

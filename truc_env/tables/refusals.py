@@ -1,7 +1,7 @@
 """Which actions the engine allows at a table, and the error for one that it refuses."""
 
 from truc_env.engine import arrays
-from truc_env.engine.moves import LEGAL, REASONS
+from truc_env.engine.legality import LEGAL, REASONS
 from truc_env.engine.state import Array, ruleset
 from truc_env.errors import IllegalMove
 from truc_env.rules import Rules

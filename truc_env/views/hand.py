@@ -1,13 +1,14 @@
-"""One hand with its real cards, as people read it: for records, text and pictures."""
+"""One hand with its real cards, as people read it: for records and seat views."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from truc_env.engine import moves
+from truc_env.engine.legality import FACE_DOWN, FACE_UP, table_allows
 from truc_env.engine.state import ON_TURN, TIE, Table, ruleset
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, DOWN, card_action
+from truc_env.rules.actions import CALLS, card_action, card_move
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import kind_count
 
@@ -53,6 +54,15 @@ class Hand:
         self.held = [
             [rules.card_name(card) for card in sorted(cards, key=self._action)] for cards in dealt
         ]
+        self.legal_moves = [] if self.seat is None else self._legal_moves(table, self.seat)
+
+    def _legal_moves(self, table: Table, seat: int) -> list[str]:
+        compiled = ruleset(self.rules)[0]
+        names = [name for call, name in enumerate(CALLS) if table_allows(compiled, table, call)]
+        for move in (FACE_UP, FACE_DOWN):
+            if table_allows(compiled, table, move):
+                names += [card_move(card, move == FACE_DOWN) for card in self.held[seat]]
+        return names
 
     def _action(self, card: int, face_down: bool = False) -> int:
         return card_action(self.rules, self.turned_rank, card, face_down)
@@ -70,7 +80,7 @@ class Hand:
             if not self.tricks or len(self.tricks[-1]) == self.rules.players:
                 self.tricks.append([])
             self.tricks[-1].append(Laid(seat, self.rules.card_name(card), down))
-            self.moves.append((seat, DOWN * down + self.rules.card_name(card)))
+            self.moves.append((seat, card_move(self.rules.card_name(card), down)))
 
     def shows(self, viewer: int | None, seat: int) -> bool:
         """Whether `viewer` knows the held and face-down cards of `seat`. None sees all."""

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_env.engine.jit import compiled, inlined
+from truc_env.engine.legality import write_mask
 from truc_env.engine.state import VIEW, Array
-from truc_env.engine.views import look, write_mask
+from truc_env.engine.views import look
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
 from truc_env.rules.constants import HAND

@@ -4,10 +4,11 @@ import numpy as np
 
 from truc_agents.solver.stored import Score
 from truc_env.engine.jit import compiled
-from truc_env.engine.moves import LEGAL, may_hide, open_hand, refusal
-from truc_env.engine.state import MAX_MOVES, ON_TURN, TABLE, Array, Ruleset, Table, ruleset
+from truc_env.engine.legality import FACE_DOWN, FACE_UP, table_allows
+from truc_env.engine.moves import is_face_down, open_hand
+from truc_env.engine.state import MAX_MOVES, TABLE, Array, Ruleset, Table, ruleset
 from truc_env.rules import Rules
-from truc_env.rules.constants import FIRST_CARD, FOLD, HAND, NONE
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE
 
 MAX_DEPTH = MAX_MOVES + 2
 
@@ -26,25 +27,25 @@ def offered_calls(rules: Ruleset, table: Table, idle_folds: bool) -> int:
     """A bit for each legal call. Without `idle_folds`, a seat folds only in answer."""
     calls = 0
     for call in range(FIRST_CARD):
-        idle = call == FOLD and table.asked == ON_TURN
-        if refusal(rules, table, call) == LEGAL and (idle_folds or not idle):
+        idle = call == FOLD and not table_allows(rules, table, ACCEPT)
+        if table_allows(rules, table, call) and (idle_folds or not idle):
             calls |= 1 << call
     return calls
 
 
 @compiled
-def may_follow(rules: Ruleset, table: Table, calls: int, label: int) -> bool:
-    """Whether an onlooker can see this move next: a call, a face-up kind, or `rules.actions`."""
-    if label < FIRST_CARD:
-        return calls >> label & 1 == 1
-    if table.asked != ON_TURN:
+def may_follow(rules: Ruleset, table: Table, calls: int, action: int) -> bool:
+    """Whether an onlooker can see this action next. `rules.actions` is any face-down card."""
+    if action < FIRST_CARD:
+        return calls >> action & 1 == 1
+    if is_face_down(rules, action):
+        return action == rules.actions and table_allows(rules, table, FACE_DOWN)
+    if not table_allows(rules, table, FACE_UP):
         return False
-    if label >= FIRST_CARD + rules.kinds:
-        return label == rules.actions and may_hide(rules, table.trick)
-    left = rules.copies[0, label - FIRST_CARD]
+    left = rules.copies[0, action - FIRST_CARD]
     for trick in range(table.trick + 1):
         for seat in range(rules.players):
-            left -= table.played[trick, seat] == label - FIRST_CARD
+            left -= table.played[trick, seat] == action - FIRST_CARD
     return left > 0
 
 
@@ -60,8 +61,11 @@ def cards_of(table: Table, seat: int) -> tuple[int, int]:
 
 @compiled
 def slot_count(rules: Ruleset, table: Table, calls: int) -> int:
-    cards = (HAND - table.trick) * (1 + may_hide(rules, table.trick)) * (table.asked == ON_TURN)
-    return calls_before(calls, FIRST_CARD) + cards
+    count = calls_before(calls, FIRST_CARD)
+    for move in (FACE_UP, FACE_DOWN):
+        if table_allows(rules, table, move):
+            count += HAND - table.trick
+    return count
 
 
 @compiled
@@ -74,4 +78,4 @@ def calls_before(calls: int, action: int) -> int:
 @compiled
 def plays_last_card(rules: Ruleset, table: Table) -> bool:
     last = table.trick == HAND - 1 and table.position == rules.players - 1
-    return last and table.asked == ON_TURN
+    return last and table_allows(rules, table, FACE_UP)

@@ -1,0 +1,137 @@
+"""Which moves are legal, and why the others are not. Masks, slots and the solver all ask here.
+
+A *move* in this file is FOLD, ACCEPT, RAISE, FACE_UP or FACE_DOWN: an action without its card.
+Whether one is allowed is public, so an onlooker can ask as well as the seat itself.
+"""
+
+import numpy as np
+
+from truc_env.engine.jit import inlined
+from truc_env.engine.moves import is_face_down, kind_played, may_hide
+from truc_env.engine.state import ANSWER_RAISE, ON_TURN, Array, Ruleset, Table, View
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
+
+FACE_UP, FACE_DOWN = FIRST_CARD, FIRST_CARD + 1
+
+(
+    LEGAL,
+    HAND_IS_OVER,
+    NO_SUCH_ACTION,
+    NOTHING_TO_ACCEPT,
+    RAISE_ON_BRINK,
+    RAISE_PAST_TOP,
+    RAISED_LAST,
+    NO_RERAISE,
+    MUST_ANSWER,
+    NO_FACE_DOWN,
+    TOO_EARLY_TO_HIDE,
+    NOT_HELD,
+) = range(12)
+REASONS = {
+    HAND_IS_OVER: "the hand is over",
+    NO_SUCH_ACTION: "there is no such action",
+    NOTHING_TO_ACCEPT: "no raise waits for an answer",
+    RAISE_ON_BRINK: "nobody raises while a side is on the brink",
+    RAISE_PAST_TOP: "there is no higher stake",
+    RAISED_LAST: "its side made the last raise",
+    NO_RERAISE: "these rules have no raise in answer to a raise",
+    MUST_ANSWER: "it must accept or fold first",
+    NO_FACE_DOWN: "these rules have no face-down cards",
+    TOO_EARLY_TO_HIDE: "no card is played face down in the first trick",
+    NOT_HELD: "it holds no such card",
+}
+
+
+@inlined
+def _bars_to_raising(rules: Ruleset, table: Table, side: int) -> tuple[bool, bool, bool, bool]:
+    """Sides take turns to raise, up to the last stake. These follow RAISE_ON_BRINK in order."""
+    return (
+        table.on_brink[0] | table.on_brink[1] != 0,
+        table.offered == rules.top_level,
+        table.last_raiser == side,
+        (table.asked == ANSWER_RAISE) & (not rules.reraise),
+    )
+
+
+@inlined
+def may_raise(rules: Ruleset, table: Table, side: int) -> bool:
+    on_brink, past_top, raised_last, no_reraise = _bars_to_raising(rules, table, side)
+    return not (on_brink | past_top | raised_last | no_reraise)
+
+
+@inlined
+def _raise_refusal(rules: Ruleset, table: Table) -> int:
+    for number, barred in enumerate(_bars_to_raising(rules, table, table.seat & 1)):
+        if barred:
+            return RAISE_ON_BRINK + number
+    return LEGAL
+
+
+@inlined
+def _turn_refusal(rules: Ruleset, asked: int, trick: int, move: int) -> int:
+    """A seat may always fold. It accepts only when it is asked to, and else it plays a card."""
+    if move == FOLD:
+        return LEGAL
+    if move == ACCEPT:
+        return NOTHING_TO_ACCEPT if asked == ON_TURN else LEGAL
+    if move == FACE_DOWN and not may_hide(rules, trick):
+        return TOO_EARLY_TO_HIDE if rules.face_down else NO_FACE_DOWN
+    return LEGAL if asked == ON_TURN else MUST_ANSWER
+
+
+@inlined
+def move_refusal(rules: Ruleset, table: Table, move: int, holds_card: bool) -> int:
+    """Why the seat to move may not make this move, or LEGAL."""
+    if table.seat == NONE:
+        return HAND_IS_OVER
+    if move == RAISE:
+        return _raise_refusal(rules, table)
+    reason = _turn_refusal(rules, table.asked, table.trick, move)
+    return NOT_HELD if reason == LEGAL and move >= FACE_UP and not holds_card else reason
+
+
+@inlined
+def move_of(rules: Ruleset, action: int) -> int:
+    return FACE_DOWN if is_face_down(rules, action) else min(action, FACE_UP)
+
+
+@inlined
+def refusal(rules: Ruleset, table: Table, action: int) -> int:
+    """Why the seat to move may not take this action, or LEGAL."""
+    if table.seat == NONE:
+        return HAND_IS_OVER
+    if not 0 <= action < rules.actions:
+        return NO_SUCH_ACTION
+    held = False
+    for place in range(HAND):
+        held |= table.held[table.seat, place] == kind_played(rules, action)
+    return move_refusal(rules, table, move_of(rules, action), held)
+
+
+@inlined
+def table_allows(rules: Ruleset, table: Table, move: int) -> bool:
+    """Whether the seat to move may make this move, with any card that it holds."""
+    return move_refusal(rules, table, move, True) == LEGAL
+
+
+@inlined
+def view_allows(rules: Ruleset, view: View, move: int) -> bool:
+    """The same for a viewer that is to move. Its view holds what `may_raise` said."""
+    if move == RAISE:
+        return view.may_raise != 0
+    return _turn_refusal(rules, view.asked, view.trick, move) == LEGAL
+
+
+@inlined
+def write_mask(rules: Ruleset, view: View, mask: Array) -> None:
+    """Mark the viewer's legal actions in a row of zeros."""
+    if view.waiting:
+        return
+    face_up, face_down = view_allows(rules, view, FACE_UP), view_allows(rules, view, FACE_DOWN)
+    for place in range(HAND):
+        kind = max(view.hand[place], view.hand[0])  # an empty place repeats the first: no branch
+        mask[np.uint8(FIRST_CARD + kind)] = face_up
+        if rules.face_down:
+            mask[np.uint8(FIRST_CARD + rules.kinds + kind)] = face_down
+    for call in range(FIRST_CARD):
+        mask[call] = view_allows(rules, view, call)
