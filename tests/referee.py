@@ -94,4 +94,4 @@ class Referee:
             self._score(decided[0])
 
     def _score(self, side):
-        self.points = [self.rules["stakes"][self.stake] * (side == each) for each in (0, 1)]
+        self.points = [self.rules["stakes"][self.stake] if side == each else 0 for each in (0, 1)]

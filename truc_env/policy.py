@@ -1,5 +1,6 @@
 """What a policy is, and how an action is drawn from one."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -53,9 +54,12 @@ def check_policy(policy: object, rules: Rules | None, name: str = "the agent") -
 
 
 def ask(policy: Policy, views: Views) -> Array:
-    """A policy's probabilities, checked, as a fresh float32 array whose rows sum to 1."""
-    mask = views.mask.copy()  # the policy may write to the one that it is given
-    answer = policy.probabilities(views)
+    """A policy's probabilities, checked, as a fresh float32 array whose rows sum to 1.
+
+    The policy gets a copy of the views, so nothing that it writes there reaches the caller.
+    """
+    mask = views.mask
+    answer = policy.probabilities(copy.copy(views))
     name = type(policy).__name__
     try:
         answer = answer.detach().cpu() if hasattr(answer, "detach") else answer
@@ -115,8 +119,13 @@ def _draw(table: Array, uniforms: Array, actions: Array) -> None:
 
 def sample(probabilities: Array, rng: np.random.Generator) -> Array:
     """An index from each row. One of probability 0 is never drawn, whatever the rounding."""
+    return sample_with(probabilities, rng.random(len(probabilities)))
+
+
+def sample_with(probabilities: Array, uniforms: Array) -> Array:
+    """`sample`, given a random number from 0 to 1 for each row."""
     actions = np.zeros(len(probabilities), np.int64)
-    _draw(probabilities, rng.random(len(probabilities)), actions)
+    _draw(probabilities, uniforms, actions)
     return actions
 
 

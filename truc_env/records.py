@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from truc_env.errors import TrucError, check_int, check_list, check_version, quoted
-from truc_env.files import PathLike, open_text, os_errors
+from truc_env.files import MAX_LINE, RECORD_KEYS, PathLike, open_text, os_errors
 from truc_env.rules import Rules
 from truc_env.rules.actions import seat_name
 from truc_env.rules.options import preset
@@ -15,9 +15,6 @@ from truc_env.tables.game import Game
 from truc_env.views.hand import RECORD_VERSION
 
 __all__ = ["Replay", "replay"]
-
-MAX_LINE = 1_000_000  # characters
-_REQUIRED = ("rules", "dealer", "hands", "moves", "points")
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ def parse(text: str) -> dict[str, Any]:
         raise TrucError("a record is a JSON object, and each has a line of its own.")
     record = {key.strip().lower(): value for key, value in record.items()}
     check_version("record", record.get("version", 1), RECORD_VERSION)
-    if missing := [key for key in _REQUIRED if record.get(key) is None]:
+    if missing := [key for key in RECORD_KEYS if record.get(key) is None]:
         raise TrucError(f'the record has no "{missing[0]}".')
     return record
 

@@ -1,5 +1,6 @@
 """The Gymnasium environments."""
 
-from truc_env.adapters.gymnasium import SeatEnv, SeatVectorEnv
+from truc_env.adapters.gymnasium import SeatEnv
+from truc_env.adapters.vector import SeatVectorEnv
 
 __all__ = ["SeatEnv", "SeatVectorEnv"]

@@ -126,11 +126,12 @@ def test_what_games_envs_and_duels_record_replays(truc, tmp_path, rng):
     assert truc("replay", path, "--json").json["agree"] == before + duel.json["hands"]
 
 
-def test_recording_never_spoils_another_kind_of_file(tmp_path):
-    (tmp_path / "notes").write_text("mine")
+@pytest.mark.parametrize("text", ["mine", '{\n "rules": {}\n}', '{"rules": 1, "hands": 2}', "[]"])
+def test_recording_never_spoils_another_kind_of_file(tmp_path, text):
+    (tmp_path / "notes").write_text(text)
     with pytest.raises(TrucError, match="not a UTF-8 file of records"):
         Game(record=tmp_path / "notes")
-    assert (tmp_path / "notes").read_text() == "mine"
+    assert (tmp_path / "notes").read_text() == text
 
 
 def test_a_hand_is_shown_and_animated_move_by_move(truc, tmp_path):

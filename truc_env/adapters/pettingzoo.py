@@ -12,11 +12,12 @@ from truc_env.engine.legality import LEGAL
 from truc_env.engine.state import VIEW, Array
 from truc_env.errors import TrucError, check_choice, quoted
 from truc_env.files import PathLike
-from truc_env.render import FPS, MODES, Renderer
+from truc_env.render import FPS, MODES, check_render_mode, check_render_seat, render
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import check_action, seat_name
 from truc_env.rules.constants import FOLD
 from truc_env.rules.kinds import action_count
+from truc_env.tables.copying import Independent
 from truc_env.tables.game import Game
 from truc_env.tables.tables import SETUP_OPTIONS, Tables, episode_code, table_seeds
 from truc_env.views.observation import as_bytes, layout, observe_one
@@ -24,7 +25,7 @@ from truc_env.views.observation import as_bytes, layout, observe_one
 __all__ = ["TrucEnv", "env", "raw_env"]
 
 
-class TrucEnv(AECEnv):
+class TrucEnv(Independent, AECEnv):
     """Truc for PettingZoo. docs/environment.md has the observations, actions and rewards."""
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -50,8 +51,8 @@ class TrucEnv(AECEnv):
         self.rules = Rules.load(rules, **options)
         self._episode = episode_code(episode, reward)
         self._folds_illegal = check_choice("on_illegal", on_illegal, ("raise", "fold")) == "fold"
-        self._renderer = Renderer(self.rules, render_mode, render_seat)
-        self.render_mode = self._renderer.mode
+        self.render_mode = check_render_mode(render_mode)
+        self.render_seat = check_render_seat(self.rules, render_seat)
         self._record = record
         self._layout = layout(self.rules)
         self._actions = action_count(self.rules)
@@ -60,6 +61,7 @@ class TrucEnv(AECEnv):
         self._seats = {seat_name(seat): seat for seat in range(self.rules.players)}
         self.possible_agents = list(self._seats)
         self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]  # so that `last` can ask for a reset
         self.observation_spaces = {name: spaces.masked(self.rules) for name in self._seats}
         self.action_spaces = {name: spaces.actions(self.rules) for name in self._seats}
         self.state_space = spaces.flat(self.rules, self.rules.players)
@@ -81,10 +83,17 @@ class TrucEnv(AECEnv):
         return self._game
 
     def observation_space(self, agent: str) -> Any:
+        self._seat_of(agent)
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Any:
+        self._seat_of(agent)
         return self.action_spaces[agent]
+
+    def _seat_of(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise TrucError(f"there is no agent {quoted(agent)}, only {', '.join(self._seats)}.")
+        return self._seats[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start an episode. `score`, `dealer`, `hands` and `turned` set up its first hand."""
@@ -93,7 +102,7 @@ class TrucEnv(AECEnv):
         else:
             seeds = self._seeds if self._game is None else self._game._tables.state["rng"]
         tables = Tables(self.rules, seeds, self._episode)
-        if options:
+        if options is not None:
             tables.set_up(tables.all, spaces.known_options(options, SETUP_OPTIONS))
         self._game = Game._at(tables, self._record)
         self.agents = list(self.possible_agents)
@@ -109,15 +118,13 @@ class TrucEnv(AECEnv):
 
     def observe(self, agent: str) -> dict[str, Array]:
         """A seat's observation and its mask, which is all zeros when it is not to move."""
-        if agent not in self._seats:
-            raise TrucError(f"there is no agent {quoted(agent)}, only {', '.join(self._seats)}.")
-        tables = self.game._tables
+        seat, tables = self._seat_of(agent), self.game._tables
         observation = np.empty((1, self._layout.size), np.float32)
         mask = np.zeros(self._actions, np.int8)
         observe_one(
             tables.ruleset,
             tables.state,
-            self._seats[agent],
+            seat,
             self._layout.pieces,
             self._view,
             self._view_bytes,
@@ -164,8 +171,9 @@ class TrucEnv(AECEnv):
             self.render()
 
     def render(self, mode: str | None = None) -> Any:
-        """Show the table. `mode` is ignored: it is here for wrappers that still pass one."""
-        return self._renderer.render(self.game.hand, self.game.last_hand)
+        """Show the table, in `mode` or else in the environment's `render_mode`."""
+        mode = self.render_mode if mode is None else mode
+        return render(self.game.hand, mode, self.render_seat, self.game.last_hand)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -1,17 +1,16 @@
 """Tables seen from one learner's seat, with policies in all the others."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from typing import Any
 
 import numpy as np
 
+from truc_env.adapters.lineup import OPPONENT, PARTNER, Lineup
 from truc_env.engine import match
-from truc_env.engine.state import Array
-from truc_env.errors import TrucError, check_choice
-from truc_env.policy import Policy, Uniform, check_policy, choose
+from truc_env.engine.state import Array, new_tables
+from truc_env.errors import TrucError
+from truc_env.policy import ask, sample_with
 from truc_env.rules import Rules
 from truc_env.rules.constants import FOLD
 from truc_env.rules.kinds import action_count
@@ -20,15 +19,7 @@ from truc_env.tables.tables import Tables
 LEARNER = 0  # its seat; the first dealer is random, so it has every position in turn
 _MAX_SKIPPED = 1000
 
-
-def _policy(agent: Any, rules: Rules, name: str) -> Policy:
-    if isinstance(agent, str | os.PathLike):
-        loaders = entry_points(group="truc_env", name="load")
-        if not loaders:
-            raise TrucError(f"{name} can be named only when truc-rl is installed. Give a Policy.")
-        agent = next(iter(loaders)).load()(agent, rules)
-    check_policy(agent, rules, f"the {name}")
-    return agent
+Setups = Sequence[tuple[Array, Mapping[str, Any]]]  # tables, and their first hand's options
 
 
 @dataclass
@@ -38,19 +29,26 @@ class Skipped:
     episodes: Array
     reward: Array
 
+    @classmethod
+    def none(cls, count: int) -> "Skipped":
+        return cls(np.zeros(count, np.int64), np.zeros(count, np.float32))
+
 
 class Seats:
-    """After each call every table waits for the learner, or has ended its episode."""
+    """After each call every table waits for the learner, or has ended its episode.
 
-    def __init__(
-        self, rules: Rules, episode: int, opponent: Any, partner: Any, on_illegal: str
-    ) -> None:
+    Cards and the other seats' moves are drawn from the `rng` of each call, except at tables that
+    have one in `generators`. Such a table plays as it would alone.
+    """
+
+    def __init__(self, rules: Rules, episode: int, count: int) -> None:
         self.rules, self._episode = rules, episode
-        if partner is not None and rules.players == 2:
-            raise TrucError("a partner needs a game of four players.")
-        self._opponent = Uniform() if opponent is None else _policy(opponent, rules, "opponent")
-        self._partner = self._opponent if partner is None else _policy(partner, rules, "partner")
-        self._folds_illegal = check_choice("on_illegal", on_illegal, ("raise", "fold")) == "fold"
+        self.all = np.arange(count)
+        self.lineup = Lineup(rules, count)
+        self.folds_illegal = np.zeros(count, np.bool_)
+        self.generators: dict[int, np.random.Generator] = {}
+        self.status = np.zeros(count, np.int8)
+        self._owed = np.zeros(count, np.float32)  # earned, and not yet handed over by a step
         self._tables: Tables | None = None
 
     @property
@@ -59,22 +57,56 @@ class Seats:
             raise TrucError("call reset() first.")
         return self._tables
 
-    def reset(self, count: int, rng: np.random.Generator, setup: Mapping[str, Any]) -> Skipped:
-        tables = Tables(self.rules, rng.integers(2**64, size=count, dtype=np.uint64), self._episode)
-        tables.set_up(tables.all, setup)  # refuse a bad one before anything changes
-        self._tables = tables
-        self.status = np.zeros(count, np.int8)
-        self._owed = np.zeros(count, np.float32)  # earned, and not yet handed over by a step
-        return self.restart(tables.all, rng, setup)
+    def check_setups(self, setups: Setups) -> None:
+        """Refuse a bad reset before anything changes."""
+        if self._tables is None and sum(len(rows) for rows, _ in setups) < len(self.all):
+            raise TrucError("the first reset must be of all the tables.")
+        for _, setup in setups:
+            if setup:
+                Tables(self.rules, np.zeros(1, np.uint64)).set_up(self.all[:1], setup)
 
-    def restart(self, rows: Array, rng: np.random.Generator, setup: Mapping[str, Any]) -> Skipped:
+    def reset(self, setups: Setups, rng: np.random.Generator) -> Skipped:
+        """Start some tables afresh."""
+        if self._tables is None:
+            self._tables = Tables(self.rules, np.zeros(len(self.all), np.uint64), self._episode)
+        skipped = Skipped.none(len(self.all))
+        for rows, setup in setups:
+            self._reseed(rows, rng, setup)
+            self._start(rows, rng, setup, skipped)
+        return skipped
+
+    def restart(self, rows: Array, rng: np.random.Generator) -> Skipped:
+        """Go on to the next episode at some tables."""
+        if self.generators:
+            self._reseed(rows[[row in self.generators for row in rows.tolist()]], rng, {})
+        skipped = Skipped.none(len(self.all))
+        self._start(rows, rng, {}, skipped)
+        return skipped
+
+    def _reseed(self, rows: Array, rng: np.random.Generator, setup: Mapping[str, Any]) -> None:
+        seeds = self._draw(rows, rng, "integers", high=2**64, low=0, dtype=np.uint64)
+        self.tables.state[rows] = new_tables(seeds)
+        # `_start` shuffles on from this deal, so it is part of which cards a seed gives.
+        self.tables.start(rows)
+        if setup:
+            self.tables.set_up(rows, setup)
+
+    def _draw(self, rows: Array, rng: np.random.Generator, method: str, **limits: Any) -> Array:
+        """A random number for each table, from its own generator if it has one."""
+        numbers = getattr(rng, method)(size=len(rows), **limits)
+        if self.generators:
+            for index, row in enumerate(rows.tolist()):
+                if row in self.generators:
+                    numbers[index] = getattr(self.generators[row], method)(**limits)
+        return numbers
+
+    def _start(
+        self, rows: Array, rng: np.random.Generator, setup: Mapping[str, Any], skipped: Skipped
+    ) -> None:
         """Start new episodes, again and again until each has a move for the learner."""
-        skipped = Skipped(
-            np.zeros(len(self.status), np.int64), np.zeros(len(self.status), np.float32)
-        )
         for _ in range(_MAX_SKIPPED):
             if not len(rows):
-                return skipped
+                return
             self.tables.start(rows)
             if setup:
                 self.tables.set_up(rows, setup)
@@ -87,10 +119,13 @@ class Seats:
 
     def step(self, rows: Array, actions: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Move the learner at some tables. Gives, for all, its reward and if it broke the rules."""
-        illegal = np.zeros(len(self.status), np.bool_)
-        if self._folds_illegal and ((actions >= 0) & (actions < action_count(self.rules))).all():
-            illegal[rows] = self.tables.views(rows).mask[np.arange(len(rows)), actions] == 0
-            actions = np.where(illegal[rows], FOLD, actions)
+        illegal = np.zeros(len(self.all), np.bool_)
+        exists = actions.view(np.uint64) < action_count(self.rules)  # a negative one looks huge
+        lenient = self.folds_illegal[rows] & exists
+        if lenient.any():
+            legal = self.tables.views(rows).mask[np.arange(len(rows)), np.where(exists, actions, 0)]
+            illegal[rows] = folded = lenient & (legal == 0)
+            actions = np.where(folded, FOLD, actions)
         self._play(rows, actions)
         self._play_others(rows, rng)
         rewards = np.zeros_like(self._owed)
@@ -99,7 +134,7 @@ class Seats:
 
     def observe(self) -> tuple[Array, Array]:
         """Observations and masks. An ended episode's mask has fold alone: none is ever empty."""
-        views = self.tables.views(self.tables.all, np.full(len(self.status), LEARNER))
+        views = self.tables.views(self.all, np.full(len(self.all), LEARNER))
         views.mask[:, FOLD] = 1
         return views.observation, views.mask
 
@@ -111,10 +146,12 @@ class Seats:
         self.tables.go_on(rows[going], status[going])
 
     def _play_others(self, rows: Array, rng: np.random.Generator) -> None:
-        while len(rows := rows[self.tables.seat[rows] > LEARNER]):
-            actions = np.empty(len(rows), np.int64)
-            for policy, side in ((self._partner, 0), (self._opponent, 1)):
-                asked = np.flatnonzero(self.tables.seat[rows] & 1 == side)
-                if len(asked):
-                    actions[asked] = choose(policy, self.tables.views(rows[asked]), rng)
+        while len(rows := rows[(seats := self.tables.seat[rows]) > LEARNER]):
+            actions, sides = np.empty(len(rows), np.int64), seats[seats > LEARNER] & 1
+            for side in (PARTNER, OPPONENT) if self.rules.players == 4 else (OPPONENT,):
+                asked = np.flatnonzero(sides == side)
+                for policy, own in self.lineup.groups(side, rows[asked]) if len(asked) else ():
+                    at = rows[asked[own]]
+                    probabilities = ask(policy, self.tables.views(at))
+                    actions[asked[own]] = sample_with(probabilities, self._draw(at, rng, "random"))
             self._play(rows, actions)

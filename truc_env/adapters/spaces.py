@@ -1,4 +1,4 @@
-"""What the PettingZoo and Gymnasium faces share: their spaces and their reset options."""
+"""What the PettingZoo and Gymnasium environments share: their spaces and their reset options."""
 
 import difflib
 import warnings
@@ -26,11 +26,13 @@ def masked(rules: Rules) -> Dict:
     return Dict(observation=flat(rules), action_mask=Box(0, 1, (action_count(rules),), np.int8))
 
 
-def known_options(options: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
+def known_options(options: Mapping[str, Any] | None, known: Sequence[str]) -> dict[str, Any]:
     """The reset options that are meant for us, misspelt ones too, so that they get an error.
 
     Wrappers and PettingZoo's own `api_test` pass options of their own, which only get a warning.
     """
+    if options is None:
+        return {}
     if not isinstance(options, Mapping):
         raise TrucError(f"options must be a dict, not {quoted(options)}.")
     ours = {}

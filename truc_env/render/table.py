@@ -1,23 +1,24 @@
-"""A picture of the table. The viewer sits at the bottom, and play runs to its right."""
+"""A seat view as a picture. The viewer sits at the bottom, and play runs to its right."""
 
 import functools
 import io
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 
+from truc_env.render import HEIGHT, WIDTH
 from truc_env.render.faces import GOLD, INK, PAPER, RED, face
 from truc_env.render.pen import Pen, Point, text_width
-from truc_env.render.text import narrate, outcome, seat_names, side_name, trumps
-from truc_env.rules.actions import card_action
-from truc_env.views.hand import Hand
+from truc_env.render.text import Names, narrate, outcome, seat_names, side_name
+from truc_env.rules.constants import HAND
+from truc_env.views.seat import SeatView
 
-WIDTH, HEIGHT = 960, 640
 _SIDES = ("#7cc4ff", "#ffb072")
 _DARK, _FAINT = "#12281f", "#9cc7ae"
 _CENTRE = (480, 320)
-# By seat, counted from the viewer: its cards, its name, what it says, and its card in a trick.
+# By chair, counted from the viewer's: its cards, its name, what it says, and its card in a trick.
 _HANDS = ((480, 540), (818, 320), (480, 100), (142, 320))
 _NAMES = ((480, 608), (818, 390), (480, 32), (142, 390))
 _CALLS = ((690, 520), (818, 232), (290, 138), (142, 232))
@@ -54,7 +55,7 @@ def _label(
 
 
 @functools.cache
-def _slot(height: float, edge: str) -> Image.Image:
+def _frame(height: float, edge: str) -> Image.Image:
     pen = Pen.blank(_TRICK_WIDTH, height)
     pen.box(0, 0, _TRICK_WIDTH - 8, height - 2, 12, "#00000022", edge, 1.5)
     return pen.finish()
@@ -85,87 +86,77 @@ def _chip(stake: int, offer: int | None) -> Image.Image:
     return pen.finish()
 
 
-def picture(
-    hand: Hand, viewer: int | None = None, names: Sequence[str] | None = None
-) -> Image.Image:
-    """The table as `viewer` sees it, or with all the cards."""
-    image, names = _cloth().copy(), seat_names(hand, names)
-    step = 4 // hand.rules.players
-    places = [(seat - (viewer or 0)) * step % 4 for seat in range(hand.rules.players)]
-    best = set(trumps(hand))
-
-    def card(name: str, shown: bool = True, dimmed: bool = False) -> Image.Image:
-        return face(
-            name if shown else None, hand.rules.suits, shown and name in best, shown and dimmed
-        )
-
-    for seat, place in enumerate(places):
-        (x, y), held = _HANDS[place], hand.held[seat]
-        for n, name in enumerate(held):
-            _put(
-                image, card(name, hand.shows(viewer, seat)), (x + 68 * (n - (len(held) - 1) / 2), y)
-            )
-        title = names[seat] + " (dealer)" * (seat == hand.dealer)
-        edge = GOLD if seat == hand.seat else None
-        _put(image, _label(title, 15, _SIDES[seat & 1], _DARK, edge), _NAMES[place])
-
-    reach = 1 if step == 1 else 0.52
-    for trick in range(3):
-        x, y = _CENTRE[0] + _TRICK_WIDTH * (trick - 1), _CENTRE[1]
-        title, colour = f"trick {trick + 1}", _FAINT
-        if trick < len(hand.winners):
-            side = hand.winners[trick]
-            title, colour = (
-                ("tied", PAPER)
-                if side is None
-                else (f"won by {names[_taker(hand, trick)]}", _SIDES[side])
-            )
-        _put(image, _slot(184 * reach + 104, colour + ("60" if colour == _FAINT else "")), (x, y))
-        _put(image, _label(title, 14, colour), (x, y + 92 * reach + 63))
-        for laid in hand.tricks[trick] if trick < len(hand.tricks) else ():
-            shown = not laid.face_down or hand.shows(viewer, laid.seat)
-            dx, dy = _IN_TRICK[places[laid.seat]]
-            _put(image, card(laid.card, shown, laid.face_down), (x + dx, y + dy * reach))
-
-    sides = tuple(side_name(hand, side, names) for side in (0, 1))
-    score = tuple(before + won for before, won in zip(hand.score, hand.points, strict=True))
-    _put(image, _scoreboard(sides, score, hand.rules.target), (132, 72))
-    _put(image, _chip(hand.stake, hand.offer), (828, 72))
-    if hand.turned is not None:
-        _put(image, card(hand.turned), (90, 540))
+def picture(view: SeatView, names: Names = None) -> Image.Image:
+    image, names, seats = _cloth().copy(), seat_names(view, names), len(view["hands"])
+    chairs = [(seat - (view["seat"] or 0)) * (4 // seats) % 4 for seat in range(seats)]
+    _draw_hands(image, view, names, chairs)
+    _draw_tricks(image, view, names, chairs)
+    sides = tuple(side_name(view, side, names) for side in (0, 1))
+    score = tuple((view["outcome"] or view)["score"])
+    _put(image, _scoreboard(sides, score, view["rules"]["target"]), (132, 72))
+    _put(image, _chip(view["stake"], view["offer"]), (828, 72))
+    if view["turned"] is not None:
+        _put(image, _card(view, view["turned"]), (90, 540))
         _put(image, _label("turned", 14, _FAINT), (90, 602))
-    _last_call(image, hand, places)
-    if hand.seat is None:
-        _put(image, _label(outcome(hand, names), 17, INK, GOLD), (_CENTRE[0], 164))
+    _draw_last_call(image, view, chairs)
+    if view["outcome"] is not None:
+        _put(image, _label(outcome(view, names), 17, INK, GOLD), (_CENTRE[0], 164))
     return image.convert("RGB")
 
 
-def _taker(hand: Hand, trick: int) -> int:
-    """The seat that played a trick's best card."""
-    rules, cards = hand.rules, [laid for laid in hand.tricks[trick] if not laid.face_down]
-    return max(
-        cards, key=lambda c: card_action(rules, hand.turned_rank, rules.card(c.card), False)
-    ).seat
+def _card(view: SeatView, card: str | None, face_down: bool = False) -> Image.Image:
+    """A face-down card that the viewer knows is drawn dimmed."""
+    return face(card, view["rules"]["suits"], card in view["trumps"], face_down and bool(card))
 
 
-def _last_call(image: Image.Image, hand: Hand, places: list[int]) -> None:
-    """The last call, and the raise that it answered. They fade once a card follows."""
-    calls = [n for n, (_, move) in enumerate(hand.moves) if move in ("raise", "accept", "fold")]
-    for n in [n for n in calls[-2:] if n == calls[-1] or hand.moves[n][1] == "raise"]:
-        seat, move = hand.moves[n]
-        fresh = calls[-1] == len(hand.moves) - 1
-        text = narrate(hand, n)
-        if fresh:
-            loud = move == "raise"
-            bubble = _label(text + "!" * loud, 21, PAPER if loud else INK, RED if loud else PAPER)
+def _draw_hands(
+    image: Image.Image, view: SeatView, names: Sequence[str], chairs: list[int]
+) -> None:
+    for seat, chair in enumerate(chairs):
+        (x, y), held = _HANDS[chair], view["hands"][seat]
+        for n, card in enumerate(held):
+            _put(image, _card(view, card), (x + 68 * (n - (len(held) - 1) / 2), y))
+        title = f"{names[seat]} (dealer)" if seat == view["dealer"] else names[seat]
+        edge = GOLD if seat == view["to_move"] else None
+        _put(image, _label(title, 15, _SIDES[seat & 1], _DARK, edge), _NAMES[chair])
+
+
+def _draw_tricks(
+    image: Image.Image, view: SeatView, names: Sequence[str], chairs: list[int]
+) -> None:
+    reach = 1 if len(chairs) == 4 else 0.52
+    for number, trick in itertools.zip_longest(range(HAND), view["tricks"]):
+        x, y = _CENTRE[0] + _TRICK_WIDTH * (number - 1), _CENTRE[1]
+        if trick is None or not trick["finished"]:
+            title, colour = f"trick {number + 1}", _FAINT
+        elif trick["taker"] is None:
+            title, colour = "tied", PAPER
         else:
-            bubble = _label(text, 15, _FAINT, _DARK)
-        _put(image, bubble, _CALLS[places[seat]])
+            title, colour = f"won by {names[trick['taker']]}", _SIDES[trick["taker"] & 1]
+        _put(image, _frame(184 * reach + 104, colour + ("60" if colour == _FAINT else "")), (x, y))
+        _put(image, _label(title, 14, colour), (x, y + 92 * reach + 63))
+        for laid in trick["cards"] if trick else ():
+            dx, dy = _IN_TRICK[chairs[laid["seat"]]]
+            _put(image, _card(view, laid["card"], laid["face_down"]), (x + dx, y + dy * reach))
 
 
-def animation(hands: Sequence[Hand], viewer: int | None = None) -> bytes:
+def _draw_last_call(image: Image.Image, view: SeatView, chairs: list[int]) -> None:
+    """The last call, and the raise that it answered. They fade once a card follows."""
+    calls = [event for event in view["events"] if event["move"] != "card"]
+    answered = [call for call in calls[-2:-1] if call["move"] == "raise"]
+    for call in answered + calls[-1:]:
+        if view["events"][-1]["move"] == "card":
+            bubble = _label(narrate(call), 15, _FAINT, _DARK)
+        elif call["move"] == "raise":
+            bubble = _label(f"{narrate(call)}!", 21, PAPER, RED)
+        else:
+            bubble = _label(narrate(call), 21, INK, PAPER)
+        _put(image, bubble, _CALLS[chairs[call["seat"]]])
+
+
+def animation(views: Sequence[SeatView]) -> bytes:
     """A GIF of a hand's steps, which lingers on the first and the last."""
-    frames = [picture(hand, viewer) for hand in hands]
+    frames = [picture(view) for view in views]
     sheet = Image.fromarray(np.vstack([np.asarray(frame) for frame in frames]))
     palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)  # one for all: no flicker
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

@@ -14,12 +14,20 @@ from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
 from truc_env.errors import TrucError, check_int
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.tables import Tables, check_actions, episode_code, table_seeds
+from truc_env.tables.copying import Independent
+from truc_env.tables.tables import (
+    Tables,
+    check_actions,
+    check_table_count,
+    episode_code,
+    table_seeds,
+)
 from truc_env.tables.workers import Workers, begin, claim, finish
 from truc_env.views import Views
 from truc_env.views.observation import as_bytes, encode_row, layout
 
 MAX_THREADS = 256
+_KEPT = 2  # observations of a table: the caller holds one step while the next is made
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Step:
     truncated: Array  # bool[n]: it ended by `max_hands`
 
 
-class BatchEnv:
+class BatchEnv(Independent):
     """Independent tables that move together. A finished table starts again by itself.
 
     More `threads` share each step. The results are the same.
@@ -57,7 +65,7 @@ class BatchEnv:
     ) -> None:
         self.rules = Rules.load(rules, **options)
         self._episode = episode_code(episode, reward)
-        self._seeds = table_seeds(tables, seed)
+        self._seeds = table_seeds(check_table_count(self.rules, tables, _KEPT), seed)
         self._tables: Tables | None = None
         self._workers = Workers(check_int("threads", threads, 1, MAX_THREADS))
         self._pieces, self._size = layout(self.rules).pieces, layout(self.rules).size
@@ -67,12 +75,14 @@ class BatchEnv:
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
         """Start every table again. `options` set up the first hand of each."""
-        seeds = self._seeds if seed is None else table_seeds(len(self), seed)
+        if seed is not None:
+            seeds = table_seeds(len(self), seed)
+        else:
+            seeds = self._seeds if self._tables is None else self._tables.state["rng"]
         tables = Tables(self.rules, seeds, self._episode)
-        tables.set_up(tables.all, options or {})
+        tables.set_up(tables.all, {} if options is None else options)
         views = tables.views(tables.all)
         self._tables, self._legal = tables, views.mask.copy()  # the caller may write to its own
-        self._seeds = tables.state["rng"]  # the next reset draws on
         rewards, ends = np.zeros((len(self), 2), np.float32), np.zeros((2, len(self)), np.bool_)
         return Step(views, tables.seat.copy(), rewards, *ends)
 
@@ -94,6 +104,7 @@ class BatchEnv:
     def state(self) -> Array:
         """float32[n, players * d]: all seats' observations, the mover's first. For critics."""
         tables = self._running()
+        check_table_count(self.rules, len(self), _KEPT + self.rules.players)
         return tables.observe_all(tables.all, tables.seat)
 
     def _running(self) -> Tables:

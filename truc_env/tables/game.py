@@ -18,13 +18,15 @@ from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import CALLS, check_action, parse_move, seat_name
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import action_count, kind_count
+from truc_env.tables.copying import Independent
 from truc_env.tables.refusals import illegal_action, legal_actions
 from truc_env.tables.tables import Tables, episode_code, table_seeds
 from truc_env.views import Views
 from truc_env.views.hand import Hand
+from truc_env.views.seat import seat_view
 
 
-class Game:
+class Game(Independent):
     """A match, or one hand. `score`, `dealer`, `hands` and `turned` set up the first hand.
 
     With `record`, each finished hand is added to that file. A copy records nothing.
@@ -80,7 +82,7 @@ class Game:
         return {**self.__dict__, "_record": None}
 
     def __str__(self) -> str:
-        return describe(self.hand)
+        return describe(seat_view(self.hand))
 
     def copy(self) -> Game:
         """An independent game that will be dealt the same cards."""

@@ -1,4 +1,4 @@
-"""Many tables, any of which can be moved on its own. Every batched face is built on this."""
+"""Many tables, any of which can be moved on its own. Every environment is built on this."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,8 +20,11 @@ from truc_env.rules import Rules
 from truc_env.rules.constants import HAND, NONE
 from truc_env.tables.refusals import illegal_action
 from truc_env.views import Views
+from truc_env.views.observation import layout
 
 MAX_TABLES = 4_000_000
+MAX_BYTES = 3_000_000_000  # that one environment may need
+_BOOKKEEPING = 400  # bytes that go with an observation: its table, view, mask and reward
 SETUP_OPTIONS = ("score", "dealer", "hands", "turned")
 
 
@@ -37,6 +40,18 @@ def table_seeds(count: int, seed: int | None, *stream: int) -> Array:
     """A seed for each table. The first ones do not depend on how many follow."""
     count = check_int("the number of tables", count, 1, MAX_TABLES)
     return seed_sequence(seed, *stream).generate_state(count, np.uint64)
+
+
+def check_table_count(rules: Rules, count: Any, observations: int, more_bytes: int = 0) -> int:
+    """A number of tables that fits in memory, where each needs so many observations at once."""
+    count = check_int("the number of tables", count, 1, MAX_TABLES)
+    each = observations * (4 * layout(rules).size + _BOOKKEEPING) + more_bytes
+    if count * each > MAX_BYTES:
+        raise TrucError(
+            f"{count:,} tables need about {count * each / 1e9:.1f} GB here, and the limit is "
+            f"{MAX_BYTES / 1e9:g} GB. Use at most {MAX_BYTES // each:,} in one environment."
+        )
+    return count
 
 
 def check_score(rules: Rules, score: Any) -> tuple[int, int]:
@@ -95,6 +110,8 @@ class Tables:
 
     def set_up(self, rows: Array, options: Mapping[str, Any]) -> None:
         """Change freshly dealt hands to have the `score`, `dealer`, `hands` or `turned` given."""
+        if not isinstance(options, Mapping):
+            raise TrucError(f"options must be a dict, not {quoted(options)}.")
         given = {
             check_choice("set-up option", name, SETUP_OPTIONS): value
             for name, value in options.items()

@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 
 from truc_env.engine.jit import inlined
 from truc_env.engine.state import Array
+from truc_env.errors import TrucError
 
 CHUNK = 128  # rows
 _PATIENCE = 2_000_000  # looks at a counter: about a millisecond
@@ -40,8 +41,12 @@ class Workers:
             for _ in range(threads - 1)
         ]
         weakref.finalize(self, _dismiss, self._jobs, helpers)
-        for helper in helpers:
-            helper.start()
+        try:
+            for helper in helpers:
+                helper.start()
+        except RuntimeError:
+            _dismiss(self._jobs, helpers)
+            raise TrucError(f"this machine cannot start {threads} threads. Use fewer.") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workers, (self._threads,)

@@ -14,6 +14,8 @@ from truc_env.rules.constants import HAND, NONE
 from truc_env.rules.kinds import action_count
 from truc_env.views.observation import layout
 
+_BLOCK = np.dtype(f"V{VIEW.itemsize}")  # a whole record, which NumPy would copy field by field
+
 
 class Views:
     """Information sets: all that some seats know, and nothing else. The viewer is seat 0.
@@ -32,6 +34,15 @@ class Views:
         self.rules = rules
         self.records = records
         self._observation, self._mask = observation, mask
+        self._original_observation: Array | None = None
+
+    def __copy__(self) -> Views:
+        """Views that can be written to without changing these."""
+        mask = None if self._mask is None else self._mask.copy()
+        copied = Views(self.rules, self.records.view(_BLOCK).copy().view(VIEW), None, mask)
+        # It is by far the largest part, so it is copied only if it is read.
+        copied._original_observation = self._observation
+        return copied
 
     @classmethod
     def from_observation(cls, observation: Any, rules: RulesLike) -> Views:
@@ -48,8 +59,7 @@ class Views:
         return len(self.records)
 
     def __getitem__(self, rows: Any) -> Views:
-        blocks = self.records.view(f"V{VIEW.itemsize}")  # NumPy would copy field by field
-        return Views(self.rules, np.ascontiguousarray(blocks[rows]).view(VIEW))
+        return Views(self.rules, np.ascontiguousarray(self.records.view(_BLOCK)[rows]).view(VIEW))
 
     def __getattr__(self, name: str) -> Array:
         fields = VIEW.names or ()
@@ -61,7 +71,10 @@ class Views:
     def observation(self) -> Array:
         """float32[n, d]: the views as zeros and ones."""
         if self._observation is None:
-            self._observation = layout(self.rules).encode(self.records)
+            known = self._original_observation
+            self._observation = (
+                layout(self.rules).encode(self.records) if known is None else known.copy()
+            )
         return self._observation
 
     @property

@@ -7,12 +7,14 @@ import numpy as np
 from truc_agents.cli import common
 from truc_agents.policies.acting import act
 from truc_agents.policies.loading import default_opponent, load_all
-from truc_env.errors import TrucError, seed_sequence
+from truc_env.errors import IllegalMove, TrucError, seed_sequence
 from truc_env.policy import Policy, ask
-from truc_env.render.text import describe, narrate, outcome, side_name
-from truc_env.rules.actions import CALLS
+from truc_env.render.text import describe, narrate, outcome, scoreline
+from truc_env.rules import Rules
+from truc_env.rules.actions import CALLS, parse_move
+from truc_env.rules.constants import NONE
 from truc_env.tables.game import Game
-from truc_env.views.hand import Hand
+from truc_env.views.seat import SeatView, seat_view
 
 _USER = 0
 _NAMES = {2: ("you", "agent"), 4: ("you", "right", "partner", "left")}
@@ -35,7 +37,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     options = common.rule_options(args)
-    name = args.agent or default_opponent(args.rules, **options)
+    name = default_opponent(args.rules, **options) if args.agent is None else args.agent
     (agent,), rules = load_all([name], args.rules, **options)
     game = Game(rules, args.episode, args.seed, record=args.record)
     rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), _NAMES[rules.players]
@@ -43,17 +45,21 @@ def run(args: Namespace) -> None:
     print("Type a move or its number. Ctrl-C or quit leaves.")
     try:
         while game.seat is not None:
-            seat, index = game.seat, len(game.hand.moves)
+            seat = game.seat
             if seat == _USER:
                 _users_move(game, agent if args.hints else None)
             else:
                 game.play(act(agent, game.view(), rng))
             hand = game.hand if game.hand.moves else game.last_hand
             assert hand is not None
+            view = seat_view(hand, _USER)
             if seat != _USER:
-                print(f"{names[seat]} {narrate(hand, index, _USER)}")
-            if hand.seat is None:
-                _close_hand(hand, args.reveal)
+                print(f"{names[seat]} {narrate(view['events'][-1])}")
+            if view["outcome"] is not None:
+                print(f"\nHand over: {outcome(view, names)}")
+                if args.reveal:
+                    _print_cards(seat_view(hand))
+                print(f"---- {scoreline(view, view['outcome']['score'], names)} ----")
     except (KeyboardInterrupt, EOFError):
         print("\nYou left at {}-{}.".format(*game.score))
         return
@@ -62,36 +68,48 @@ def run(args: Namespace) -> None:
 
 
 def _users_move(game: Game, adviser: Policy | None) -> None:
-    moves = game.move_actions()
-    print(f"\n{describe(game.hand, _USER, _NAMES[game.rules.players])}")
+    view = seat_view(game.hand, _USER)
+    print(f"\n{describe(view, _NAMES[game.rules.players])}")
     if adviser is not None:
         chances = ask(adviser, game.view())[0]
-        named = {action: move for move, action in reversed(moves.items())}
+        named = {action: move for move, action in reversed(game.move_actions().items())}
         likely = sorted((a for a in named if chances[a] >= 0.005), key=lambda a: -chances[a])
         print("Hint:", ", ".join(f"{named[action]} {chances[action]:.0%}" for action in likely))
-    listed = sorted(moves, key=lambda move: move in CALLS)  # the cards first
+    listed = sorted(view["legal_moves"], key=lambda move: move in CALLS)  # the cards first
+    while True:
+        move = _read_move(game.rules, listed)
+        try:
+            return game.play(move)
+        except IllegalMove as error:
+            print(str(error).replace("player_0", "You").partition(" Legal moves")[0])
+
+
+def _read_move(rules: Rules, listed: list[str]) -> str:
+    """Ask until the user names a move, legal or not."""
     numbered = {str(number): move for number, move in enumerate(listed, 1)}
     while True:
         print("  ".join(f"[{number}] {move}" for number, move in numbered.items()))
-        typed = input("> ").strip()
+        try:
+            typed = input("> ").strip()
+        except UnicodeDecodeError:
+            print("That is not text in this terminal's encoding.")
+            continue
         if typed.lower() in ("q", "quit", "exit"):
             raise EOFError
-        if typed.isdigit() and typed not in numbered:
-            print(f"Pick a number from 1 to {len(numbered)}, or type a card with its suit.")
-        elif typed:
-            try:
-                return game.play(numbered.get(typed, typed))
-            except TrucError as error:
-                if game.move_actions() != moves:  # the move was made, and its record failed
-                    raise
-                print(str(error).replace("player_0", "You").partition(" Legal moves")[0])
+        move = numbered.get(typed, typed)
+        try:
+            parse_move(rules, NONE, move)
+        except TrucError as error:
+            if typed.isdigit():
+                print(f"Pick a number from 1 to {len(numbered)}, or type a card with its suit.")
+            elif typed:
+                print(error)
+        else:
+            return move
 
 
-def _close_hand(hand: Hand, reveal: bool) -> None:
-    names = _NAMES[hand.rules.players]
-    print(f"\nHand over: {outcome(hand, names)}")
-    if reveal:
-        for name, cards in zip(names, hand.dealt, strict=True):
-            print(f"  {name} had {' '.join(cards)}")
-    totals = (f"{side_name(hand, s, names)} {hand.score[s] + hand.points[s]}" for s in (0, 1))
-    print(f"---- {', '.join(totals)} ----")
+def _print_cards(view: SeatView) -> None:
+    """What each seat was dealt: the cards that it played, and those that it kept."""
+    for seat, name in enumerate(_NAMES[len(view["hands"])]):
+        played = [event["card"] for event in view["events"] if event["seat"] == seat]
+        print(f"  {name} had", *filter(None, played + view["hands"][seat]))

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
+from truc_env.errors import TrucError
 from truc_env.rules import PRESETS, Rules
 from truc_env.rules.actions import action_names
 from truc_env.views import observation
@@ -16,7 +17,10 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    rules = Rules.load(args.name or args.rules or "catalan", **common.rule_options(args))
+    named = [name for name in (args.name, args.rules) if name is not None] or ["catalan"]
+    rules = Rules.load(named[0], **common.rule_options(args))
+    if rules != Rules.load(named[-1], **common.rule_options(args)):
+        raise TrucError(f"{args.name} and --rules {args.rules} are two games. Name one.")
     layout, actions = observation.layout(rules), action_names(rules)
     fields = [(field, layout.columns[name]) for name, field in layout.fields.items() if field.size]
     if args.json:

@@ -62,6 +62,9 @@ class _Tensors:
     def __len__(self) -> int:
         return len(self.mask)
 
+    def __copy__(self) -> "_Tensors":
+        return _Tensors(self.observation.copy(), self.mask.copy())
+
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"views.{name} needs the rules: call act(..., rules=env.rules).")
 

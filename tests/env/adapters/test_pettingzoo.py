@@ -149,3 +149,26 @@ def test_a_seats_rendering_hides_the_other_cards(mode):
     others = ["5e", "6b", "Ao"]
     assert np.array_equal(shown(HANDS[1], 0), shown(others, 0))
     assert not np.array_equal(shown(HANDS[1], None), shown(others, None))
+
+
+def test_render_takes_a_mode_and_follows_its_attributes():
+    env = started(render_mode="rgb_array", options={"dealer": 1, "hands": HANDS})
+    assert "7o" in env.render("ansi")
+    env.render_mode, env.render_seat = "ansi", 0
+    assert "?? ?? ??" in env.render()
+    with pytest.raises(TrucError, match="unknown render_mode"):
+        env.render("video")
+
+
+@pytest.mark.parametrize(
+    ("use", "message"),
+    [
+        (lambda env: env.last(), "call reset"),
+        (lambda env: env.action_space("player_2"), "no agent"),
+        (lambda env: env.reset(options=[]), "must be a dict"),
+        (lambda _: pettingzoo.make("aec", "truc/truc-v0", max_cycles=5), "max_hands"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(use, message):
+    with pytest.raises(TrucError, match=message):
+        use(truc_v0.env())

@@ -64,6 +64,24 @@ def test_only_the_accepter_may_retruc():
     assert "raise" in game.legal_moves()
 
 
+@pytest.mark.parametrize(
+    ("moves", "options", "reason"),
+    [
+        (["accept"], {}, "no raise waits"),
+        (["raise", "2e"], {}, "must accept or fold first"),
+        (["raise", "raise"], {}, "no raise in answer to a raise"),
+        (["raise"], {"stakes": [1]}, "no higher stake"),
+        (["raise"], {"brink": True, "score": [11, 11]}, "on the brink"),
+        (["down:4b"], {}, "no face-down cards"),
+        (["down:4b"], {"face_down": True}, "face down in the first trick"),
+        (["3c"], {}, "holds no such card"),
+    ],
+)
+def test_a_refusal_gives_its_reason(moves, options, reason):
+    with pytest.raises(IllegalMove, match=reason):
+        played(*moves, **options)
+
+
 def test_a_fold_gives_the_stake_as_it_stood_before_the_raise():
     assert played("truc", "accept", "4b", "retruc", "fold").score == [0, 2]
 

@@ -69,6 +69,20 @@ def test_a_bad_count_of_tables_is_refused(count):
         BatchEnv(count)
 
 
+def test_more_tables_than_fit_in_memory_are_refused():
+    with pytest.raises(TrucError, match="Use at most 1,399,253"):
+        BatchEnv(4_000_000)
+
+
+def test_threads_that_cannot_start_are_refused(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with pytest.raises(TrucError, match="cannot start 3 threads"):
+        BatchEnv(1, threads=3)
+
+
 def test_a_step_is_not_written_to_again():
     batch = BatchEnv(50, seed=0)
     first = batch.reset()

@@ -1,13 +1,18 @@
 """A view holds all that a seat knows, and nothing else."""
 
+import json
+
 import numpy as np
 import pytest
 
-from support import random_actions, random_rules, random_views
+from support import HANDS, random_actions, random_rules, random_views
 from truc_env import Game, Rules, TrucError, Views, truc_v0
+from truc_env.render.table import picture
+from truc_env.render.text import describe
 from truc_env.rules import PRESETS
 from truc_env.rules.actions import parse_move
 from truc_env.views.observation import as_bytes, layout
+from truc_env.views.seat import seat_view
 
 GAMES = [*PRESETS.values(), *(random_rules(np.random.default_rng(seed)) for seed in range(12))]
 each_game = pytest.mark.parametrize("rules", GAMES, ids=lambda rules: rules.slug)
@@ -81,6 +86,70 @@ def test_cards_that_a_seat_cannot_see_change_nothing_for_it(rules):
             name = f"player_{viewer}"
             np.testing.assert_equal(twin.observe(name), env.observe(name))
             assert twin.infos[name] == env.infos[name]
+
+
+EXTREME = [
+    Rules(ranks="4567QJKA23", suits="o", trumps="turned", face_down=True, target=1, stakes=(1,)),
+    Rules(ranks="A", suits="ocebdshx", three_ties="nobody", face_down=True),
+    Rules(ranks="01234", suits="01", trumps=[rank + suit for rank in "01234" for suit in "01"]),
+    Rules(
+        players=4,
+        ranks="0123456789TJQKABCDEFGHIL",
+        suits="dshc9",
+        trumps="turned",
+        stakes=tuple(range(89, 101)),
+        target=100,
+        reraise=True,
+        face_down=True,
+    ),
+]
+
+
+def played_out(rules, rng):
+    """Each step of a hand from a random score, with cards chosen by suit."""
+    game = Game(rules, "hand", int(rng.integers(99)), score=rng.integers(rules.target, size=2))
+    while not game.over:
+        moves = game.legal_moves()
+        game.play(str(rng.choice(moves[1:] if rng.random() < 0.95 else moves)))
+        yield game
+
+
+@pytest.mark.parametrize("rules", GAMES + EXTREME, ids=lambda rules: rules.slug)
+def test_cards_that_a_seat_cannot_see_change_neither_its_json_nor_its_text_nor_its_picture(rules):
+    rng, swaps = np.random.default_rng(2), 0
+    for _ in range(6):
+        for game in played_out(rules, rng):
+            hand, viewer = game.hand, int(rng.integers(rules.players))
+            hands, moves = shuffled_for(viewer, hand, rng)
+            setup = {"score": hand.score, "dealer": hand.dealer, "turned": hand.turned}
+            twin = Game(rules, "hand", 0, hands=hands, **setup)
+            for move in moves:
+                twin.play(move)
+            view, other = seat_view(hand, viewer), seat_view(twin.hand, viewer)
+            assert json.loads(json.dumps(view)) == view == other
+            assert describe(view) == describe(other)
+            if seat_view(hand) != seat_view(twin.hand):
+                swaps, swapped = swaps + 1, (view, other)
+    assert swaps > 3
+    assert picture(swapped[0]) == picture(swapped[1])
+
+
+def test_a_seat_view_tells_the_hand_as_the_seat_saw_it():
+    game = Game(episode="hand", dealer=1, hands=HANDS, score=[3, 5], face_down=True)
+    for move in ("4b", "2b", "down:7o", "raise"):
+        game.play(move)
+    asked, raiser = seat_view(game.hand, 1), seat_view(game.hand, 0)
+    assert raiser["hands"] == [["Rc", "3o"], [None]]
+    assert [event["card"] for event in raiser["events"]] == ["4b", "2b", None, None]
+    assert [event["card"] for event in asked["events"]] == ["4b", "2b", "7o", None]
+    assert [(t["finished"], t["taker"]) for t in raiser["tricks"]] == [(True, 1), (False, None)]
+    assert (asked["stake"], asked["offer"], asked["events"][-1]["raised_to"]) == (1, 2, 2)
+    assert (asked["legal_moves"], raiser["legal_moves"]) == (["fold", "accept"], [])
+    game.play("fold")
+    ended = seat_view(game.hand, 0)
+    assert ended["outcome"] == {"winner": 0, "points": 1, "folded": True, "score": [4, 5]}
+    assert ended["hands"][1] == [None]
+    assert seat_view(game.hand)["hands"][1] == ["2e"]
 
 
 def test_catalan_has_thirteen_actions_by_kind():

@@ -4,21 +4,29 @@ import io
 
 from truc_agents.evaluation.reports.markup import image, tag
 from truc_env.render.table import picture
-from truc_env.render.text import narrate, outcome, seat_names
+from truc_env.render.text import narrate, outcome
+from truc_env.rules.actions import seat_name
 from truc_env.tables.game import Game
 from truc_env.views.hand import Hand
+from truc_env.views.seat import seat_view
 
 
 def story(title: str, hand: Hand, move: int, strength: float) -> str:
-    setup = {"score": hand.score, "dealer": hand.dealer, "hands": hand.dealt, "turned": hand.turned}
-    game, names = Game(hand.rules, "hand", 0, **setup), seat_names(hand, None)  # type: ignore[arg-type]
+    game = Game(
+        hand.rules,
+        "hand",
+        seed=0,
+        score=hand.score,
+        dealer=hand.dealer,
+        hands=hand.dealt,
+        turned=hand.turned,
+    )
     for _, made in hand.moves[: move + 1]:
         game.play(made)
     buffer = io.BytesIO()
-    picture(game.hand).save(buffer, "PNG")
-    told = [
-        f"{names[seat]} {narrate(hand, n)}" + f" (at strength {strength:.2f})" * (n == move)
-        for n, (seat, _) in enumerate(hand.moves)
-    ]
-    text = tag("p", f"{', '.join(told)}: {outcome(hand)}")
+    picture(seat_view(game.hand)).save(buffer, "PNG")
+    view = seat_view(hand)
+    told = [f"{seat_name(event['seat'])} {narrate(event)}" for event in view["events"]]
+    told[move] += f" (at strength {strength:.2f})"
+    text = tag("p", f"{', '.join(told)}: {outcome(view)}")
     return f"<div>{tag('h3', title)}{image(buffer.getvalue(), title, 480)}{text}</div>"

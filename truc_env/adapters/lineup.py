@@ -1,0 +1,80 @@
+"""Who plays the other seats at each of a learner's tables."""
+
+import os
+from collections.abc import Iterator, Sequence
+from importlib.metadata import entry_points
+from typing import Any
+
+import numpy as np
+
+from truc_env.engine.state import Array
+from truc_env.errors import TrucError
+from truc_env.policy import Policy, Uniform, check_policy
+from truc_env.rules import Rules
+
+PARTNER, OPPONENT = 0, 1  # the sides that they play on
+ROLES = {"partner": PARTNER, "opponent": OPPONENT}
+_AS_OPPONENT = -1  # a partner that was not given is the table's opponent
+
+
+class Lineup:
+    """An opponent and a partner for each table. Tables that share a policy ask it together."""
+
+    def __init__(self, rules: Rules, count: int) -> None:
+        self._rules = rules
+        self._policies: list[Policy] = [Uniform()]
+        self._numbers = np.zeros((2, count), np.int64)  # by side and table, into `_policies`
+        self._numbers[PARTNER] = _AS_OPPONENT
+
+    def policies(self, role: str, rows: Array) -> list[Policy]:
+        return [self._policies[number] for number in self._numbers_at(ROLES[role], rows)]
+
+    def assign(self, role: str, rows: Array, agents: Sequence[Any]) -> None:
+        """Seat one agent at all these tables, or one at each. A bad one changes nothing."""
+        distinct = {_identity(agent): agent for agent in agents}
+        loaded = {key: self._load(role, agent) for key, agent in distinct.items()}
+        numbers = {key: self._number_of(policy) for key, policy in loaded.items()}
+        self._numbers[ROLES[role], rows] = [numbers[_identity(agent)] for agent in agents]
+        # A curriculum may go through many networks, so those that left every table are dropped.
+        seated = self._numbers != _AS_OPPONENT
+        kept, self._numbers[seated] = np.unique(self._numbers[seated], return_inverse=True)
+        self._policies = [self._policies[number] for number in kept]
+
+    def groups(self, side: int, rows: Array) -> Iterator[tuple[Policy, Array | slice]]:
+        """Each policy that plays for a side at these tables, and which of `rows` are its own."""
+        if len(self._policies) == 1:
+            yield self._policies[0], slice(None)
+            return
+        numbers = self._numbers_at(side, rows)
+        for number in np.flatnonzero(np.bincount(numbers)):
+            yield self._policies[number], numbers == number
+
+    def _numbers_at(self, side: int, rows: Array) -> Array:
+        numbers = self._numbers[side, rows]
+        return np.where(numbers == _AS_OPPONENT, self._numbers[OPPONENT, rows], numbers)
+
+    def _number_of(self, policy: Policy | None) -> int:
+        if policy is None:
+            return _AS_OPPONENT
+        if all(policy is not known for known in self._policies):
+            self._policies.append(policy)
+        return [id(known) for known in self._policies].index(id(policy))
+
+    def _load(self, role: str, agent: Any) -> Policy | None:
+        if agent is None:
+            return Uniform() if role == "opponent" else None
+        if role == "partner" and self._rules.players == 2:
+            raise TrucError("a partner needs a game of four players.")
+        if isinstance(agent, str | os.PathLike):
+            loaders = entry_points(group="truc_env", name="load")
+            if not loaders:
+                raise TrucError(
+                    f"{role} can be named only when truc-rl is installed. Give a Policy."
+                )
+            agent = next(iter(loaders)).load()(agent, self._rules)
+        check_policy(agent, self._rules, f"the {role}")
+        return agent
+
+
+def _identity(agent: Any) -> Any:
+    return agent if isinstance(agent, str | os.PathLike) else id(agent)

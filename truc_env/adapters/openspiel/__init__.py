@@ -1,0 +1,1 @@
+"""One hand as an OpenSpiel game. It needs `open_spiel`."""
