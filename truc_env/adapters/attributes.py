@@ -84,7 +84,7 @@ def _set(env: Env, rows: Array, name: str, value: Any, *, force: bool = True) ->
 
 
 METHODS: dict[str, Callable[..., list[Any]]] = {
-    "action_masks": lambda env, rows: list(env.action_masks()[rows]),
+    "action_masks": lambda env, rows: list(env.action_masks().take(rows, axis=0)),
     "render": lambda env, rows: env._frames(rows),
     "reset": _reset,
     "get_wrapper_attr": read,

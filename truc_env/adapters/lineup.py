@@ -40,14 +40,16 @@ class Lineup:
         kept, self._numbers[seated] = np.unique(self._numbers[seated], return_inverse=True)
         self._policies = [self._policies[number] for number in kept]
 
-    def groups(self, side: int, rows: Array) -> Iterator[tuple[Policy, Array | slice]]:
-        """Each policy that plays for a side at these tables, and which of `rows` are its own."""
-        if len(self._policies) == 1:
-            yield self._policies[0], slice(None)
-            return
-        numbers = self._numbers_at(side, rows)
-        for number in np.flatnonzero(np.bincount(numbers)):
-            yield self._policies[number], numbers == number
+    def groups(self, rows: Array, sides: Array) -> Iterator[tuple[Policy, Array]]:
+        """Each policy that is to move at these tables, and which of `rows` are its own."""
+        for side in (PARTNER, OPPONENT) if self._rules.players == 4 else (OPPONENT,):
+            asked = (sides == side).nonzero()[0]
+            if len(self._policies) > 1:
+                numbers = self._numbers_at(side, rows[asked])
+                for number in np.bincount(numbers).nonzero()[0]:
+                    yield self._policies[number], asked[numbers == number]
+            elif len(asked):
+                yield self._policies[0], asked
 
     def _numbers_at(self, side: int, rows: Array) -> Array:
         numbers = self._numbers[side, rows]

@@ -8,15 +8,13 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 
 from truc_env.adapters import attributes
-from truc_env.adapters.learner import FIXED, METADATA, SHARED_SETTINGS, TABLE_SETTINGS
+from truc_env.adapters.learner import FIXED, METADATA, SHARED_SETTINGS, TABLE_SETTINGS, row_of
 from truc_env.adapters.vector import SeatVectorEnv
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
 from truc_env.tables.copying import Independent
 
 __all__ = ["TrucVecEnv"]
-
-_REPORTED = ("illegal", "skipped_episodes", "skipped_reward")
 
 
 class TrucVecEnv(Independent, VecEnv):
@@ -29,6 +27,8 @@ class TrucVecEnv(Independent, VecEnv):
         self._actions: Array | None = None
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self.metadata = METADATA
+        self._first_infos: dict[str, Array] = {}  # of each table's episode, by key
+        del self.reset_infos  # made from those when it is read, which is rare
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Assigning to a setting is `set_attr` for all the tables."""
@@ -38,6 +38,8 @@ class TrucVecEnv(Independent, VecEnv):
             super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
+        if name == "reset_infos":
+            return [row_of(self._first_infos, row) for row in range(self.num_envs)]
         if name not in (*TABLE_SETTINGS, *SHARED_SETTINGS):
             raise AttributeError(f"TrucVecEnv has no attribute {name!r}.")
         return getattr(self._env, name)
@@ -47,42 +49,37 @@ class TrucVecEnv(Independent, VecEnv):
         observation, info = self._env.reset(seed=self._seeds[0], options=self._options)
         self._reset_seeds()
         self._reset_options()
-        self._note_resets(np.arange(self.num_envs), info)
+        self._first_infos = {key: info[key] for key in info if not key.startswith("_")}
         return observation
-
-    def _note_resets(self, rows: Array, info: dict[str, Any]) -> None:
-        columns = (info[key][rows].tolist() for key in _REPORTED[1:])
-        for row, mask, episodes, reward in zip(
-            rows.tolist(), info["action_mask"][rows], *columns, strict=True
-        ):
-            self.reset_infos[row] = {
-                "action_mask": mask.copy(),
-                "illegal": False,
-                "skipped_episodes": episodes,
-                "skipped_reward": reward,
-            }
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> Any:
-        """An episode's last info has every key. Earlier ones are empty, which is much faster."""
+        """An episode's last info has every key. For speed, earlier ones have at most `illegal`."""
         actions, self._actions = self._actions, None
         if actions is None:
             raise TrucError("call step_async(actions) first.")
         observation, rewards, terminated, truncated, info = self._env.step(actions)
         done = terminated | truncated
-        rows, cut = np.flatnonzero(done), (truncated & ~terminated).tolist()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for row in np.flatnonzero(info["illegal"]).tolist():
             infos[row]["illegal"] = True
-        for key in _REPORTED:
-            for row, value in zip(rows.tolist(), info[key][rows].tolist(), strict=True):
-                infos[row][key] = value
-        for row in rows.tolist():
-            infos[row]["terminal_observation"] = info["final_obs"][row]
-            infos[row]["TimeLimit.truncated"] = cut[row]
-        self._note_resets(rows, info)
+        if len(rows := np.flatnonzero(done)):
+            for key in ("action_mask", "skipped_episodes", "skipped_reward"):
+                self._first_infos[key][rows] = info[key][rows]
+            info["cut"] = ~terminated
+            keys = ("final_obs", "cut", "illegal", "skipped_episodes", "skipped_reward")
+            for row, last, cut, illegal, episodes, reward in zip(
+                rows.tolist(), *(info[key][rows].tolist() for key in keys), strict=True
+            ):
+                infos[row] = {
+                    "terminal_observation": last,
+                    "TimeLimit.truncated": cut,
+                    "illegal": illegal,
+                    "skipped_episodes": episodes,
+                    "skipped_reward": reward,
+                }
         return observation, rewards, done, infos
 
     def _rows(self, indices: Any) -> Array:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from truc_env.adapters.lineup import OPPONENT, PARTNER, Lineup
+from truc_env.adapters.lineup import Lineup
 from truc_env.engine import match
-from truc_env.engine.state import Array, new_tables
+from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.policy import ask, sample_with
 from truc_env.rules import Rules
-from truc_env.rules.constants import FOLD
+from truc_env.rules.constants import FOLD, MAX_DECK
 from truc_env.rules.kinds import action_count
 from truc_env.tables.tables import Tables
 
@@ -84,8 +84,9 @@ class Seats:
         return skipped
 
     def _reseed(self, rows: Array, rng: np.random.Generator, setup: Mapping[str, Any]) -> None:
-        seeds = self._draw(rows, rng, "integers", high=2**64, low=0, dtype=np.uint64)
-        self.tables.state[rows] = new_tables(seeds)
+        state = self.tables.state
+        state["rng"][rows] = self._draw(rows, rng, "integers", low=0, high=2**64, dtype=np.uint64)
+        state["deck"][rows] = np.arange(MAX_DECK)
         # `_start` shuffles on from this deal, so it is part of which cards a seed gives.
         self.tables.start(rows)
         if setup:
@@ -120,12 +121,15 @@ class Seats:
     def step(self, rows: Array, actions: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Move the learner at some tables. Gives, for all, its reward and if it broke the rules."""
         illegal = np.zeros(len(self.all), np.bool_)
+        # An action that does not exist is never folded: `_play` refuses it.
         exists = actions.view(np.uint64) < action_count(self.rules)  # a negative one looks huge
-        lenient = self.folds_illegal[rows] & exists
-        if lenient.any():
-            legal = self.tables.views(rows).mask[np.arange(len(rows)), np.where(exists, actions, 0)]
-            illegal[rows] = folded = lenient & (legal == 0)
-            actions = np.where(folded, FOLD, actions)
+        lenient = (self.folds_illegal[rows] & exists).nonzero()[0]
+        if len(lenient):
+            masks = self.tables.views(rows[lenient]).mask
+            folded = lenient[masks[np.arange(len(lenient)), actions[lenient]] == 0]
+            if len(folded):
+                actions = actions.copy()
+                illegal[rows[folded]], actions[folded] = True, FOLD
         self._play(rows, actions)
         self._play_others(rows, rng)
         rewards = np.zeros_like(self._owed)
@@ -146,12 +150,11 @@ class Seats:
         self.tables.go_on(rows[going], status[going])
 
     def _play_others(self, rows: Array, rng: np.random.Generator) -> None:
-        while len(rows := rows[(seats := self.tables.seat[rows]) > LEARNER]):
-            actions, sides = np.empty(len(rows), np.int64), seats[seats > LEARNER] & 1
-            for side in (PARTNER, OPPONENT) if self.rules.players == 4 else (OPPONENT,):
-                asked = np.flatnonzero(sides == side)
-                for policy, own in self.lineup.groups(side, rows[asked]) if len(asked) else ():
-                    at = rows[asked[own]]
-                    probabilities = ask(policy, self.tables.views(at))
-                    actions[asked[own]] = sample_with(probabilities, self._draw(at, rng, "random"))
+        tables = self.tables
+        while len(rows := rows[tables.seat[rows] > LEARNER]):
+            actions = np.empty(len(rows), np.int64)
+            for policy, own in self.lineup.groups(rows, tables.seat[rows] & 1):
+                asked = rows[own]
+                probabilities = ask(policy, tables.views(asked))
+                actions[own] = sample_with(probabilities, self._draw(asked, rng, "random"))
             self._play(rows, actions)

@@ -137,7 +137,7 @@ class SeatVectorEnv(LearnerEnv, VectorEnv):
         observation, info = self._report(illegal, None)
         last = np.full(self.num_envs, None, object)
         for row in np.flatnonzero(over).tolist():
-            last[row] = row_of(observation, row)
+            last[row] = observation[row].copy() if self._flat else row_of(observation, row)
         return _marked({"final_obs": last, "final_info": _marked(info, over)}, over)
 
     def action_masks(self) -> Array:

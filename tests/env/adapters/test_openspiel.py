@@ -89,14 +89,7 @@ def test_a_resampled_state_is_a_legal_one_that_the_seat_cannot_tell_apart(rules,
 
 def test_resampled_hands_are_as_likely_as_chance_makes_them(rng):
     state = openspiel.load_game("mini").new_initial_state()
-    for card in (
-        0,
-        1,
-        2,
-        3,
-        4,
-        5,
-    ):  # seat 0 holds three aces: one ace, four 2s and four 3s are left
+    for card in range(6):  # seat 0 holds three aces. It has not seen an ace, four 2s and four 3s
         state.apply_action(card)
     worlds = [state.resample_from_infostate(0, rng.random) for _ in range(600)]
     threes = Counter(sum(card >= 8 for card in world.history()) for world in worlds)
