@@ -56,6 +56,20 @@ def random_views(rules, tables=64, steps=40, seed=0):
         step = batch.step(random_actions(step.views.mask, rng))
 
 
+def shuffled_for(viewer, hand, rng):
+    """The same deal and moves, with other cards wherever the viewer cannot see them."""
+    rules = hand.rules
+    seen = {hand.turned, *(move for _, move in hand.moves)}
+    seen |= {
+        card for seat, held in enumerate(hand.dealt) if hand.shows(viewer, seat) for card in held
+    }
+    unseen = [name for name in map(rules.card_name, range(rules.deck)) if name not in seen]
+    swap = dict(zip(unseen, rng.permutation(unseen).tolist(), strict=True))
+    swap |= {f"down:{old}": f"down:{new}" for old, new in swap.items()}
+    hands = [[swap.get(card, card) for card in held] for held in hand.dealt]
+    return hands, [swap.get(move, move) for _, move in hand.moves]
+
+
 def same_step(a, b):
     names = ("seat", "rewards", "done", "truncated")
     pairs = [(getattr(a, name), getattr(b, name)) for name in names]

@@ -53,6 +53,22 @@ def test_openspiels_own_cfr_finds_the_value_of_mini(tmp_path):
     assert float(re.search(r"value: (\S+)", output)[1]) == pytest.approx(-0.088, abs=0.002)
 
 
+def exploitabilities(folder, example):
+    output = run(folder, ROOT / f"examples/{example}.py", "--rules", "mini", "--steps", "400000")
+    return [float(figure) for figure in re.findall(r"exploitability: (\S+)", output)]
+
+
+@pytest.mark.parametrize("example", ["own_network", "own_algorithm"])
+def test_your_own_code_learns(tmp_path, example):
+    untrained = 0.75  # a policy that picks its slots at random is more exploitable than this
+    assert exploitabilities(tmp_path, example)[0] < 0.7 * untrained
+
+
+def test_paying_for_bluffs_makes_an_agent_more_exploitable(tmp_path):
+    plain, paid = exploitabilities(tmp_path, "reward_bluffs")
+    assert plain < paid
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")

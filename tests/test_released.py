@@ -16,7 +16,7 @@ import pytest
 import truc_agents
 from support import FIXTURES, random_actions
 from truc_agents.cli import COMMANDS
-from truc_agents.training.run.settings import resolve
+from truc_agents.training.run.resolving import resolve
 from truc_env import BatchEnv, Game, Rules, Views, records
 from truc_env.policy import ask
 from truc_env.rules import PRESETS

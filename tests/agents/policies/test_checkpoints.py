@@ -58,13 +58,15 @@ def test_a_damaged_checkpoint_is_refused(mini_run, tmp_path, spoil, message):
     ("change", "message"),
     [
         (None, "not a truc-rl checkpoint"),
-        ({"version": 2}, "Upgrade truc-rl"),
+        ({"version": 3}, "Upgrade truc-rl"),
         ({"observation": 2}, "observation is in format version 2"),
         ({"network": {"width": 10**9, "depth": 2}}, "width must be .* to 4,096"),
         ({"network": {"width": 16, "depth": 10**9}}, "depth must be"),
         ({"network": {"width": 4096, "depth": 2}}, "does not fit"),
         ({"rules": {}}, "does not fit"),
         ({"rules": 7}, "not a checkpoint"),
+        ({"version": 1}, "header does not match its checksum"),
+        ({"algorithm": "qpo"}, "header does not match its checksum"),
     ],
 )
 def test_a_false_header_is_refused(mini_run, tmp_path, change, message):

@@ -5,8 +5,7 @@ import pytest
 
 import truc_agents
 from support import Quirky, random_rules, random_views
-from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.neural import NeuralPolicy
+from truc_agents.policies.neural import MlpPolicy
 from truc_agents.policies.scripted import BUILT_IN
 from truc_env import FOLD, RAISE, Game, Rules, TrucError, truc_v0
 from truc_env.policy import ask
@@ -73,8 +72,8 @@ def test_act_needs_the_seat_to_move():
 
 @pytest.mark.parametrize("scale", [1e4, 1e20, 1e37])
 def test_extreme_logits_still_give_finite_legal_probabilities(mini_run, scale):
-    parameters = Checkpoint.read(mini_run.checkpoint).policy().parameters
-    policy = NeuralPolicy(Rules.load("mini"), [np.float32(scale) * array for array in parameters])
+    parameters = truc_agents.load(mini_run.checkpoint).parameters
+    policy = MlpPolicy(Rules.load("mini"), [np.float32(scale) * array for array in parameters])
     for views in random_views("mini"):
         assert np.allclose((policy.probabilities(views) * views.mask).sum(axis=1), 1)
 

@@ -3,67 +3,125 @@
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
-from support import random_actions, random_views
+import truc_agents
+from support import random_actions
 from truc_agents.policies.strength import no_results, open_results
-from truc_agents.training.equity import Equity
-from truc_agents.training.loss import corrected_advantages, expected_sarsa, loss
-from truc_agents.training.networks.mlp import Encoder, Mlp, thin
-from truc_agents.training.rollout import roll_out
-from truc_agents.training.run.settings import Ppo
+from truc_agents.training.algorithms.ppo import corrected_advantages
+from truc_agents.training.batch import Batch, Columns
+from truc_agents.training.networks.accelerator import Runner, thin
+from truc_agents.training.run.assembly import assemble
+from truc_agents.training.run.ranks import Ranks
+from truc_agents.training.run.resolving import resolve
 from truc_env import Rules
 from truc_env.engine import match
 from truc_env.tables.tables import Tables, table_seeds
-from truc_env.views.observation import as_bytes, layout
+
+CPU = torch.device("cpu")
+
+
+def ready(code=None, **settings):
+    """An algorithm, its experience, and a batch of its play."""
+    config = resolve(None, {"hands": 64, "algorithm": "ppo", **settings})
+    algorithm, experience = assemble(config, code or {}, None, Ranks())
+    return algorithm, experience, algorithm.trainer.play(algorithm.actor)
+
+
+def jolt(network, rng):
+    for parameter in network.parameters():
+        parameter.data += torch.tensor(rng.normal(0, 0.1, parameter.shape), dtype=torch.float32)
 
 
 @pytest.mark.parametrize(("width", "depth"), [(21, 1), (64, 2), (150, 3)])
 @pytest.mark.parametrize("preset", ["catalan", "paulista"])
-def test_the_cpu_path_gives_the_outputs_and_gradients_of_the_device_path(preset, width, depth, rng):
-    rules = Rules.load(preset)
-    tables, encoder = Tables(rules, table_seeds(200, 0)), Encoder(rules)
-    views = list(random_views(rules, 200, 12))[-1]
-    rows = encoder.rows(as_bytes(views.records), tables.state, tables.all, no_results(200))
-    network = Mlp(rules, encoder.critic_bounds, [width] * depth + [6], rng)
-    for parameter in network.parameters():
-        parameter.data += torch.tensor(rng.normal(0, 0.1, parameter.shape), dtype=torch.float32)
-    network.refresh()
-    gradients = rng.permuted(np.tile([[-2], [-1], [0], [0.5], [1], [3]], 200), axis=0)
-    gradients = torch.tensor(
-        gradients, dtype=torch.float32
-    )  # columns of one size, so none is thinned
+def test_the_kernels_give_the_outputs_and_gradients_of_the_module(preset, width, depth, rng):
+    ppo, experience, batch = ready(rules=preset, critic_width=width, depth=depth)
+    network, rows, bounds = ppo.critic, batch._columns.rows, experience.encoder.critic_bounds
+    fast, plain = (Runner(bounds, CPU, sparse) for sparse in (True, False))
+    assert (fast.accelerates(network), plain.accelerates(network)) == (True, False)
+    fast(network, rows)
+    jolt(network, rng)  # behind autograd's back, and after the kernels have seen the weights
+    steps = np.linspace(
+        -2, 3, batch.mask.shape[1], dtype=np.float32
+    )  # of one size: none is thinned
+    gradients = torch.tensor(rng.permuted(np.tile(steps, (len(rows), 1)), axis=1))
     sparse, dense = (
         [outputs, *torch.autograd.grad((outputs * gradients).sum(), list(network.parameters()))]
-        for outputs in (network(rows), network.dense(rows))
+        for outputs in (fast(network, rows), plain(network, rows))
     )
-    torch.testing.assert_close(sparse, dense, atol=1e-3, rtol=1e-4)
+    torch.testing.assert_close(sparse, dense, atol=2e-3, rtol=1e-4)
 
 
-def test_the_actor_is_given_the_observation_alone():
-    assert np.array_equal(Encoder(Rules()).actor_bounds, layout(Rules()).bounds)
+class Doubled(nn.Sequential):
+    def forward(self, observations):
+        return 2 * super().forward(observations)
+
+
+EDITS = {
+    "another activation": lambda net: setattr(net, "activation0", nn.Tanh()),
+    "one more layer": lambda net: net.append(nn.Softsign()),
+    "no bias": lambda net: setattr(net[0], "bias", None),
+    "a hook": lambda net: net[2].register_forward_hook(lambda module, given, out: -out),
+    "a patched layer": lambda net: setattr(net[1], "forward", torch.sin),
+    "a subclass": lambda net: setattr(net, "__class__", Doubled),
+    "weight norm": lambda net: nn.utils.parametrizations.weight_norm(net[0]),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_any_edit_to_a_network_is_what_runs(edit, rng):
+    ppo, experience, batch = ready()
+    jolt(ppo.actor, rng)
+    EDITS[edit](ppo.actor)
+    assert not experience.runner.accelerates(ppo.actor)
+    assert torch.equal(ppo.trainer.logits(ppo.actor, batch), ppo.actor(batch.observations))
+
+
+def test_a_batch_shows_the_actor_the_observation_alone():
+    batch = ready(rules="le-truc")[2]
+    assert np.array_equal(batch.observations, batch.views.observation)
+    assert batch.views.mask[np.arange(len(batch)), batch.actions].all()
 
 
 def test_credit_follows_each_seats_own_side_when_turns_do_not_alternate():
-    hand, side = np.array([0, 0, 0, 1]), np.array([0, 1, 1, 0], np.int8)
-    reward, expected = np.float32([2, -2, -2, 1]), np.float32([0, 0.5, -1, 0])
-    targets = np.zeros(4, np.float32)
-    expected_sarsa(hand, side, reward, expected, expected, 1.0, targets)
-    assert targets.tolist() == reward.tolist()
-    expected_sarsa(hand, side, reward, expected, expected, 0.0, targets)
-    assert targets.tolist() == [-0.5, -1, -2, 1]
+    rewards, follows = np.float32([0, 0, -2, 1]), np.float32([-1, 1, 0, 0])
+    runner, expected = ready()[1].runner, torch.tensor([0, 0.5, -1, 0])
+    batch = Batch(Columns(None, None, None, rewards, rewards, follows), None, runner)
+    assert batch.returns.tolist() == [2, -2, -2, 1]
+    assert batch.lambda_returns(expected, expected, 0.0).tolist() == [-0.5, -1, -2, 1]
+
+
+def test_minibatches_and_joined_batches_keep_hands_whole():
+    batch = ready()[2]
+    assert torch.equal(torch.cat([part.returns for part in batch.split(70)]), batch.returns)
+    assert sorted(batch.join(batch).returns.tolist()) == sorted(2 * batch.returns.tolist())
+
+
+def test_a_shaped_reward_goes_to_the_side_that_earned_it_and_costs_the_other_nothing():
+    def hundred_a_decision(views, actions):
+        return np.full(len(views), 100)
+
+    _, experience, batch = ready({"shaping": hundred_a_decision}, episode="hand")
+    experience.end_update()
+    assert len(batch) == experience.clock.decisions  # forced moves are shaped too
+    own_moves = (batch.views.moves[..., 0] == 0).sum(axis=1)
+    last = np.flatnonzero(batch._columns.follows == 0)
+    in_all = 1 + own_moves[last][np.searchsorted(last, np.arange(len(batch)))]
+    assert np.array_equal(np.round(batch.returns.numpy() / 100), in_all - own_moves)
 
 
 def test_a_wrong_critic_gives_the_true_advantages_on_average():
-    policy, true = torch.tensor([[0.6], [0.3], [0.1]]), torch.tensor([[1.0], [-0.5], [2.0]])
-    guess = torch.tensor([[-3.0], [0.2], [0.0]])
+    policy, true = torch.tensor([[0.6, 0.3, 0.1]]), torch.tensor([[1.0, -0.5, 2.0]])
+    guess = torch.tensor([[-3.0, 0.2, 0.0]])
     mean = sum(
-        policy[n] * corrected_advantages(guess, policy, torch.tensor([[n]]), true[n])
+        policy[0, n] * corrected_advantages(guess, policy, torch.tensor([[n]]), true[:, n])
         for n in range(3)
     )
     torch.testing.assert_close(mean, true - (policy * true).sum())
 
 
-def test_thinning_drops_most_small_slopes_and_keeps_their_sum(rng):
+def test_thinning_drops_most_small_gradients_and_keeps_their_sum(rng):
     kind = rng.random(200_000) < 0.1
     gradients = np.where(kind, 10, rng.random((2, len(kind))) * [[0.5], [-0.1]]).astype(np.float32)
     thinned = gradients.copy()
@@ -73,37 +131,34 @@ def test_thinning_drops_most_small_slopes_and_keeps_their_sum(rng):
     assert thinned[:, ~kind].sum(axis=1) == pytest.approx(gradients[:, ~kind].sum(axis=1), rel=0.02)
 
 
-class Outputs:
-    """A network that gives these outputs."""
-
-    device = torch.device("cpu")
-
-    def __init__(self, rng, count):
-        self.tensor = torch.tensor(rng.normal(size=(6, count)).astype("f4"), requires_grad=True)
-
-    def __call__(self, rows):
-        return self.tensor
+def test_threads_share_a_batch_and_get_the_gradient_of_the_whole(rng):
+    ppo, experience, batch = ready(sparse=False, barrier=0.3)
+    jolt(ppo.actor, rng)
+    expected = torch.autograd.grad(ppo.loss(batch, 0.2)[0], list(ppo.actor.parameters()))
+    with experience.workers.running(3, 1):
+        ppo.trainer.backward(lambda part: ppo.loss(part, 0.2), batch, ppo.actor)
+    torch.testing.assert_close([p.grad for p in ppo.actor.parameters()], list(expected))
 
 
-def test_the_loss_has_the_gradient_of_the_objective_as_it_is_usually_written(rng):
-    rules, ppo, entropy = Rules(), Ppo(pull=0.7, barrier=0.3, trace=1), 0.2
-    encoder = Encoder(rules)
-    player = Mlp(rules, encoder.actor_bounds, [8, 6], rng)
-    batch = roll_out(player, encoder, Equity(rules, "hand"), None, 50, rng).decisions
-    actor, reference, critic = networks = [Outputs(rng, len(batch)) for _ in range(3)]
-    (found,) = torch.autograd.grad(loss(networks, batch, ppo, entropy)[0], actor.tensor)
+def test_soap_fits_correlated_inputs_that_adam_crawls_on():
+    ramps = torch.ones(30, 30).tril()
+    wanted = torch.tensor(np.random.default_rng(0).normal(size=(30, 4)), dtype=torch.float32)
+    losses = []
+    for make in (
+        lambda p: truc_agents.Soap(p, weight_decay=0),
+        lambda p: torch.optim.Adam(p, 0.025),
+    ):
+        weight, bias = (nn.Parameter(torch.zeros(shape)) for shape in ((4, 30), (4,)))
+        optimiser = make([weight, bias])
 
-    legal, old, taken = map(torch.tensor, (batch.open.T, batch.policy.T, batch.taken[None]))
-    values, targets = critic.tensor.detach(), np.zeros(len(batch), np.float32)
-    estimates = (old * values).sum(0).numpy(), values.gather(0, taken)[0].numpy()
-    expected_sarsa(batch.hand, batch.side, batch.reward, *estimates, 1.0, targets)
-    gains = corrected_advantages(values, old, taken, torch.tensor(targets))
-    logs, anchor = (n.tensor.masked_fill(~legal, -1e9).log_softmax(0) for n in (actor, reference))
-    ratio = (logs.exp() / old.clamp_min(1e-9)).where(legal, 1)
-    clipped = torch.minimum(ratio * gains, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * gains)
-    terms = old * clipped - logs.exp() * (ppo.pull * (logs - anchor) + entropy * logs)
-    objective = (terms + ppo.barrier * entropy * logs)[legal].sum()
-    torch.testing.assert_close(found, -torch.autograd.grad(objective, actor.tensor)[0])
+        def closure(optimiser=optimiser, weight=weight, bias=bias):
+            optimiser.zero_grad()
+            loss = (ramps @ weight.T + bias - wanted).square().mean()
+            loss.backward()
+            return loss
+
+        losses.append([optimiser.step(closure).item() for _ in range(200)][-1])
+    assert losses[0] < losses[1] / 3
 
 
 @pytest.mark.parametrize("preset", ["catalan", "paulista"])

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import truc_agents
-from support import ROOT, flags, wait_for, weights
+from support import flags, wait_for, weights
 from truc_agents.policies.checkpoint import checkpoints_of
 
 pytestmark = pytest.mark.slow
@@ -19,16 +19,31 @@ SETTINGS |= {"matches": 0, "threads": 1, "steps": 300_000, "checkpoint_seconds":
 WATCHED = """
 import os, sys, zlib
 from truc_agents.cli import main
-from truc_agents.training.learner import Learner
+from truc_agents.training.algorithms.ppo import Ppo
 
-update = Learner.update
-def watched(self, *args):
-    scalars = update(self, *args)
-    marks = [zlib.crc32(a.tobytes()) for a in self.actor.arrays() + self.critic.arrays()]
+update = Ppo.update
+def watched(self):
+    scalars = update(self)
+    marks = [zlib.crc32(p.detach().numpy().tobytes()) for p in self.parameters()]
     with open(f"rank-{os.environ['RANK']}", "a") as file:
-        print(self.clock.decisions, marks, self.equity.counts.sum(), file=file)
+        print(self.trainer.clock.decisions, marks, file=file)
     return scalars
-Learner.update = watched
+Ppo.update = watched
+sys.exit(main(["train", *sys.argv[1:]]))
+"""
+# train.py, but rank 1 is killed once, some way into the run.
+KILLED = """
+import os, pathlib, signal, sys
+from truc_agents.cli import main
+from truc_agents.training.algorithms.ppo import Ppo
+
+update, mark = Ppo.update, pathlib.Path("killed")
+def dying(self):
+    if os.environ["RANK"] == "1" and self.trainer.progress > 0.7 and not mark.exists():
+        mark.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return update(self)
+Ppo.update = dying
 sys.exit(main(["train", *sys.argv[1:]]))
 """
 
@@ -38,7 +53,7 @@ def free_port():
         return str(server.getsockname()[1])
 
 
-def test_ranks_stay_identical_learn_as_one_does_and_resume_after_a_kill(tmp_path):
+def test_ranks_stay_identical_learn_as_one_does_and_are_restarted_after_a_kill(tmp_path):
     words = ["--resume", "--out", tmp_path / "two", *flags(SETTINGS)]
     group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
@@ -58,9 +73,14 @@ def test_ranks_stay_identical_learn_as_one_does_and_resume_after_a_kill(tmp_path
     saved = {path: weights(path) for path in checkpoints_of(tmp_path / "two")[:1]}
     stopped_at = int(checkpoints_of(tmp_path / "two")[-1].stem)
 
-    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [sys.executable, *torchrun, f"--master-port={free_port()}", ROOT / "train.py", *words]
-    done = subprocess.run(command, env=env, check=True, capture_output=True, text=True)
+    (tmp_path / "killed.py").write_text(KILLED)
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--max-restarts=3"]
+    torchrun += ["--rdzv-backend=c10d", f"--rdzv-endpoint=127.0.0.1:{free_port()}"]
+    command = [sys.executable, *torchrun, "--local-addr=127.0.0.1", "killed.py", *words]
+    done = subprocess.run(
+        command, env=env, cwd=tmp_path, check=True, capture_output=True, text=True, timeout=400
+    )
+    assert (tmp_path / "killed").exists()
     assert done.stdout.count("Checkpoint:") == 1
     assert stopped_at < SETTINGS["steps"] <= int(checkpoints_of(tmp_path / "two")[-1].stem)
     assert saved == {path: weights(path) for path in saved}

@@ -7,16 +7,17 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import truc_agents
-from support import QUICK, ROOT, flags, scalars, wait_for, weights
+from support import FIXTURES, QUICK, ROOT, Quirky, flags, scalars, wait_for, weights
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.solver import solving
 from truc_agents.storage import locked
-from truc_agents.training import learner
+from truc_agents.training.algorithms.ppo import Ppo
 from truc_env import TrucError
 
 RUN = QUICK | {"steps": 6000, "checkpoint_seconds": 0, "league": 0.3}
@@ -92,10 +93,100 @@ def test_a_run_resumes_from_before_a_damaged_checkpoint(tmp_path, unstopped, cap
     last.write_bytes(last.read_bytes()[:-9])
     assert weights(truc_agents.train(out=tmp_path, resume=True).checkpoint) == unstopped
     assert "Falling back" in caplog.text
-    board = EventAccumulator(str(tmp_path)).Reload()  # the lost steps were written, and are purged
-    assert [event.step for event in board.Scalars("loss/value")] == [
+    # This reader is the one that TensorBoard runs. The lost steps were written, and it drops them.
+    board = EventAccumulator(str(tmp_path)).Reload()
+    assert [event.step for event in board.Tensors("loss/value")] == [
         int(path.stem) for path in checkpoints_of(tmp_path)[1:]
     ]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "word",
+    [b"updates", b"critic.0.weight", b'version\\": ', b'decisions\\": ', b"settings", b"F32"],
+)
+def test_a_flipped_bit_in_a_header_is_damage(mini_run, tmp_path, version, word):
+    run = shutil.copytree(FIXTURES / "v1/run" if version == 1 else mini_run.folder, tmp_path / "r")
+    last = checkpoints_of(run)[-1]
+    data = bytearray(last.read_bytes())
+    data[data.index(word) + len(word) - (not word.endswith(b" "))] ^= 1
+    last.write_bytes(data)
+    assert truc_agents.train(out=run, resume=True, steps=int(last.stem)).decisions < 20_000
+    assert last.with_suffix(".damaged").read_bytes() == data
+
+
+def test_a_run_resumes_from_anywhere_against_the_opponent_that_it_began_with(
+    mini_run, mini_hand, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(mini_run.folder, "net"), shutil.copytree(mini_hand.folder, "solution")
+    settings, expected = QUICK | {"steps": 4000, "episode": "hand", "start_from": "net"}, {}
+    for name in ("net", "solution"):
+        whole = truc_agents.train(out=f"whole-{name}", opponent=name, **settings)
+        expected[name] = weights(whole.checkpoint)
+        truc_agents.train(out=f"part-{name}", opponent=name, callback=lambda _: False, **settings)
+    shutil.rmtree("net")
+    monkeypatch.chdir("solution")
+    for name in expected:
+        resumed = truc_agents.train(out=f"../part-{name}", resume=True)
+        assert weights(resumed.checkpoint) == expected[name]
+
+
+def test_a_run_refuses_an_opponent_that_has_changed_or_is_gone(tmp_path):
+    truc_agents.train(out=tmp_path, opponent=Quirky(1), steps=1, **QUICK)
+    with pytest.raises(TrucError, match="no longer plays as it did"):
+        truc_agents.train(out=tmp_path, opponent=Quirky(2), resume=True, steps=2000)
+    with pytest.raises(TrucError, match="without its opponent, Quirky"):
+        truc_agents.train(out=tmp_path, resume=True, steps=2000)
+    assert (
+        truc_agents.train(out=tmp_path, opponent=Quirky(1), resume=True, steps=2000).decisions
+        > 1999
+    )
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda n: truc_agents.train(seed=n, steps=1, **QUICK), range(4)))
+    assert sorted(run.folder.name for run in runs) == [f"mini-{n}" for n in range(1, 5)]
+
+
+def test_a_config_of_the_users_own_is_not_taken_for_a_run(tmp_path):
+    (tmp_path / "config.toml").write_text("seed = 3  # mine")
+    with pytest.raises(TrucError, match="holds other files"):
+        truc_agents.train(out=tmp_path, resume=True, **RUN)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["seed = 3  # mine"]
+
+
+STUCK = """
+import pathlib, time
+
+class Stuck:
+    thread_safe = True
+
+    def probabilities(self, views):
+        if pathlib.Path("r/checkpoints").exists():
+            pathlib.Path("stuck").touch()
+            time.sleep(600)
+        return views.mask / views.mask.sum(1, keepdims=True)
+"""
+
+
+@pytest.mark.slow
+def test_a_second_ctrl_c_ends_a_run_whose_opponent_is_stuck_on_every_thread(tmp_path):
+    (tmp_path / "stuck.py").write_text(STUCK)
+    command = [sys.executable, ROOT / "train.py", "--out", "r", "--opponent", "stuck:Stuck"]
+    with subprocess.Popen([*command, *flags(RUN)], cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        try:
+            wait_for((tmp_path / "stuck").exists, process)
+            process.send_signal(signal.SIGINT)
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.5)
+            process.send_signal(signal.SIGINT)
+            said = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert (process.returncode, b"truc train --resume --out r" in said) == (130, True)
 
 
 def test_a_full_disk_stops_the_run_with_its_checkpoints_whole(tmp_path, unstopped):
@@ -106,14 +197,14 @@ def test_a_full_disk_stops_the_run_with_its_checkpoints_whole(tmp_path, unstoppe
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_is_saved(tmp_path, unstopped):
-    calls, loss = itertools.count(), learner.loss
+    calls, loss = itertools.count(), Ppo.loss
 
     def diverging(*args):
         total, measures = loss(*args)
         return total * (float("nan") if next(calls) > 20 else 1), measures
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TrucError, match="no longer finite"):
-        patch.setattr(learner, "loss", diverging)
+        patch.setattr(Ppo, "loss", diverging)
         truc_agents.train(out=tmp_path, **RUN)
     assert weights(truc_agents.train(out=tmp_path, resume=True).checkpoint) == unstopped
 

@@ -1,7 +1,8 @@
 import pytest
 
 from support import ROOT
-from truc_agents.training.run.settings import Config, resolve
+from truc_agents.training.run.resolving import resolve
+from truc_agents.training.run.settings import Config
 from truc_env import Rules, TrucError
 
 
@@ -42,7 +43,7 @@ def test_a_config_reads_as_people_write_it(tmp_path, encoding):
         ("steps = true", "must be a number"),
         ('minutes = "1,5"', "must be a number"),
         ("[rules]\nstakes = [2, 1]", "stakes must rise"),
-        ("version = 2", "Upgrade truc-rl"),
+        ("version = 3", "Upgrade truc-rl"),
     ],
 )
 def test_a_bad_setting_is_refused_with_the_nearest_valid_one(tmp_path, text, message):
@@ -58,3 +59,15 @@ def test_a_recipe_resolves_and_reads_back(recipe, tmp_path):
 
 def test_the_default_recipe_is_the_defaults():
     assert resolve(ROOT / "configs/default.toml", {}) == resolve(None, {"minutes": 3})
+
+
+def test_teams_have_defaults_of_their_own_for_self_play_alone():
+    teams, pair = resolve(None, {"rules": "le-truc"}), resolve(None, {})
+    assert teams.ppo.barrier > pair.ppo.barrier
+    assert resolve(None, {"players": 4, "opponent": "honest"}).ppo == pair.ppo
+    assert resolve(None, {"players": 4, "barrier": 0}).ppo.barrier == 0
+
+
+@pytest.mark.parametrize("typed", ["2e3,1000", ["2e3", "1_000"], (1000, 2000), " 1e3 2e3 "])
+def test_checkpoint_steps_read_as_people_type_them(typed):
+    assert resolve(None, {"checkpoint_steps": typed}).log.checkpoint_steps == (1000, 2000)

@@ -4,8 +4,9 @@ import torch
 
 import truc_agents
 from support import QUICK, random_rules, scalars, weights
-from truc_agents.policies.checkpoint import checkpoints_of
+from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
 from truc_agents.solver.scores import LEADS, chances_from
+from truc_agents.training.run import memory
 from truc_agents.training.run.folder import KEPT
 from truc_env import Rules, TrucError
 
@@ -99,3 +100,30 @@ def test_training_can_start_from_an_agent_and_takes_its_shape(mini_run, tmp_path
 def test_a_gpu_learns_too(tmp_path):
     truc_agents.train(out=tmp_path, episode="hand", steps=400_000, device="cuda", **LEARNS)
     assert truc_agents.exploit(tmp_path, episode="hand").exploitability < 0.3
+
+
+def test_checkpoints_at_given_counts_line_up_are_never_thinned_and_change_nothing(tmp_path):
+    counts, settings = [20_000, 21_000, 45_000], QUICK | {"steps": 60_000, "checkpoint_seconds": 0}
+    for seed in (0, 1):
+        run = truc_agents.train(
+            out=tmp_path / f"{seed}", seed=seed, checkpoint_steps=counts, **settings
+        )
+        kept = {int(path.stem): path for path in checkpoints_of(run.folder)}
+        assert len(kept) == KEPT + len(counts)
+        for count in counts:
+            assert 0 <= Checkpoint.read(kept[count]).training["decisions"] - count < 2000
+    plain = truc_agents.train(out=tmp_path / "plain", seed=1, **settings)
+    assert weights(plain.checkpoint) == weights(run.checkpoint)
+
+
+def test_a_run_too_large_for_the_memory_is_refused_before_it_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "memory", lambda: 4e9)
+    for settings in ({"width": 4096, "depth": 8}, {"rules": "le-truc", "hands": 10**6}):
+        with pytest.raises(TrucError, match=r"needs about \d+\.\d GB"):
+            truc_agents.train(out=tmp_path / "r", **settings)
+    assert not (tmp_path / "r").exists()
+
+
+def test_the_most_threads_work(tmp_path):
+    run = truc_agents.train(out=tmp_path, steps=1, **QUICK | {"threads": 1024, "minibatches": 64})
+    assert run.decisions > 256

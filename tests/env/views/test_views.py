@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from support import HANDS, random_actions, random_rules, random_views
+from support import HANDS, random_actions, random_rules, random_views, shuffled_for
 from truc_env import Game, Rules, TrucError, Views, truc_v0
 from truc_env.render.table import picture
 from truc_env.render.text import describe
@@ -53,20 +53,6 @@ def test_a_view_recalls_every_move_in_order(rules):
             ] == expected
         made.append(int(random_actions(game.view().mask, rng)[0]))
         game.play(made[-1])
-
-
-def shuffled_for(viewer, hand, rng):
-    """The same deal and moves, with other cards wherever the viewer cannot see them."""
-    rules = hand.rules
-    seen = {hand.turned, *(move for _, move in hand.moves)}
-    seen |= {
-        card for seat, held in enumerate(hand.dealt) if hand.shows(viewer, seat) for card in held
-    }
-    unseen = [name for name in map(rules.card_name, range(rules.deck)) if name not in seen]
-    swap = dict(zip(unseen, rng.permutation(unseen).tolist(), strict=True))
-    swap |= {f"down:{old}": f"down:{new}" for old, new in swap.items()}
-    hands = [[swap.get(card, card) for card in held] for held in hand.dealt]
-    return hands, [swap.get(move, move) for _, move in hand.moves]
 
 
 @each_game

@@ -18,6 +18,7 @@ CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the
 # A pair gains most by leaving the usual lines together, so a team must keep all lines in training.
 TEAM_DEFAULTS = {
     "hands": 4096,
+    "pull": 1,
     "entropy": 0.03,
     "barrier": 0.4,
     "trace": 0.5,
@@ -72,7 +73,7 @@ class PpoSettings(_Section):
         default=0.3, ge=0.01, le=10, description="how far a probability ratio may move"
     )
     pull: float = Field(
-        default=1,
+        default=0.7,
         ge=0,
         le=100,
         description="KL penalty: weight of the KL to the recent average policy",
@@ -89,7 +90,7 @@ class PpoSettings(_Section):
         default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
     )
     average: float = Field(
-        default=0.25,
+        default=0.3,
         ge=0,
         le=1,
         description="share of the steps that the saved weights average over",
