@@ -1,37 +1,72 @@
 """Folders that one process writes at a time."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from truc_env.errors import TrucError
-from truc_env.files import os_errors
+from truc_env.files import PathLike, os_errors
+
+_LOCK, _SOFT_LOCK = ".lock", ".soft-lock"
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
+_SOFT_SECONDS = 0.2  # one try clears a dead process's lock, and the next takes it
 
 
 class Damaged(TrucError):
     """A stored file that is cut off, changed, or not ours."""
 
 
+def user_path(path: PathLike) -> Path:
+    """A path as a user typed it. Unlike `Path.expanduser`, this takes an unknown `~name` as is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Hold a folder's lock. The system frees it if the process dies."""
-    lock = FileLock(folder / ".lock", timeout=0)
+    """Hold a folder's lock, which a dead process does not keep.
+
+    This leaves a file in the folder, so first make sure that the folder is ours or empty.
+    """
     with os_errors("write", folder):
         folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise TrucError(f"another process is writing {folder}.") from None
+        lock = _acquire(folder)
     try:
         yield
     finally:
         lock.release()
 
 
+def _acquire(folder: Path) -> BaseFileLock:
+    # filelock's own fallback reuses the file's name, and so deletes the lock of whoever holds it.
+    lock: BaseFileLock = FileLock(folder / _LOCK, timeout=0, fallback_to_soft=False)
+    try:
+        lock.acquire()
+        return lock
+    except Timeout:
+        raise TrucError(f"another process is writing {folder}.") from None
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+    lock = SoftFileLock(folder / _SOFT_LOCK, timeout=_SOFT_SECONDS)
+    try:
+        lock.acquire()
+        return lock
+    except Timeout:
+        raise TrucError(
+            f"another process is writing {folder}. If it died on another machine, "
+            f"delete {folder / _SOFT_LOCK}."
+        ) from None
+
+
 def is_empty(folder: Path) -> bool:
-    """Whether a folder is absent, or holds nothing but our lock and half-written files."""
+    """Whether a folder is absent, or holds nothing but our locks and half-written files."""
     with os_errors("read", folder):
         names = [path.name for path in folder.iterdir()] if folder.exists() else []
-    return all(name == ".lock" or name.endswith(".partial") for name in names)
+    return all(
+        name in (_LOCK, _SOFT_LOCK) or (name.startswith(".") and name.endswith(".partial"))
+        for name in names
+    )

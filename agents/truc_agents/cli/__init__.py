@@ -1,8 +1,10 @@
 """The `truc` command. Each subcommand is a module with `arguments(parser)` and `run(args)`."""
 
 import argparse
+import contextlib
 import difflib
 import importlib
+import io
 import logging
 import os
 import sys
@@ -37,6 +39,40 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdin, sys.stdout):  # a console's encoding may lack a name's letters
+        if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
+            with contextlib.suppress(io.UnsupportedOperation):  # stdin was already read from
+                stream.reconfigure(errors="backslashreplace")
+    prog = "truc"
+    try:
+        try:
+            name = _command(words)
+            prog = f"truc {name}"
+            logging.basicConfig(format=f"{prog}: %(message)s")
+            return _run(name, words[1:])
+        finally:
+            _flush()
+    except KeyboardInterrupt:
+        print(f"\n{prog}: interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # as in `truc rules | head`
+        return 141
+    except OSError as error:
+        where = "" if error.filename is None else f"{error.filename}: "
+        print(f"{prog}: {where}{error.strerror or error}.", file=sys.stderr)
+        return 2
+
+
+def _flush() -> None:
+    """Write out the results. If that fails, drop them, or Python would try again as it exits."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _command(words: list[str]) -> str:
     listing = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
     top = _Parser(
         prog="truc",
@@ -45,16 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("command", metavar="COMMAND", choices=COMMANDS, type=str.lower)
-    name = top.parse_args(words[:1] or ["--help"]).command
-    logging.basicConfig(format=f"truc {name}: %(message)s")
-    try:
-        return _run(name, words[1:])
-    except KeyboardInterrupt:
-        print(f"\ntruc {name}: interrupted.", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # as in `truc rules | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    return str(top.parse_args(words[:1] or ["--help"]).command)
 
 
 def _run(name: str, words: list[str]) -> int:
