@@ -3,6 +3,14 @@
 import math
 from collections.abc import Sequence
 
+Table = tuple[list[str], list[list[str]]]  # a header, and rows
+EPISODES = {"match": "matches", "hand": "single hands"}
+
+
+def printable(text: str) -> str:
+    """Text that any Unicode file can hold, though a file's name may have bytes that are no text."""
+    return text.encode(errors="backslashreplace").decode()
+
 
 def percent(value: float, interval: Sequence[float] | None = None) -> str:
     """

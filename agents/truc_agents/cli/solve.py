@@ -24,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     with common.progress_bar("solving") as progress:
         solution = solve(
-            args.rules or "catalan",
+            "catalan" if args.rules is None else args.rules,
             args.episode,
             out=args.out,
             tolerance=args.tolerance,
@@ -42,6 +42,7 @@ def run(args: Namespace) -> None:
     if solution.values is None:
         print(f"value           {solution.value:+.4f} points a hand for the leader")
         print(f"exploitability  {solution.exploitability:.5f} points a hand, by best response")
+        print("It plays for one hand's points, so in a match it is no equilibrium.")
         return
     print(f"value           the first leader wins {solution.value:.2%} of matches")
     print(f"exploitability  a best response wins {0.5 + solution.exploitability:.3%} of matches")

@@ -8,6 +8,7 @@ import numpy as np
 
 from truc_agents.machine import core_count
 from truc_agents.solver.cfr import respond
+from truc_agents.solver.length import cards_always_draw
 from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
 from truc_agents.solver.stored import Score, tree_id
 from truc_agents.solver.tree import Forest
@@ -15,6 +16,7 @@ from truc_agents.solver.walk import Walker
 from truc_env.engine.state import Array
 
 _SETTLED = 1e-7
+_MAX_SWEEPS = 1000
 
 
 class Hands:
@@ -39,11 +41,15 @@ class Hands:
     def table(self) -> Array:
         return np.full((2, self.rules.target, self.rules.target), self.even)
 
-    def payoffs(self, worth: Array, score: Score) -> tuple[Array, Array]:
-        """The leader's payoffs and the dealer's, each by its own outcome."""
+    def payoffs(self, worth: Array, score: Score, cut: float = 0.0) -> tuple[Array, Array]:
+        """The leader's payoffs and the dealer's, each by its own outcome.
+
+        `cut` is the chance that a drawn hand ends the match, with nobody the winner.
+        """
         if not self.whole_match:
             return (outcome_points(self.rules).astype(float),) * 2
         after = chances_after(self.rules, worth)
+        after[..., len(self.rules.stakes)] += cut * (self.even - after[..., len(self.rules.stakes)])
         return after[LEADS, *score], after[DEALS, *score[::-1]]
 
     def gap(self, best: Array, score: Score) -> float:
@@ -77,13 +83,18 @@ class Hands:
             return [[score] for score in late_first]
         return [sorted({(a, b), (b, a)}) for a, b in late_first if a <= b]
 
-    def respond(self, strategies: Mapping[Score, Array], best: Array) -> dict[Score, Array]:
+    def respond(
+        self, strategies: Mapping[Score, Array], best: Array, cut: float = 0.0
+    ) -> dict[Score, Array]:
         """Write into `best` what a best response gets in a group's hands. Gives its slot values."""
         values = {score: np.zeros_like(strategy) for score, strategy in strategies.items()}
-        for _ in range(self.rules.max_hands if self._linked else 1):
+        if cards_always_draw(self.rules):  # by drawing for ever, any earlier value could be kept
+            for score in strategies:
+                best[LEADS, *score] = best[DEALS, *score[::-1]] = self.even
+        for _ in range(min(self.rules.max_hands, _MAX_SWEEPS) if self._linked else 1):
             before = best.copy()
             for score, strategy in strategies.items():
-                payoffs = self.payoffs(best, score)
+                payoffs = self.payoffs(best, score, cut)
                 results = respond(self.walker(score), strategy, payoffs, values[score])
                 best[LEADS, *score], best[DEALS, *score[::-1]] = results
             if abs(best - before).max() < _SETTLED:

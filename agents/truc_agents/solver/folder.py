@@ -1,6 +1,8 @@
 """Writing a solution folder, safely against kills and against other writers."""
 
+import itertools
 import logging
+import time
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +15,10 @@ from truc_agents.solver.tree import Tree
 from truc_agents.storage import is_empty, locked
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
+from truc_env.files import os_errors
 from truc_env.rules import Rules
+
+_SHORT_MANIFEST, _COMMIT_SECONDS = 200, 5.0
 
 log = logging.getLogger(__name__)
 
@@ -23,21 +28,11 @@ class Folder:
 
     def __init__(self, path: Path, rules: Rules, settings: Mapping[str, Any]) -> None:
         self.path, self.rules = path, rules
-        self.manifest: dict[str, Any] = {**settings, "finished": False, "strategies": []}
-        if (path / stored.MANIFEST).exists():
-            stored_rules, manifest = stored.read_manifest(path)
-            ours, theirs = {"rules": rules, **settings}, {**manifest, "rules": stored_rules}
-            for name in (name for name in ours if ours[name] != theirs.get(name)):
-                was, now = (getattr(v, "name", v) for v in (theirs.get(name), ours[name]))
-                raise TrucError(
-                    f"{path} was made with {name} {was}, not {now}. Choose a new folder."
-                )
-            self.manifest = {
-                key: manifest[key] for key in manifest if key not in ("version", "rules")
-            }
+        self._committed = time.monotonic()
+        begun = _begun(path, rules, settings)
+        self.manifest: dict[str, Any] = begun or {**settings, "finished": False, "strategies": []}
+        if begun:
             self._drop_damaged()
-        elif not is_empty(path):
-            raise TrucError(f"{path} holds other files. Choose a new folder.")
         else:
             self.commit()
 
@@ -48,9 +43,7 @@ class Folder:
         for entry in entries:
             for path in set(stored.files_of(self.path, self.rules, entry["score"])) - checked:
                 checked.add(path)
-                try:
-                    zlib.decompress(path.read_bytes())
-                except (OSError, zlib.error):
+                if not _is_whole(path):
                     log.warning("%s is damaged, so the work goes on from its score.", path)
                     kept = [e for e in entries if sum(e["score"]) > sum(entry["score"])]
                     self.commit(finished=False, strategies=kept)
@@ -64,13 +57,53 @@ class Folder:
         entry = stored.write_strategy(self.path, self.rules, score, tree.branches(), shares)
         self.manifest["strategies"].append(entry | figures)
 
+    def clear(self) -> None:
+        """Remove every strategy and tree, listed or not."""
+        self.commit(finished=False, strategies=[])
+        for score in itertools.product(range(self.rules.target), repeat=2):
+            for path in stored.files_of(self.path, self.rules, (score[0], score[1])):
+                with os_errors("remove", path):
+                    path.unlink(missing_ok=True)
+
     def commit(self, **fields: Any) -> None:
         self.manifest |= fields
         stored.write_manifest(self.path, self.rules, self.manifest)
+        self._committed = time.monotonic()
+
+    def commit_if_due(self) -> None:
+        """A manifest of thousands of scores takes longer to write than a score to solve."""
+        waited = time.monotonic() - self._committed
+        if len(self.manifest["strategies"]) <= _SHORT_MANIFEST or waited >= _COMMIT_SECONDS:
+            self.commit()
+
+
+def _is_whole(path: Path) -> bool:
+    """A file that may not be read is an error, and no reason to throw it away."""
+    with os_errors("read", path):
+        try:
+            zlib.decompress(path.read_bytes())
+        except (FileNotFoundError, zlib.error):
+            return False
+    return True
 
 
 @contextmanager
 def open_folder(path: Path, rules: Rules, settings: Mapping[str, Any]) -> Iterator[Folder]:
     """A new folder, or one that was begun with the same rules and settings."""
+    _begun(path, rules, settings)  # so that no lock is left in a folder that is refused
     with locked(path):
         yield Folder(path, rules, settings)
+
+
+def _begun(path: Path, rules: Rules, settings: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The manifest of this same work, or None for an empty folder. Any other is refused."""
+    if is_empty(path):
+        return None
+    if not (path / stored.MANIFEST).exists():
+        raise TrucError(f"{path} holds other files. Choose a new folder.")
+    stored_rules, manifest = stored.read_manifest(path)
+    ours, theirs = {"rules": rules, **settings}, {**manifest, "rules": stored_rules}
+    for name in (name for name in ours if ours[name] != theirs.get(name)):
+        was, now = (getattr(v, "name", v) for v in (theirs.get(name), ours[name]))
+        raise TrucError(f"{path} was made with {name} {was}, not {now}. Choose a new folder.")
+    return {key: manifest[key] for key in manifest if key not in ("version", "rules")}

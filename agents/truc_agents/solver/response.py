@@ -1,6 +1,8 @@
 """The exact best response to any policy."""
 
-from collections.abc import Callable
+import logging
+import math
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,20 +11,25 @@ import numpy as np
 
 from truc_agents.machine import core_count, parallel_map
 from truc_agents.solver.backward import Hands, hands_of
-from truc_agents.solver.cfr import pack, respond
-from truc_agents.solver.folder import open_folder
+from truc_agents.solver.cfr import pack, respond, unpack
+from truc_agents.solver.folder import Folder, open_folder
 from truc_agents.solver.leaks import Leak, leaks
+from truc_agents.solver.length import most_scoring_hands
 from truc_agents.solver.query import strategy_of
-from truc_agents.solver.scores import DEALS, LEADS, visits_from
+from truc_agents.solver.scores import DEALS, LEADS, chances_within, outcome_points, visits_from
 from truc_agents.solver.size import require_solvable
-from truc_agents.solver.stored import Score
-from truc_agents.solver.tally import tally
+from truc_agents.solver.solved import Solved, warn_of_stand_ins
+from truc_agents.solver.stored import RESPONSE, Score
+from truc_agents.solver.tally import GAINS, tally
 from truc_agents.solver.tree import Forest
-from truc_agents.storage import is_empty
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.policy import Policy
 from truc_env.rules import Rules
+
+_SAME = 2e-5  # chances that differ by no more than rounding
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,8 @@ class Exploit:
     """`leading` and `dealing` are what a best response gets in each seat of the first hand.
 
     They are points for a hand and chances of winning for a match. `exploitability` is their
-    mean, less one half for a match. One that is not `exact` is a lower bound with a 95% `interval`.
+    mean, less one half for a match. One that is not `exact` is a lower bound: a trained
+    exploiter's, with a 95% `interval`, or a response's in matches that `max_hands` cuts short.
     """
 
     exploitability: float
@@ -51,31 +59,93 @@ def best_response(
     progress: Callable[[float, str], None],
 ) -> Exploit:
     require_solvable(rules)
-    if out is not None and not is_empty(out):
-        raise TrucError(f"{out} is not empty. Choose a new folder for the best response.")
-    settings = {"kind": "best response", "episode": episode}
+    warn_of_stand_ins([policy], episode)
+    settings = {"kind": RESPONSE, "episode": episode}
     with (
         nullcontext() if out is None else open_folder(out, rules, settings) as folder,
         hands_of(Forest(rules, idle_folds=True), episode) as hands,
     ):
-        best, groups, ledger = hands.table(), hands.groups(start), _Ledger(hands)
-        for number, group in enumerate(groups):
-            progress(number / len(groups), "score {}-{}".format(*group[0]))
-            strategies = {s: strategy_of(policy, rules, hands.forest[s], s) for s in group}
-            for score, values in hands.respond(strategies, best).items():
-                ledger.add(score, strategies[score], values)
-                if folder is not None:
-                    tree = hands.forest[score]
-                    folder.add(
-                        score, tree, pack(tree, np.zeros_like(values), np.uint8, values, 1.0)
-                    )
-            if hasattr(policy, "forget"):  # a solution keeps each score's strategy in memory
-                policy.forget()
+        if folder is not None and folder.manifest["finished"]:
+            raise TrucError(f"{out} already holds a best response. Choose a new folder.")
+        best, earned, ledger = _respond(policy, hands, start, folder, progress, cut=0.0)
+        unlimited = hands.gap(best, start)
+        limited = abs(hands.gap(earned, start) - unlimited) > _SAME
+        if limited and rules.has_draws:  # it saw no harm in a drawn hand, and ran out of hands
+            cut = 1 / min(rules.max_hands, Rules.max_hands)
+            earned = _respond(policy, hands, start, folder, progress, cut)[1]
         if folder is not None:
             folder.commit(finished=True)
-    seats = float(best[LEADS, *start]), float(best[DEALS, *start[::-1]])
-    found = leaks(rules, ledger.total(start), hands.whole_match)
-    return Exploit(hands.gap(best, start), True, *seats, found, folder=out)
+    gain = hands.gap(earned, start)
+    short = hands.whole_match and rules.max_hands < most_scoring_hands(rules)
+    exact = abs(gain - unlimited) <= _SAME and not short
+    if not exact:
+        log.warning(
+            "max_hands=%s cuts matches short, and a response cannot count the hands. "
+            "The figure is what this one wins, so it is a lower bound.",
+            rules.max_hands,
+        )
+    sums = ledger.total(start)
+    # The parts add up to the whole only if the agent's own matches come to an end.
+    explained = exact and math.isclose(sums[..., GAINS].sum(), gain, rel_tol=0.01, abs_tol=_SAME)
+    found = leaks(rules, sums, hands.whole_match) if explained else []
+    seats = float(earned[LEADS, *start]), float(earned[DEALS, *start[::-1]])
+    return Exploit(gain, exact, *seats, found, folder=out)
+
+
+def _respond(
+    policy: Policy,
+    hands: Hands,
+    start: Score,
+    folder: Folder | None,
+    progress: Callable[[float, str], None],
+    cut: float,
+) -> tuple[Array, Array, "_Ledger"]:
+    """A response's worth with no limit on the hands, its worth in play, and where it gains."""
+    if folder is not None:  # what an earlier command left there may answer another agent
+        folder.clear()
+    rules, best, groups, ledger = hands.rules, hands.table(), hands.groups(start), _Ledger(hands)
+    may_run_out = rules.has_draws or rules.max_hands < most_scoring_hands(rules)
+    may_run_out &= hands.whole_match
+    odds = np.zeros((*best.shape, len(outcome_points(rules))))
+    for number, group in enumerate(groups):
+        progress(number / len(groups), "score {}-{}".format(*group[0]))
+        strategies = {s: strategy_of(policy, rules, hands.forest[s], s) for s in group}
+        for score, values in hands.respond(strategies, best, cut).items():
+            tree = hands.forest[score]
+            ledger.add(score, strategies[score], values)
+            if folder is not None or may_run_out:
+                shares = pack(tree, np.zeros_like(values), np.uint8, values, 1.0)
+            if folder is not None:
+                folder.add(score, tree, shares)
+            if may_run_out:
+                leading, dealing = _odds_against(hands, score, shares, strategies[score], values)
+                odds[LEADS, *score], odds[DEALS, *score[::-1]] = leading, dealing[::-1]
+        if isinstance(policy, Solved):
+            policy.free_strategies()
+    return best, chances_within(rules, odds) if may_run_out else best, ledger
+
+
+def _tallies(hands: Hands, score: Score, strategy: Array, values: Array) -> tuple[Array, Array]:
+    """Both seats' tallies, added up."""
+    tree = hands.forest[score]
+    first, second = parallel_map(
+        lambda seat: tally(hands.rules, tree, score, strategy, values, seat), (0, 1), core_count()
+    )
+    return first[0] + second[0], first[1] + second[1]
+
+
+def _odds_against(
+    hands: Hands, score: Score, response: Array, strategy: Array, values: Array
+) -> Iterator[Array]:
+    """The odds of the leader's outcomes, with the packed response in each seat in turn."""
+    tree = hands.forest[score]
+    choices = tree.nodes[tree.nodes["width"] > 1]
+    seats = np.repeat(choices["seat"], choices["width"].astype(np.int64) * choices["states"])
+    for seat in (0, 1):
+        both = unpack(tree, response)
+        np.copyto(both, strategy, where=seats != seat)
+        odds = _tallies(hands, score, both, values)[1]
+        yield odds / odds.sum()
 
 
 class HandJudge:
@@ -102,15 +172,8 @@ class _Ledger:
         self._odds = np.zeros((*hands.table().shape, 2 * len(hands.rules.stakes) + 1))
 
     def add(self, score: Score, strategy: Array, values: Array) -> None:
-        rules, tree = self._hands.rules, self._hands.forest[score]
-        sums, odds = zip(
-            *parallel_map(
-                lambda seat: tally(rules, tree, score, strategy, values, seat), (0, 1), core_count()
-            ),
-            strict=True,
-        )
-        self._sums[score] = (sums[0] + sums[1]).astype(np.float32) / 2
-        self._odds[LEADS, *score] = odds[0] + odds[1]
+        sums, self._odds[LEADS, *score] = _tallies(self._hands, score, strategy, values)
+        self._sums[score] = sums.astype(np.float32) / 2
         self._odds[DEALS, *score[::-1]] = self._odds[LEADS, *score][::-1]
 
     def total(self, start: Score) -> Array:

@@ -36,6 +36,17 @@ def chances_from(rules: Rules, odds: Array) -> Array:
     return chances
 
 
+def chances_within(rules: Rules, odds: Array) -> Array:
+    """Like `chances_from`, in a match that counts as half once `max_hands` have been played."""
+    chances = np.full(odds.shape[:3], 0.5)
+    for _ in range(rules.max_hands):
+        before = chances
+        chances = 0.5 + (odds * (chances_after(rules, chances) - 0.5)).sum(axis=-1)
+        if abs(chances - before).max() < 1e-12:
+            break
+    return chances
+
+
 def visits_from(rules: Rules, odds: Array, start: Array) -> Array:
     """How many hands a match plays at each [role, ours, theirs], given where it may `start`."""
     visits = start.astype(float)

@@ -28,7 +28,7 @@ _MAX_SLOTS = 2**31
 
 
 class Size(NamedTuple):
-    """Estimates for one hand, good to a few percent."""
+    """Estimates for one hand. With few suits, they count many hands that cannot be dealt."""
 
     nodes: float
     information_sets: float
@@ -56,14 +56,17 @@ def _probe(ruleset: Array, tables: Array, idle_folds: bool, labels: Array, total
             states = float(rules.kinds) ** hidden
             for place in range(held):
                 states *= (rules.kinds + place) / (place + 1)
-            count = followed = 0
+            count = followed = face_up = 0
             for label in range(rules.actions + 1):
                 if may_follow(rules, table, calls, label):
                     count += 1
+                    face_up += FIRST_CARD <= label < rules.actions
                     if label > 0:  # a fold is counted here, and leads nowhere
                         labels[followed] = label
                         followed += 1
-            totals[0] += paths * (count - (rules.kinds - 1) * plays_last_card(rules, table))
+            if plays_last_card(rules, table):  # one node stands for every face-up last card
+                count -= face_up - 1
+            totals[0] += paths * count
             totals[1] += paths * states
             totals[2] += paths * states * slot_count(rules, table, calls)
             paths *= followed
@@ -80,7 +83,7 @@ def obstacle(rules: Rules, idle_folds: bool = True) -> str | None:
     elif rules.trumps != "none":
         reason = "it has trumps, and the solver is for games without them"
     elif needed > 0.8 * memory() or size.slots > _MAX_SLOTS:
-        reason = f"it needs about {needed / 1e9:,.0f} GB, and this machine has {memory() / 1e9:.0f}"
+        reason = f"it needs about {needed / 1e9:,.1f} GB, and there are {memory() / 1e9:.1f}"
         reason = reason if needed > 0.8 * memory() else "its tree is too large to index"
     else:
         return None

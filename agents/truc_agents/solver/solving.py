@@ -1,9 +1,6 @@
 """Solving a hand, or a whole match score by score."""
 
-import io
-import logging
 import time
-import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from truc_agents.solver import unfinished
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import Cfr, unpack
 from truc_agents.solver.folder import Folder, open_folder
+from truc_agents.solver.length import ample_hands
 from truc_agents.solver.scores import DEALS, LEADS
 from truc_agents.solver.size import require_solvable
-from truc_agents.solver.stored import Score, tree_id
+from truc_agents.solver.stored import SOLUTION, Score, tree_id
 from truc_agents.solver.tree import Forest
+from truc_agents.storage import user_path
 from truc_env.engine.state import Array
-from truc_env.errors import check_choice, check_number
-from truc_env.files import PathLike, write_atomically
+from truc_env.errors import TrucError, check_choice, check_number
+from truc_env.files import PathLike
 from truc_env.rules import Rules, RulesLike
 
 TOLERANCE = {"hand": 0.001, "match": 0.0025}
@@ -28,9 +28,6 @@ MIN_TOLERANCE = 1e-5
 MAX_ITERATIONS = 20_000  # at one score; single precision has little more to give
 SAVE_SECONDS = 20.0
 _COARSE_SLOTS, _COARSE_ITERATIONS = 1_000_000, 400
-_UNFINISHED = "unfinished.npz"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -64,8 +61,13 @@ def solve(
     tolerance = TOLERANCE[episode] if tolerance is None else tolerance
     tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
     require_solvable(rules, idle_folds=False)
-    path = Path("solutions", f"{rules.slug}-{episode}") if out is None else Path(out).expanduser()
-    settings = {"kind": "solution", "episode": episode, "tolerance": tolerance}
+    if episode == "match" and rules.max_hands < ample_hands(rules):
+        raise TrucError(
+            f"max_hands={rules.max_hands} can cut a match short, and a strategy cannot count the "
+            f"hands. Solve it with max_hands={ample_hands(rules)} or more."
+        )
+    path = Path("solutions", f"{rules.slug}-{episode}") if out is None else user_path(out)
+    settings = {"kind": SOLUTION, "episode": episode, "tolerance": tolerance}
     with (
         open_folder(path, rules, settings) as folder,
         hands_of(Forest(rules, idle_folds=False), episode) as hands,
@@ -110,7 +112,7 @@ def _solve_all(
         def report(gap: float, score: Score = group[0], allowed: float = allowed) -> None:
             near = min(allowed / max(gap, 1e-12), 1) ** 0.5 if len(scores) == 1 else 0
             text = f"score {score[0]}-{score[1]}, exploitability {gap:.5f}"
-            progress((len(folder.entries()) + near) / len(scores), text)
+            progress((len(folder.manifest["strategies"]) + near) / len(scores), text)
 
         _solve_group(hands, folder, group, best, allowed, report)
     return best
@@ -125,8 +127,8 @@ def _solve_group(
     report: Callable[[float], None],
 ) -> None:
     solvers = {score: Cfr(hands.walker(score)) for score in group}
-    first, unfinished = solvers[group[0]], folder.path / _UNFINISHED
-    _restore(unfinished, solvers, best)
+    first, partway = solvers[group[0]], folder.path / unfinished.NAME
+    unfinished.restore(partway, solvers, best)
     saved = time.monotonic()
     while True:
         worth = _values(hands, best)
@@ -141,39 +143,11 @@ def _solve_group(
         if gap <= allowed or first.iterations >= MAX_ITERATIONS:
             break
         if time.monotonic() - saved >= SAVE_SECONDS:
-            _save(unfinished, solvers, best)
+            unfinished.save(partway, solvers, best)
             saved = time.monotonic()
     for score in group:
         responses = [float(best[LEADS, *score]), float(best[DEALS, *score[::-1]])]
         figures = {"best_responses": responses, "iterations": first.iterations}
         folder.add(score, hands.forest[score], shares[score], **figures)
-    folder.commit()
-    unfinished.unlink(missing_ok=True)
-
-
-def _save(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
-    state: dict[str, Any] = {"best": best}
-    for score, solver in solvers.items():
-        state |= {f"{score} {name}": getattr(solver, name) for name in Cfr.STATE}
-    buffer = io.BytesIO()
-    np.savez(buffer, **state)
-    write_atomically(path, buffer.getvalue())
-
-
-def _restore(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
-    """Go on from the iterations that were saved, if they are whole and are this group's."""
-    if not path.exists():
-        return
-    try:
-        with np.load(path, allow_pickle=False) as state:
-            stored = {(s, name): state[f"{s} {name}"] for s in solvers for name in Cfr.STATE}
-            if any(np.shape(getattr(solvers[s], n)) != v.shape for (s, n), v in stored.items()):
-                raise ValueError("it is of another size")
-            best[:] = state["best"]
-    except KeyError:  # left by the score before, which did finish
-        return
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        log.warning("%s is damaged (%s), so its score starts again.", path, error)
-        return
-    for (score, name), value in stored.items():
-        setattr(solvers[score], name, value if value.ndim else int(value))
+    folder.commit_if_due()
+    partway.unlink(missing_ok=True)

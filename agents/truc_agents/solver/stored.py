@@ -15,7 +15,7 @@ from truc_agents.storage import Damaged
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import on_brink
 from truc_env.engine.state import Array, Ruleset, View, ruleset
-from truc_env.errors import TrucError, check_int, check_version
+from truc_env.errors import TrucError, check_choice, check_int, check_version
 from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
@@ -24,8 +24,13 @@ from truc_env.tables.tables import check_score
 
 VERSION = 1
 MANIFEST = "solution.json"
+SOLUTION, RESPONSE = "solution", "best response"  # a manifest's `kind`
 MAX_NODES = 200_000_000
 _MAX_MANIFEST = 20_000_000  # bytes
+_CHECKSUM = "crc32"
+# Release 0.1.0 wrote these keys and no checksum. Any other may be the checksum's, damaged.
+_FIRST_KEYS = {"version", "rules", "kind", "episode", "tolerance", "finished", "strategies"}
+_FIRST_KEYS |= {"value", "exploitability"}
 # A decision, in preorder. `size` counts it and all below it, and `calls` has a bit for each call.
 BRANCH = np.dtype(
     [("size", "<u4"), ("states", "<u2"), ("label", "u1"), ("calls", "u1"), ("width", "u1")]
@@ -99,7 +104,12 @@ def write_strategy(
 
 def write_manifest(folder: Path, rules: Rules, fields: dict[str, Any]) -> None:
     manifest = {"version": VERSION, "rules": rules.options(), **fields}
+    manifest[_CHECKSUM] = _checksum(manifest)
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
+
+
+def _checksum(manifest: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
 
 
 def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
@@ -108,16 +118,25 @@ def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
         text = file.read(_MAX_MANIFEST)
     try:
         manifest = json.loads(text)
+        checksum = manifest.pop(_CHECKSUM, None)
+        if checksum not in (None, _checksum(manifest)):
+            if manifest["version"] != VERSION:
+                raise Damaged("it is damaged, or else in a newer format. Upgrade truc-rl if so.")
+            raise Damaged("it is damaged: it does not match its checksum. Make the folder again.")
         check_version("solution", manifest["version"], VERSION)
+        if checksum is None and (unknown := manifest.keys() - _FIRST_KEYS):
+            raise KeyError(min(unknown))
         rules = from_table(manifest["rules"])
         for entry in manifest["strategies"]:
             entry["score"] = check_score(rules, entry["score"])
             check_int("a tree's count of nodes", entry["nodes"], 1, MAX_NODES)
             check_int("the bytes of a share", entry["bytes"], 1, 2)
         manifest["finished"] = bool(manifest["finished"])
+        manifest["kind"] = check_choice("kind", manifest["kind"], (SOLUTION, RESPONSE))
+        manifest["episode"] = check_choice("episode", manifest["episode"], ("match", "hand"))
     except TrucError as error:
-        raise TrucError(f"{path}: {error}") from None
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise type(error)(f"{path}: {error}") from None
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise Damaged(f"{path} is cut off, or does not describe a solution ({error!r}).") from None
     return rules, manifest
 

@@ -22,7 +22,7 @@ from truc_env.rules.kinds import kind_count
 
 # Four kinds of gain, and then sums of probability for saying what is done in the situation.
 RAISING, ANSWERING, CARD_PLAY, GIVING_UP = GAINS = range(4)
-VISITS, RAISES, FOLDS, BEST_RAISES, BEST_FOLDS, OTHER_CARD, FOLDS_TO_RAISE = range(4, 11)
+VISITS, MAY_RAISE, RAISES, FOLDS, BEST_RAISES, BEST_FOLDS, OTHER_CARD, FOLDS_TO_RAISE = range(4, 12)
 
 
 class Situation(NamedTuple):
@@ -83,6 +83,7 @@ def _count(
             if values[at + slot * node.states] >= values[at + best * node.states]:
                 best = slot
         sums[VISITS] += visits
+        sums[MAY_RAISE] += visits * (raising != NONE)
         for slot in range(signed(node.width)):
             share = visits * chances[slot, state]
             loss = values[at + best * node.states] - values[at + slot * node.states]

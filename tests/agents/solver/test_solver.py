@@ -109,7 +109,9 @@ def test_a_solution_loads_only_the_scores_that_play_reaches(mini_match, tmp_path
 )
 def test_a_false_manifest_is_refused(mini_hand, tmp_path, change, message):
     manifest = shutil.copytree(mini_hand.folder, tmp_path / "s") / "solution.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    fields = json.loads(manifest.read_text()) | change
+    del fields["crc32"]  # as the first release wrote it
+    manifest.write_text(json.dumps(fields))
     with pytest.raises(TrucError, match=message):
         truc_agents.duel(manifest.parent, "honest", matches=100)
 
