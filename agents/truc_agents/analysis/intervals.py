@@ -10,7 +10,19 @@ from truc_env.engine.state import Array
 
 Z = NormalDist().inv_cdf(0.975)
 BUCKETS = 256  # a bootstrap pools its groups into this many, so that memory stays flat
-_DRAWS = 1000
+DRAWS = 1000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`count` is the number of decisions behind it. With none, or too few, `value` is NaN."""
+
+    value: float
+    interval: tuple[float, float]
+    count: int
+
+
+NOTHING = Estimate(math.nan, (math.nan, math.nan), 0)
 
 
 @dataclass
@@ -50,7 +62,8 @@ class Ratio:
         """The interval of a ratio that lies between `low` and `high`.
 
         As in Agresti and Coull (1998), made-up groups at both extremes keep it honest when the
-        results are few or all alike. In large samples they count for nothing.
+        results are few or all alike. They may widen it but not move it, or it would miss a
+        ratio that is near an extreme. In large samples they count for nothing.
         """
         if not self.y:
             return low, high
@@ -59,10 +72,19 @@ class Ratio:
         centre = (self.x + extra * size * (low + high)) / total
         made_up = extra * size**2 * ((low - centre) ** 2 + (high - centre) ** 2)
         half = Z * math.sqrt(self._squares(centre) + made_up) / total
-        return max(low, min(centre - half, self.value)), min(high, max(centre + half, self.value))
+        return max(low, min(centre, self.value) - half), min(high, max(centre, self.value) + half)
+
+    def estimate(self, low: float = 0.0, high: float = 1.0) -> Estimate:
+        """For a mean over decisions, where y counts them."""
+        return Estimate(self.value, self.interval(low, high), int(self.y)) if self.y else NOTHING
+
+    def times(self, factor: float) -> "Ratio":
+        """The sums of a sample with the same results, and `factor` times the size."""
+        sums = (factor * value for value in (self.x, self.y, self.xx, self.xy, self.yy))
+        return Ratio(round(factor * self.groups), *sums)
 
 
 def resamples(buckets: int, seed: int) -> Array:
     """[draw, bucket]: how often each draw of a bootstrap takes each bucket of groups."""
     rng = np.random.default_rng(seed)
-    return rng.multinomial(buckets, np.full(buckets, 1 / buckets), _DRAWS).astype(float)
+    return rng.multinomial(buckets, np.full(buckets, 1 / buckets), DRAWS).astype(float)

@@ -2,13 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
-from truc_agents.analysis.bluffs.bluffing import bluffs
+from truc_agents.analysis.bluffs.bluffing import MATCHES, bluffs
 from truc_agents.analysis.bluffs.worth import bluffing_worth
 from truc_agents.cli import common
-from truc_agents.evaluation.reports import tables
+from truc_agents.evaluation.reports import bluff_tables
 from truc_agents.policies.scripted import WEAK
-from truc_env.errors import TrucError
+from truc_env.errors import TrucError, normalise
 from truc_env.files import write_atomically
+
+_NOT_WITH_WORTH = ("opponent", "matches", "solution", "checkpoints", "seat", "report", "seed")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,7 +18,7 @@ def arguments(parser: ArgumentParser) -> None:
         "agent", nargs="?", metavar="AGENT", help=f"{common.AGENT_HELP}; or records"
     )
     parser.add_argument("--opponent", metavar="AGENT", help="default: itself")
-    parser.add_argument("--matches", type=common.count, default=2000, help="default: 2000")
+    parser.add_argument("--matches", type=common.count, help=f"default: {MATCHES}")
     parser.add_argument(
         "--threshold",
         type=float,
@@ -24,7 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
         help="a raise below this strength is a bluff (default: 1/3)",
     )
     parser.add_argument(
-        "--solution", metavar="DIR", help="show the equilibrium's figures beside it"
+        "--solution", metavar="DIR", help="from truc solve: show its figures beside the agent's"
     )
     parser.add_argument("--checkpoints", action="store_true", help="follow a run through training")
     parser.add_argument("--seat", type=common.count, help="of records: only this seat")
@@ -35,14 +37,14 @@ def arguments(parser: ArgumentParser) -> None:
     )
     common.add_report(parser)
     common.add_rules(parser)
-    common.add_episode(parser)
-    common.add_seed(parser)
+    common.add_episode(parser, None)
+    common.add_seed(parser, None)
     common.add_json(parser)
 
 
 def run(args: Namespace) -> None:
-    if args.worth == (args.agent is not None) or (args.worth and args.report):
-        raise TrucError("name an agent or a file of records, or else give --worth by itself.")
+    if args.worth == (args.agent is not None):
+        raise TrucError("name an agent or a file of records, or else give --worth without one.")
     if args.worth:
         return _worth(args)
     with common.progress_bar("measuring") as progress:
@@ -64,13 +66,15 @@ def run(args: Namespace) -> None:
         if args.json:
             common.print_json(result)
         else:
-            print(tables.bluffs_summary(result), result.style, sep="\n")
+            print(bluff_tables.summary(result), result.style, sep="\n")
             listed = [
-                tables.measures(result),
-                tables.strengths(result),
-                tables.parts(result, brief=True),
+                bluff_tables.measures(result),
+                bluff_tables.strengths(result),
+                bluff_tables.parts(result, brief=True),
             ]
-            for table in listed + [tables.history(result)] * bool(result.history):
+            if result.history:
+                listed.append(bluff_tables.history(result))
+            for table in listed:
                 print()
                 common.print_table(*table)
     finally:  # also if the reader of a pipe has gone
@@ -81,11 +85,15 @@ def run(args: Namespace) -> None:
 
 
 def _worth(args: Namespace) -> None:
+    for name in _NOT_WITH_WORTH:
+        if getattr(args, name) is not None and getattr(args, name) is not False:
+            raise TrucError(f"--worth solves the game and plays no hands, so it takes no --{name}.")
+    if args.episode is not None and normalise(args.episode) != "hand":
+        raise TrucError("--worth solves one hand, so its --episode can only be hand.")
+    rules = "catalan" if args.rules is None else args.rules
     with common.progress_bar("solving") as progress:
         options = common.rule_options(args)
-        worth = bluffing_worth(
-            args.rules or "catalan", threshold=args.threshold, progress=progress, **options
-        )
+        worth = bluffing_worth(rules, threshold=args.threshold, progress=progress, **options)
     if args.json:
         common.print_json(worth)
         return

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import sys
+import tempfile
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
+from truc_agents.storage import user_path
+from truc_agents.wording import printable
 from truc_env.rules import PRESETS, Rules
 
 AGENT_HELP = "a built-in name, a checkpoint, a run or solution folder, or module:attribute"
@@ -44,8 +47,8 @@ def add_rules(parser: ArgumentParser) -> None:
     parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
 
 
-def add_episode(parser: ArgumentParser) -> None:
-    parser.add_argument("--episode", default="match", metavar="match|hand", help="default: match")
+def add_episode(parser: ArgumentParser, default: str | None = "match") -> None:
+    parser.add_argument("--episode", default=default, metavar="match|hand", help="default: match")
 
 
 def add_seed(parser: ArgumentParser, default: int | None = 0) -> None:
@@ -59,12 +62,22 @@ def add_json(parser: ArgumentParser) -> None:
 
 
 def output(suffix: str) -> Callable[[str], Path]:
-    """A file to write. Its ending is checked, so that a slip cannot overwrite an agent."""
+    """A file to write. Its ending is checked, so that a slip cannot overwrite an agent.
+
+    So is the right to write it, which would otherwise come to light after the work.
+    """
 
     def checked(text: str) -> Path:
-        path = Path(text).expanduser()
-        if path.suffix.lower() != suffix or path.is_dir():
-            raise ArgumentTypeError(f"name a file that ends in {suffix}, not {text}")
+        path = user_path(text)
+        try:
+            if path.suffix.lower() != suffix or path.is_dir():
+                raise ArgumentTypeError(f"name a file that ends in {suffix}, not {text}")
+            if path.exists():
+                path.open("ab").close()
+            folder = next(parent for parent in path.absolute().parents if parent.exists())
+            tempfile.NamedTemporaryFile(prefix=f".{path.name}", dir=folder).close()
+        except OSError as error:
+            raise ArgumentTypeError(f"cannot write {text}: {error.strerror}.") from None
         return path
 
     return checked
@@ -104,8 +117,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for title in header:
         table.add_column(Text(title), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(str(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from truc_agents.cli import common
 from truc_agents.evaluation.duels import duel
 from truc_agents.wording import percent, signed
+from truc_env.errors import normalise
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -36,8 +37,11 @@ def run(args: Namespace) -> None:
     if args.json:
         common.print_json(result)
         return
-    played = f"{result.matches:,} matches, " * (result.matches != result.hands)
-    print(f"{args.a} against {args.b} in {result.rules.name}: {played}{result.hands:,} hands")
+    played = f"{result.matches:,} matches, " if result.matches != result.hands else ""
+    side = args.a if args.partner is None else f"{args.a} with {args.partner}"
+    print(f"{side} against {args.b} in {result.rules.name}: {played}{result.hands:,} hands")
     print(f"win rate       {percent(result.win_rate, result.interval)}")
     print(f"points a hand  {signed(result.points_per_hand, result.points_interval)}")
+    if normalise(args.episode) == "hand":
+        print("Single hands are played for points: the win rate only counts the hands won.")
     print("The intervals are 95%, over the pairs of duplicate deals.")

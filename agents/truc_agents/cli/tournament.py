@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
-from truc_agents.evaluation.reports import tables
+from truc_agents.evaluation.reports import tournament_tables
 from truc_agents.evaluation.tournaments import tournament
+from truc_agents.wording import printable
 from truc_env.files import write_atomically
 
 
@@ -46,16 +47,14 @@ def run(args: Namespace) -> None:
         if args.json:
             common.print_json(result)
         else:
-            print(tables.tournament_summary(result), end="\n\n")
-            common.print_table(*tables.standings(result))
-            print(
-                "\nWin rates of each row against each column, with half the width of the interval:"
-            )
-            common.print_table(*tables.win_rates(result))
-            print("", *tables.findings(result), sep="\n")
+            print(tournament_tables.summary(result), end="\n\n")
+            common.print_table(*tournament_tables.standings(result))
+            print(f"\n{tournament_tables.pairs_caption(result)}")
+            common.print_table(*tournament_tables.pairs(result))
+            print("", *tournament_tables.findings(result), sep="\n")
     finally:  # also if the reader of a pipe has gone
         if args.csv:
-            write_atomically(args.csv, result.csv().encode("utf-8-sig"))
+            write_atomically(args.csv, printable(result.csv()).encode("utf-8-sig"))
         if args.report:
             from truc_agents.evaluation.reports.pages import tournament_page
 

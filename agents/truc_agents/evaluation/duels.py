@@ -1,5 +1,6 @@
 """Two agents head to head."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,8 @@ from truc_agents.analysis.duplicate import Block, Recorder, Results, blocks, pla
 from truc_agents.analysis.intervals import Ratio
 from truc_agents.machine import parallel_map, threads_for
 from truc_agents.policies.loading import Agent, load_all
-from truc_env.errors import TrucError
+from truc_agents.solver.solved import warn_of_stand_ins
+from truc_env.errors import TrucError, check_choice
 from truc_env.files import PathLike, append_json
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import episode_code
@@ -54,14 +56,18 @@ def duel(
     if partner is not None and rules.players == 2:
         raise TrucError("a partner needs a game of four players.")
     lineup = [policies[0], policies[1], policies[0 if partner is None else 2], policies[1]]
-    code, work = episode_code(episode), blocks(matches, seed)
+    code, work = episode_code(episode), blocks(matches, seed, rules)
+    warn_of_stand_ins(policies, check_choice("episode", episode, ("match", "hand")))
+    # Against itself, an agent would play each match twice over with the same draws.
+    self_play = partner is None and (a is b or (isinstance(a, str | os.PathLike) and a == b))
     if record is not None:
         append_json(record, [])
 
     def play(block: Block) -> tuple[Block, Results, Recorder]:
         recorder = Recorder()
         watcher = None if record is None else recorder
-        return block, play_block(rules, code, lineup[: rules.players], block, watcher), recorder
+        results = play_block(rules, code, lineup[: rules.players], block, watcher, not self_play)
+        return block, results, recorder
 
     wins, points = Ratio(), Ratio()
     for block, results, recorder in parallel_map(play, work, threads_for(*policies)):

@@ -1,15 +1,19 @@
-"""From a matrix of win rates to ratings, the Nash average, and cycles."""
+"""From a matrix of results to ratings, the Nash average, and cycles."""
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import nnls
 from scipy.special import expit
 
+from truc_agents.analysis.intervals import DRAWS
 from truc_env.engine.state import Array
+from truc_env.errors import seed_sequence
 
 ELO = 400 / math.log(10)
+_PENALTY = 1e6
 
 
 def bradley_terry(rates: Array, matches: float) -> Array:
@@ -26,28 +30,46 @@ def bradley_terry(rates: Array, matches: float) -> Array:
         curvature = gradients.sum(axis=-1)[..., None] * np.eye(count) - gradients + 1 / count
         step = np.linalg.solve(curvature, (scores - expected).sum(axis=-1)[..., None])[..., 0]
         ratings = ratings + step / np.maximum(abs(step).max(axis=-1, keepdims=True), 1)
-        if abs(step).max() < 1e-9:
+        if abs(step).max() < 1e-7:
             break
     return ELO * (ratings - ratings.mean(axis=-1, keepdims=True))
 
 
-def nash_average(rates: Array) -> tuple[Array, Array]:
-    """The mixture of agents that no agent beats, and each agent's win rate against it.
+def drawn_leads(leads: Array, sizes: Array, reach: float, order: Sequence[int], seed: int) -> Array:
+    """[draw, i, j]: agent i's mean payoff above even, in draws that show how far off it may be.
 
-    This is Nash averaging (Balduzzi et al., 2018) on win rates. Exact copies share their weight.
+    This is a Bayesian bootstrap (Rubin, 1981) of the deals, which all pairs share: `leads[i, j]`
+    has the sum for each bucket of `sizes` matches. Each draw adds one made-up deal, on which the
+    agents finish in a random order and `reach` above or below even. That keeps the doubt that is
+    due when results are few or all alike. `order` says which agent gets which random numbers.
     """
-    count = len(rates)
-    # Minimise the best win rate t against the mixture p: rates @ p <= t.
-    weights = linprog(
-        c=[*[0] * count, 1],
-        A_ub=np.hstack([rates, -np.ones((count, 1))]),
-        b_ub=np.zeros(count),
-        A_eq=[[*[1] * count, 0]],
-        b_eq=[1],
-    ).x[:count]
-    copies = np.isclose(rates[:, None], rates[None]).all(axis=2)
-    weights = copies @ np.maximum(weights, 0) / copies.sum(axis=1)
-    return weights, rates @ weights
+    rng = np.random.default_rng(seed_sequence(seed))
+    weights, made_up = rng.exponential(size=(DRAWS, len(sizes))), 2 * rng.exponential(size=DRAWS)
+    places = rng.random((DRAWS, len(leads)))[:, np.argsort(order)]
+    sums = np.tensordot(weights, leads, (1, 2))
+    sums += reach * made_up[:, None, None] * np.sign(places[:, :, None] - places[:, None])
+    return sums / (weights @ sizes + made_up)[:, None, None]
+
+
+def nash_average(payoffs: Array) -> tuple[Array, Array]:
+    """The mixture of agents that no agent beats, and each agent's payoff against it.
+
+    This is Nash averaging (Balduzzi et al., 2018). Of several such mixtures it takes the most
+    even, so that the agents' order does not matter. Exact copies share one agent's weight.
+    """
+    rounded = payoffs.round(12)
+    _, firsts, kinds = np.unique(rounded, axis=0, return_index=True, return_inverse=True)
+    leads = (rounded - rounded.T)[np.ix_(firsts, firsts)]
+    count, leads = len(firsts), leads / (abs(leads).max() or 1)
+    # The least |p|², with heavy penalties for leads @ p + slack = 0 and for sum(p) = 1.
+    unit, zeros = np.eye(count), np.zeros((count, count))
+    system = np.block(
+        [[unit, zeros], [_PENALTY * leads, _PENALTY * unit], [np.full(count, _PENALTY), zeros[0]]]
+    )
+    mixture = nnls(system, np.append(np.zeros(2 * count), _PENALTY), maxiter=100 * count)[0]
+    mixture = mixture[:count].round(9)
+    weights = (mixture / mixture.sum() / np.bincount(kinds.ravel()))[kinds.ravel()]
+    return weights, payoffs @ weights
 
 
 def cycles(beats: Array) -> list[tuple[int, int, int]]:

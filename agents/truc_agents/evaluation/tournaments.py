@@ -5,47 +5,51 @@ import io
 import itertools
 import math
 import os
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.duplicate import Block, blocks, play_block
-from truc_agents.analysis.intervals import BUCKETS, Ratio, resamples
+from truc_agents.analysis.intervals import Ratio, Z
 from truc_agents.evaluation import ratings
-from truc_agents.machine import parallel_map, threads_for
+from truc_agents.evaluation.round_robin import Figure, RoundRobin, round_robin
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.policies.loading import CHAMPION, Agent, agent_name, default_opponent, load_all
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable
+from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.storage import user_path
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.tables import episode_code
 
 MAX_AGENTS = 100
 ANCHOR = "honest"  # is rated 0 on the ladder
 _POWER = 2.8  # standard errors: a 95% test finds a gap this large four times in five
+_FAINT_DRAW = 10**6  # matches to a made-up draw, in the bootstrap: it has its own made-up deal
 
 
 @dataclass(frozen=True)
 class Undecided:
-    """Two agents whose interval holds 50%. If the gap is real, about this many matches show it."""
+    """Two agents who may be level. If their gap is real, about `matches_needed` would show it."""
 
     a: str
     b: str
     win_rate: float
     matches_needed: int | None
+    points_per_hand: float
 
 
 @dataclass(frozen=True)
 class Tournament:
-    """Lists follow `agents`, and `win_rates[i][j]` is agent i's against agent j."""
+    """Lists follow `agents`, and `win_rates[i][j]` is agent i's against agent j.
+
+    Agents are judged by what the episode pays. For matches, `ratings` are on the Elo scale and
+    `nash_average` is a win rate. For single hands, both are in points a hand.
+    """
 
     agents: list[str]
     win_rates: list[list[float]]
@@ -61,21 +65,28 @@ class Tournament:
     episode: str
     rules: Rules
     policies: list[Policy] = field(repr=False, compare=False)
+    points_per_hand: list[list[float]] = field(default_factory=list)
+    points_intervals: list[list[list[float]]] = field(default_factory=list)
 
     def ranking(self) -> list[int]:
-        return sorted(range(len(self.agents)), key=lambda n: -self.ratings[n])
+        return sorted(range(len(self.agents)), key=lambda n: (-self.ratings[n], self.agents[n]))
 
     def csv(self) -> str:
         """A row for each agent, with its figures and then its results against each other."""
         text = io.StringIO()
         figures = ["rating", "rating_low", "rating_high", "nash_average", "nash_weight"]
+        matrices = {("win_rate", "low", "high"): (self.win_rates, self.intervals)}
+        if self.episode == "hand":
+            parts = ("points", "points_low", "points_high")
+            matrices[parts] = (self.points_per_hand, self.points_intervals)
         against = [
-            f"{part} vs {name}" for name in self.agents for part in ("win_rate", "low", "high")
+            f"{part} vs {name}" for parts in matrices for name in self.agents for part in parts
         ]
         writer = csv.writer(text)
         writer.writerow(["agent", *figures, "exploitability", *against])
         for n, name in enumerate(self.agents):
-            results = np.column_stack([self.win_rates[n], self.intervals[n]]).ravel().tolist()
+            stacked = [np.column_stack([mean[n], ends[n]]) for mean, ends in matrices.values()]
+            results = np.ravel(stacked).tolist()
             own = [
                 self.ratings[n],
                 *self.rating_intervals[n],
@@ -109,13 +120,16 @@ def tournament(
     """
     agents = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
     if checkpoints or (len(agents) == 1 and not ladder):
-        agents = [each for agent in agents for each in _checkpoints(agent)]
+        runs = [_checkpoints(agent) for agent in agents]
+        if checkpoints and not any(runs):
+            raise TrucError("checkpoints needs a run folder, and none of the agents is one.")
+        agents = [each for agent, run in zip(agents, runs, strict=True) for each in run or [agent]]
     if len(agents) > MAX_AGENTS or (len(agents) < 2 and not ladder):
         raise TrucError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}.")
     policies, rules = load_all(agents, rules, **options)
     names = [agent_name(agent) for agent in agents]
     if ladder:
-        rungs = [*BUILT_IN, *[CHAMPION] * (default_opponent(rules) == CHAMPION)]
+        rungs = [*BUILT_IN, CHAMPION] if default_opponent(rules) == CHAMPION else list(BUILT_IN)
         added = [name for name in rungs if name not in names]
         names, policies = names + added, policies + load_all(added, rules)[0]
     episode = check_choice("episode", episode, ("match", "hand"))
@@ -124,96 +138,93 @@ def tournament(
     report = progress or (lambda done, text: None)
     names = _distinct(names)
 
-    totals, buckets, sizes = _play(policies, rules, episode, matches, seed, report)
-    rates, intervals = np.full((len(names),) * 2, 0.5), np.full((len(names), len(names), 2), 0.5)
-    for (i, j), total in totals.items():
-        rates[i, j], intervals[i, j] = total.value, total.interval()
-        rates[j, i], intervals[j, i] = 1 - rates[i, j], 1 - intervals[i, j, ::-1]
-    played = int(sizes.sum())
-    # All pairs played the same deals, so the bootstrap draws deals, not results.
-    draws = resamples(len(sizes), seed)
-    drawn = np.moveaxis(buckets @ draws.T / (draws @ sizes), -1, 0)
-    rated = ratings.bradley_terry(np.concatenate([rates[None], drawn]), played)
-    rated -= rated[:, [names.index(ANCHOR)]] if ladder else 0
-    weights, averages = ratings.nash_average(rates)
+    warn_of_stand_ins(policies, episode)
+
+    played = round_robin(policies, rules, episode, matches, seed, report)
+    payoffs, intervals = played.payoff.matrices()
+    beats = intervals[..., 0] > played.payoff.even
+    rated, rating_intervals = _rate(played, names, seed, ladder)
+    weights, averages = ratings.nash_average(payoffs)
     leaks = None
     if exploitability:
         leaks = [
             best_response(p, rules, episode, (0, 0), None, report).exploitability for p in policies
         ]
+    win_rates, win_intervals = (matrix.tolist() for matrix in played.wins.matrices())
+    points, points_intervals = (matrix.tolist() for matrix in played.points.matrices())
     return Tournament(
-        names,
-        rates.tolist(),
-        intervals.tolist(),
-        rated[0].tolist(),
-        np.quantile(rated[1:], [0.025, 0.975], axis=0).T.tolist(),
-        weights.tolist(),
-        averages.tolist(),
-        [[names[n] for n in cycle] for cycle in ratings.cycles(intervals[..., 0] > 0.5)],
-        [
-            Undecided(names[i], names[j], total.value, _matches_needed(total))
-            for (i, j), total in totals.items()
-            if intervals[i, j, 0] <= 0.5 <= intervals[i, j, 1]
+        agents=names,
+        win_rates=win_rates,
+        intervals=win_intervals,
+        ratings=rated.tolist(),
+        rating_intervals=rating_intervals.tolist(),
+        nash_weights=weights.tolist(),
+        nash_average=averages.tolist(),
+        cycles=[[names[n] for n in cycle] for cycle in ratings.cycles(beats)],
+        undecided=[
+            Undecided(
+                names[i],
+                names[j],
+                win_rates[i][j],
+                _matches_needed(total, played.payoff),
+                points[i][j],
+            )
+            for (i, j), total in played.payoff.totals.items()
+            if not (beats[i, j] or beats[j, i])
         ],
-        leaks,
-        played,
-        episode,
-        rules,
-        policies,
+        exploitability=leaks,
+        matches=int(played.sizes.sum()),
+        episode=episode,
+        rules=rules,
+        policies=policies,
+        points_per_hand=points,
+        points_intervals=points_intervals,
     )
 
 
 def _checkpoints(agent: Agent) -> Sequence[Agent]:
-    named = isinstance(agent, str | os.PathLike) and agent not in BUILT_IN
-    return (checkpoints_of(Path(agent_name(agent)).expanduser()) if named else []) or [agent]
+    named = isinstance(agent, str | os.PathLike) and agent not in (*BUILT_IN, CHAMPION)
+    return checkpoints_of(user_path(agent_name(agent))) if named else []
 
 
 def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    return [
-        f"{name} ({seen[name]})" if seen.update([name]) or seen[name] > 1 else name
-        for name in names
-    ]
+    """
+    >>> _distinct(["a", "a (2)", "a"])
+    ['a', 'a (2)', 'a (3)']
+    """
+    distinct: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        free = (each for each in numbered if each not in names and each not in distinct)
+        distinct.append(next(free) if name in distinct else name)
+    return distinct
 
 
-def _play(
-    policies: list[Policy],
-    rules: Rules,
-    episode: str,
-    matches: int,
-    seed: int,
-    report: Callable[[float, str], None],
-) -> tuple[dict[tuple[int, int], Ratio], Array, Array]:
-    """Each pair's total, wins[i, j, bucket of deals], and the matches in each bucket."""
-    work = list(blocks(matches, seed))
-    pairs = sum(block.pairs for block in work)
-    sizes = 2.0 * np.diff(np.minimum(np.arange(BUCKETS + 1), pairs % BUCKETS)) + 2 * (
-        pairs // BUCKETS
-    )
-    sizes = sizes[sizes > 0]
-    totals = {pair: Ratio() for pair in itertools.combinations(range(len(policies)), 2)}
-    wins = np.eye(len(policies))[..., None] * sizes / 2
+def _rate(played: RoundRobin, names: list[str], seed: int, ladder: bool) -> tuple[Array, Array]:
+    """Each agent's rating, and its interval."""
+    payoff, matches = played.payoff, played.sizes.sum()
 
-    def play(job: tuple[tuple[int, int], Block]) -> tuple[tuple[int, int], Block, Array]:
-        lineup = [policies[n] for n in job[0]] * (rules.players // 2)
-        return *job, play_block(rules, episode_code(episode), lineup, job[1]).wins
+    def rate(leads: Array, matches: float) -> Array:
+        if payoff is played.wins:
+            rated = ratings.bradley_terry(0.5 + leads, matches)
+        else:  # the least-squares fit of each pair's points by the difference of its ratings
+            rated = leads.mean(axis=-1)
+        if ladder:
+            rated -= rated[..., [names.index(ANCHOR)]]
+        return rated.round(9)  # so that copies tie
 
-    jobs = itertools.product(totals, work)
-    for done, ((i, j), block, won) in enumerate(
-        parallel_map(play, jobs, threads_for(*policies)), 1
-    ):
-        totals[i, j].add(won, np.full(len(won), 2))
-        bucket = (block.first_pair + np.arange(len(won))) % BUCKETS
-        wins[i, j] += np.bincount(bucket, won, len(sizes))
-        wins[j, i] += np.bincount(bucket, 2 - won, len(sizes))
-        report(done / (len(totals) * len(work)), "")
-    return totals, wins, sizes
+    rated = rate(played.leads.sum(axis=-1) / matches, matches)
+    order = sorted(range(len(names)), key=names.__getitem__)
+    drawn = ratings.drawn_leads(played.leads, played.sizes, payoff.high - payoff.even, order, seed)
+    low, high = np.quantile(rate(drawn, max(matches, _FAINT_DRAW)), [0.025, 0.975], axis=0)
+    return rated, np.column_stack([np.minimum(low, rated), np.maximum(high, rated)])
 
 
-def _matches_needed(total: Ratio) -> int | None:
-    gap = abs(total.value - 0.5)
-    if gap < 1e-12:
+def _matches_needed(total: Ratio, payoff: Figure) -> int | None:
+    if abs(total.value - payoff.even) < 1e-12:
         return None
-    low, high = total.interval()
-    needed = total.y * (_POWER * (high - low) / 2 / 1.96 / gap) ** 2
-    return int(round(needed, 1 - math.floor(math.log10(needed))))
+    while True:
+        total = total.times(1.05)
+        low, high = total.interval(payoff.low, payoff.high)
+        if abs((low + high) / 2 - payoff.even) >= _POWER / Z * (high - low) / 2:
+            return int(round(total.y, 1 - math.floor(math.log10(total.y))))

@@ -9,8 +9,12 @@ import pytest
 
 import truc_agents
 from referee import Referee
+from truc_agents.analysis import duplicate
+from truc_agents.analysis.bluffs import archive
+from truc_agents.analysis.bluffs.bluffing import bluff_rates
+from truc_agents.analysis.bluffs.measures import Measures
 from truc_agents.policies.strength import strength
-from truc_env import ACCEPT, FOLD, RAISE, Game, Rules
+from truc_env import ACCEPT, FOLD, RAISE, Game, Rules, TrucError
 from truc_env.policy import ask
 
 
@@ -98,7 +102,7 @@ def test_a_random_agent_is_no_skilled_bluffer():
 def test_bluffs_pay_against_a_folder_and_cost_against_a_caller(accepts, sign):
     found = truc_agents.bluffs(Planned(0.5, 0, 0), "mini", 500, opponent=Planned(0, 0, 0, accepts))
     assert found.bluff_success == 1 - accepts
-    assert min(sign * np.array(found.measures["bluff_earnings"].interval)) > 0.5
+    assert min(sign * np.array(found.measures["bluff_earnings"].interval)) > 0.4
 
 
 def test_records_give_the_decisions_of_the_play_that_made_them(truc, tmp_path):
@@ -137,3 +141,104 @@ def test_bluffing_is_worth_more_the_more_is_forbidden(mini_hand):
     assert some.error < min(some.leader, some.dealer)
     assert some.mean + some.error < most.mean
     assert some.value == pytest.approx(mini_hand.value, abs=some.error)
+
+
+@pytest.mark.parametrize(
+    ("agent", "matches", "said"),
+    [
+        (Planned(0.3, 0.05, 0.8), 2, "too few hands to tell"),
+        (Planned(0, 0, 0), 2, "too few hands to tell"),
+        (Planned(0, 0, 0), 600, "never raises"),
+        (Planned(0.5, 0.1, 0), 300, "weak hands more than strong"),
+        (Planned(0.1, 0.9, 0.1), 300, "middling hands more"),
+        (Planned(0.1, 0.4, 0.8), 300, "mostly for value"),
+        (Planned(0, 0.4, 0.8), 1000, "all but never bluffs"),
+    ],
+)
+def test_the_style_is_what_the_agent_does(agent, matches, said):
+    assert said in truc_agents.bluffs(agent, "mini", matches).style
+
+
+@pytest.mark.parametrize("pairs", [3, 30])
+def test_every_measures_interval_covers_the_truth_in_small_samples(pairs):
+    whole = truc_agents.bluffs("bluffer", "mini", 4000)
+    table, covered = whole.decisions, []
+    for _, rows in itertools.islice(table.groupby(table.group // pairs), 40):
+        measures = Measures(whole.rules, whole.threshold)
+        measures.add({name: column.to_numpy() for name, column in rows.items()})
+        covered.append(
+            [
+                not found.count or found.interval[0] <= truth.value <= found.interval[1]
+                for found, truth in zip(
+                    measures.estimates().values(), whole.measures.values(), strict=True
+                )
+            ]
+        )
+    assert np.mean(covered, axis=0).min() >= 0.85
+    assert np.mean(covered) >= 0.95
+
+
+def test_records_of_several_games_are_measured_one_game_at_a_time(tmp_path):
+    path = tmp_path / "h"
+    two, four = (
+        truc_agents.duel("bluffer", "honest", "mini", 4, record=path, players=n) for n in (2, 4)
+    )
+    with pytest.raises(TrucError, match=r"of mini, and from line \d+ of mini \(players=4\)"):
+        truc_agents.bluffs(path)
+    for picked, played in (({"rules": "mini"}, two), ({"players": 4}, four)):
+        found = truc_agents.bluffs(path, **picked)
+        assert (found.rules, found.hands) == (played.rules, played.hands)
+    with pytest.raises(TrucError, match="only of mini, mini"):
+        truc_agents.bluffs(path, "put")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"matches": 2000}, {"seed": 0}, {"episode": "match"}, {"opponent": "honest"}, {"seat": 2}],
+)
+def test_records_refuse_what_they_cannot_honour(tmp_path, given):
+    truc_agents.duel("bluffer", "honest", "mini", 2, record=tmp_path / "h")
+    with pytest.raises(TrucError, match=next(iter(given))):
+        truc_agents.bluffs(tmp_path / "h", **given)
+
+
+@pytest.mark.parametrize(("seeds", "groups"), [((0, 0, 0), 2), ((0, 1, 2), 6), ((0, 1, 0), 4)])
+def test_appended_duels_are_independent_only_if_their_cards_differ(tmp_path, seeds, groups):
+    for seed in seeds:
+        truc_agents.duel("bluffer", "honest", "catalan", 4, seed, record=tmp_path / "h")
+    assert truc_agents.bluffs(tmp_path / "h").decisions.group.nunique() == groups
+
+
+def test_a_recorded_hand_shows_the_very_cards_that_were_played(tmp_path):
+    hands = [["3o", "3c", "4b"], ["2e", "2b", "7o"]]
+    game = Game(episode="hand", dealer=1, hands=hands, record=tmp_path / "h")
+    for move in ("3c", "2b", "raise", "fold"):
+        game.play(move)
+    assert truc_agents.bluffs(tmp_path / "h").hand(0).record() == game.hand.record()
+
+
+def test_hands_that_were_too_many_to_keep_are_played_again(monkeypatch):
+    monkeypatch.setattr(duplicate, "_PAIRS", 8)
+    agent = Planned(0.3, 0.1, 0.8)
+    kept = truc_agents.bluffs(agent, "mini", 40)
+    monkeypatch.setattr(archive, "_KEPT_BYTES", 1)
+    flat = truc_agents.bluffs(agent, "mini", 40)
+    assert flat.decisions.equals(kept.decisions)
+    assert flat.hand(flat.hands - 1).record() == kept.hand(kept.hands - 1).record()
+    agent.rates[:] = 0
+    with pytest.raises(TrucError, match="no longer play them the same"):
+        flat.hand(flat.hands - 1)
+
+
+@pytest.mark.parametrize("trained_on", ["match", "hand"])
+def test_a_training_log_gives_each_name_one_definition(trained_on):
+    agent = truc_agents.load("bluffer", "mini")
+    expected = {}
+    for episode, prefix in (("match", ""), ("hand", "hand_")):
+        if episode in ("match", trained_on):
+            found = truc_agents.bluffs(agent, matches=200, seed=3, episode=episode)
+            expected |= {
+                f"{prefix}share": found.bluff_share,
+                f"{prefix}success": found.bluff_success,
+            }
+    assert bluff_rates(agent, agent.rules, trained_on, 200, 3) == expected

@@ -73,6 +73,11 @@ def test_each_command_prints_text_or_else_strict_json_alone(truc, line, keys):
         ("bluffs", "name an agent"),
         ("bluffs honest --threshold 2", "threshold must be"),
         ("bluffs honest --checkpoints", "needs a run folder"),
+        ("bluffs honest --solution champion", "folder from `truc solve`"),
+        ("bluffs --worth --seed 0", "takes no --seed"),
+        ("bluffs --worth --opponent honest", "takes no --opponent"),
+        ("bluffs --worth --episode match", "can only be hand"),
+        ("tournament honest random --checkpoints", "needs a run folder"),
         ("replay missing.jsonl", "cannot read"),
         ("replay .", "cannot read"),
         ("replay /dev/null", "holds no records"),
@@ -85,6 +90,15 @@ def test_bad_input_gets_one_clear_message_and_status_2(truc, tmp_path, line, mes
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert message in result.err
     assert not list(tmp_path.iterdir())
+
+
+def test_any_refusal_by_the_system_gets_one_line(truc, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied", "run")
+
+    monkeypatch.setattr("truc_agents.cli.eval.duel", refuse)
+    result = truc("eval", "run", "honest")
+    assert (result.status, result.err) == (2, "truc eval: run: Permission denied.\n")
 
 
 @pytest.mark.parametrize("command", COMMANDS)

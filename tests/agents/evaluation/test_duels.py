@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -5,8 +6,9 @@ import pytest
 
 import truc_agents
 from truc_agents import machine
+from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.intervals import Ratio
-from truc_env import FOLD, RAISE
+from truc_env import FOLD, RAISE, Rules
 
 
 @pytest.mark.parametrize(("agent", "rules"), [("bluffer", "catalan"), ("random", "le-truc")])
@@ -71,3 +73,28 @@ def test_a_partner_changes_a_teams_result():
         truc_agents.duel("honest", "honest", "le-truc", 400, partner=p) for p in (None, "random")
     )
     assert hindered.interval[1] < 0.3 < alone.win_rate
+
+
+def test_naming_the_other_agent_first_mirrors_the_result():
+    ours, theirs = (
+        truc_agents.duel(*pair, "mini", 300)
+        for pair in itertools.permutations(["bluffer", "random"])
+    )
+    assert ours.win_rate == pytest.approx(1 - theirs.win_rate)
+    assert ours.points_per_hand == -theirs.points_per_hand
+
+
+@pytest.mark.parametrize("pairs", [3, 10, 50])
+@pytest.mark.parametrize("truth", [0.5, 0.8, 0.977, 0.999])
+def test_an_interval_covers_a_win_rate_near_certainty_in_a_few_matches(rng, pairs, truth):
+    ends = np.array(
+        [Ratio().add(won, [2] * pairs).interval() for won in rng.binomial(2, truth, (400, pairs))]
+    )
+    assert np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1])) >= 0.94
+
+
+def test_long_matches_are_played_in_smaller_blocks():
+    endless = Rules.load("mini", ranks="A", suits="ocebds", split_draws=True)
+    work = list(blocks(10_001, 0, endless))
+    assert max(2 * block.pairs * endless.max_hands for block in work) <= 200_000
+    assert work[-1].first_pair + work[-1].pairs == sum(block.pairs for block in work) == 5001

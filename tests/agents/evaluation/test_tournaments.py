@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import truc_agents
-from truc_agents.evaluation import ratings
+from truc_agents.evaluation import ratings, tournaments
+from truc_agents.evaluation.round_robin import Figure, RoundRobin
 from truc_agents.policies.checkpoint import checkpoints_of
 
 CIRCLE = np.array([[0.5, 0.8, 0.2], [0.2, 0.5, 0.8], [0.8, 0.2, 0.5]])
@@ -47,8 +48,8 @@ def test_each_cell_is_that_pairs_duel():
 
 def test_the_matches_that_are_said_to_be_needed_tell_a_pair_apart():
     pair = ["honest", "bluffer"]
-    (undecided,) = truc_agents.tournament(pair, "mini", 100).undecided
-    assert undecided.matches_needed > 100
+    (undecided,) = truc_agents.tournament(pair, "mini", 40).undecided
+    assert undecided.matches_needed > 40
     assert not truc_agents.tournament(pair, "mini", 4 * undecided.matches_needed, 1).undecided
 
 
@@ -77,3 +78,46 @@ def test_names_stay_text_in_the_terminal_the_page_and_the_csv(truc, mini_run, tm
     assert page.count("<img") == page.count('src="data:') >= 3
     rows = list(csv.reader(io.StringIO((tmp_path / "t.csv").read_text(encoding="utf-8-sig"))))
     assert rows[1][0] == "'" * name.startswith("=") + name
+
+
+def test_single_hands_are_ranked_by_points_and_not_by_hands_won(mini_hand):
+    result = truc_agents.tournament([mini_hand.folder, "maniac"], matches=4000, episode="hand")
+    points = result.points_per_hand[0][1]
+    assert result.win_rates[0][1] < 0.5 < 0.5 + points
+    assert result.ratings == pytest.approx([points / 2, -points / 2])
+    assert result.nash_weights == pytest.approx([1, 0])
+    assert result.nash_average == pytest.approx([0, -points])
+    assert not result.undecided
+
+
+def test_copies_of_an_agent_tie_and_share_their_weight():
+    result = truc_agents.tournament(["bluffer", "bluffer", "random", "bluffer"], "mini", 200)
+    assert result.ratings[0] == result.ratings[1] == result.ratings[3] > result.ratings[2]
+    assert result.nash_weights == pytest.approx([1 / 3, 1 / 3, 0, 1 / 3])
+
+
+@pytest.mark.parametrize("episode", ["match", "hand"])
+@pytest.mark.parametrize("matches", [2, 100])
+def test_the_order_of_the_agents_changes_no_figure(episode, matches):
+    agents = ["bluffer", "random", "bluffer:0.6", "honest"]
+    forward, backward = (
+        truc_agents.tournament(order, "mini", matches, episode=episode)
+        for order in (agents, agents[::-1])
+    )
+    for name in ("ratings", "rating_intervals", "nash_weights", "nash_average"):
+        np.testing.assert_allclose(getattr(forward, name), getattr(backward, name)[::-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("matches", [2, 20, 400])
+@pytest.mark.parametrize("elo", [[-30, 0, 30], [-900, 400, 500]])
+def test_rating_intervals_cover_the_truth_also_when_few_or_one_sided(rng, elo, matches):
+    rates, covered = 1 / (1 + 10 ** (-np.subtract.outer(elo, elo) / 400)), []
+    for seed in range(60):
+        leads = (rng.binomial(2, rates, (matches // 2, 3, 3)) - 1) * np.triu(np.ones((3, 3)), 1)
+        leads = np.moveaxis(leads - leads.swapaxes(1, 2), 0, -1)
+        wins = Figure({}, 0, 1)
+        played = RoundRobin(wins, None, wins, leads, np.full(matches // 2, 2.0))
+        low, high = tournaments._rate(played, list("abc"), seed, ladder=False)[1].T
+        covered.append((low <= elo) & (elo <= high))
+    assert np.mean(covered) >= 0.92
+    assert matches < 400 or elo[0] < -100 or (high - low < 50).all()

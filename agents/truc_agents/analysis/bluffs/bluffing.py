@@ -1,28 +1,36 @@
 """How an agent bluffs, or how the players in a file of records do."""
 
+import functools
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.bluffs import decisions, measures
-from truc_agents.analysis.bluffs.decisions import Columns, Sample
-from truc_agents.analysis.bluffs.measures import Estimate
+from truc_agents.analysis.bluffs.archive import Archive
+from truc_agents.analysis.bluffs.decisions import Sample, played
+from truc_agents.analysis.bluffs.measures import Breakdown, Curves, Measures
+from truc_agents.analysis.bluffs.recorded import recorded
+from truc_agents.analysis.bluffs.style import style
 from truc_agents.analysis.duplicate import blocks
+from truc_agents.analysis.intervals import Estimate
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.policies.loading import Agent, agent_name, load, load_all
-from truc_agents.policies.scripted import WEAK
-from truc_env.errors import TrucError, check_int, check_number
+from truc_agents.policies.loading import CHAMPION, Agent, agent_name, load_all
+from truc_agents.policies.scripted import BUILT_IN, WEAK
+from truc_agents.policies.tabular import TabularPolicy
+from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.stored import SOLUTION
+from truc_agents.storage import user_path
+from truc_env.errors import TrucError, check_choice, check_int, check_number, normalise
+from truc_env.files import os_errors
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.constants import MAX_PLAYERS
 from truc_env.tables.tables import episode_code
 from truc_env.views.hand import Hand
 
-MAX_MATCHES = 1_000_000  # every decision is kept
+MATCHES = 2000
+MAX_MATCHES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -43,33 +51,92 @@ class Bluffs:
     equilibrium: "Bluffs | None"
     history: dict[int, dict[str, Estimate]]  # by a checkpoint's count of decisions
     policy: Policy | None = field(repr=False, compare=False)
-    _samples: list[Sample] = field(repr=False, compare=False)
+    _archive: Archive = field(repr=False, compare=False)
+    episode: str | None = None  # records do not say
+    opponent: str | None = None  # None in self-play and in records
+    seat: int | None = None  # of records
 
     @property
     def decisions(self) -> Any:
         """A pandas DataFrame with a row for each chance to raise, and each answer to a raise."""
         import pandas
 
-        return pandas.DataFrame(_joined(self._samples))
+        return pandas.DataFrame(self._archive.columns())
 
     def hand(self, number: int) -> Hand:
         """The hand that has this number in `decisions`."""
-        number = check_int("a hand's number", number, 0, self.hands - 1)
-        for sample in self._samples:
-            if number < len(sample.hands):
-                break
-            number -= len(sample.hands)
-        return Hand(sample.rules, sample.hands[number])
+        return self._archive.hand(check_int("a hand's number", number, 0, self.hands - 1))
+
+
+@dataclass(frozen=True)
+class _Play:
+    """How the hands to measure are played."""
+
+    rules: Rules
+    episode: str
+    matches: int
+    seed: int
+    threshold: float
+    report: Callable[[float, str], None]
+
+    def samples(
+        self, policy: Policy, other: Policy | None, label: str, raises_only: bool = False
+    ) -> Iterator[Callable[[], Sample]]:
+        """For each block of matches, a function that plays it."""
+        lineup = [policy, policy if other is None else other] * (self.rules.players // 2)
+        setting = self.rules, episode_code(self.episode), lineup
+        for block in blocks(self.matches, self.seed, self.rules):
+            self.report(2 * block.first_pair / self.matches, label)
+            yield functools.partial(played, *setting, block, self.threshold, raises_only)
+
+    def measure(self, name: str, policy: Policy, other: Policy | None) -> Bluffs:
+        warn_of_stand_ins([policy, other], self.episode)
+        tally = _Tally(self.rules, self.threshold)
+        for play in self.samples(policy, other, name):
+            tally.add(play(), play)
+        return replace(tally.result(name), policy=policy, episode=self.episode)
+
+
+class _Tally:
+    def __init__(self, rules: Rules, threshold: float) -> None:
+        self._rules, self._threshold, self._archive = rules, threshold, Archive()
+        self._sums = Measures(rules, threshold), Curves(), Breakdown(rules, threshold)
+
+    def add(self, sample: Sample, play: Callable[[], Sample] | None = None) -> None:
+        self._archive.add(sample, play)
+        for sums in self._sums:
+            sums.add(sample.columns)
+
+    def result(self, name: str) -> Bluffs:
+        measures, curves, breakdown = self._sums
+        found = measures.estimates()
+        return Bluffs(
+            name,
+            raise_rate=found["raise_rate"].value,
+            bluff_share=found["bluff_share"].value,
+            bluff_success=found["bluff_success"].value,
+            style=style(found),
+            measures=found,
+            by_strength=curves.estimates(),
+            by=breakdown.estimates(),
+            threshold=self._threshold,
+            hands=self._archive.hands,
+            rules=self._rules,
+            equilibrium=None,
+            history={},
+            policy=None,
+            _archive=self._archive,
+        )
 
 
 def bluffs(
     agent: Agent,
     rules: RulesLike | None = None,
-    matches: int = 2000,
-    seed: int = 0,
+    matches: int | None = None,
+    seed: int | None = None,
     *,
     opponent: Agent | None = None,
-    episode: str = "match",
+    episode: str | None = None,
     threshold: float = WEAK,
     solution: Agent | None = None,
     checkpoints: bool = False,
@@ -79,90 +146,103 @@ def bluffs(
 ) -> Bluffs:
     """Measure an agent's bluffing against itself or `opponent`, or that in a file of records.
 
-    `solution` is measured beside it. `checkpoints` follows a run folder through its training.
-    `seat` keeps one seat of the records.
+    By default it plays 2,000 whole matches, with seed 0. `solution` is measured beside it, against
+    itself. `checkpoints` follows a run folder through its training. Of records, `rules` keeps one
+    game and `seat` one seat.
     """
-    threshold = check_number("threshold", threshold, 0, 1)
-    matches = check_int("matches", matches, 1, MAX_MATCHES)
-    code, report = episode_code(episode), progress or (lambda done, text: None)
-
-    def play(policy: Policy, other: Policy | None, game: Rules, count: int) -> list[Sample]:
-        lineup = [policy, policy if other is None else other] * (game.players // 2)
-        return [decisions.played(game, code, lineup, b, threshold) for b in blocks(count, seed)]
-
-    policy = other = None
+    name, threshold = agent_name(agent), check_number("threshold", threshold, 0, 1)
+    play_in = functools.partial(
+        _Play,
+        episode=check_choice("episode", "match" if episode is None else episode, ("match", "hand")),
+        matches=check_int("matches", MATCHES if matches is None else matches, 1, MAX_MATCHES),
+        seed=check_int("seed", 0 if seed is None else seed, 0),
+        threshold=threshold,
+        report=progress or (lambda done, text: None),
+    )
     if _holds_records(agent):
-        if opponent is not None or checkpoints:
-            raise TrucError("records are already played: they take no opponent or checkpoints.")
-        seat = None if seat is None else check_int("seat", seat, 0, MAX_PLAYERS - 1)
-        samples = list(decisions.recorded(agent_name(agent), seat, threshold))
-        if not samples:
-            raise TrucError(f"{agent} holds no records.")
-        rules = samples[0].rules
+        unused: dict[str, object] = {"opponent": opponent, "checkpoints": checkpoints or None}
+        if solution is None:
+            unused |= {"matches": matches, "seed": seed, "episode": episode}
+        if given := [word for word, value in unused.items() if value is not None]:
+            raise TrucError(f"records are already played: they take no {' or '.join(given)}.")
+        if solution is not None:  # before the long work
+            _check_solution(solution, load_all([solution], rules, **options)[0][0])
+        sample = recorded(user_path(name), rules, options, seat, threshold)
+        play, tally = play_in(sample.rules), _Tally(sample.rules, threshold)
+        solved = [] if solution is None else load_all([solution], sample.rules)[0]
+        tally.add(sample)
+        result = replace(tally.result(name), seat=seat)
     else:
         if seat is not None:
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
         named = [each for each in (agent, opponent, solution) if each is not None]
-        policies, rules = load_all(named, rules, **options)
-        policy, other = policies[0], None if opponent is None else policies[1]
-        samples = play(policy, other, rules, matches)
+        solved, rules = load_all(named, rules, **options)
+        if solution is not None:
+            _check_solution(solution, solved[-1])
+        play, other = play_in(rules), None if opponent is None else solved[1]
+        history = _history(name, play, other, options) if checkpoints else {}
+        result = replace(
+            play.measure(name, solved[0], other),
+            history=history,
+            opponent=None if opponent is None else agent_name(opponent),
+        )
+    if solution is None:
+        return result
+    return replace(result, equilibrium=play.measure(agent_name(solution), solved[-1], None))
 
+
+def _check_solution(agent: Agent, policy: Policy) -> None:
+    if not isinstance(policy, TabularPolicy) or policy.kind != SOLUTION:
+        raise TrucError(
+            f"solution takes a folder from `truc solve`, and {agent_name(agent)} is not one."
+        )
+
+
+def _history(
+    run: str, play: _Play, other: Policy | None, options: dict[str, Any]
+) -> dict[int, dict[str, Estimate]]:
+    """Each checkpoint's measures, on a quarter of the matches."""
+    paths = checkpoints_of(user_path(run))
+    if not paths:
+        raise TrucError(f"checkpoints needs a run folder, and {run} is not one.")
+    shorter = replace(play, matches=max(play.matches // 4, 1), report=lambda done, text: None)
     history = {}
-    paths = checkpoints_of(Path(agent_name(agent)).expanduser()) if checkpoints else []
-    if checkpoints and not paths:
-        raise TrucError(f"checkpoints needs a run folder, and {agent_name(agent)} is not one.")
     for number, path in enumerate(paths):
-        report(number / len(paths), path.name)
-        earlier = play(load(path), other, rules, max(matches // 4, 1))
-        history[int(path.stem)] = measures.measure(_joined(earlier), threshold)
-    equilibrium = None
-    if solution is not None:
-        equilibrium = bluffs(solution, rules, matches, seed, episode=episode, threshold=threshold)
-
-    columns = _joined(samples)
-    found = measures.measure(columns, threshold)
-    return Bluffs(
-        agent_name(agent),
-        raise_rate=found["raise_rate"].value,
-        bluff_share=found["bluff_share"].value,
-        bluff_success=found["bluff_success"].value,
-        style=measures.style(found),
-        measures=found,
-        by_strength=measures.by_strength(columns),
-        by=measures.breakdown(columns, threshold),
-        threshold=threshold,
-        hands=sum(len(sample.hands) for sample in samples),
-        rules=rules,
-        equilibrium=equilibrium,
-        history=history,
-        policy=policy,
-        _samples=samples,
-    )
+        play.report(number / len(paths), path.name)
+        (policy,), _ = load_all([path], play.rules, **options)
+        measures = Measures(play.rules, play.threshold)
+        for sample in shorter.samples(policy, other, path.name):
+            measures.add(sample().columns)
+        history[int(path.stem)] = measures.estimates()
+    return history
 
 
 def _holds_records(agent: Agent) -> bool:
-    if not isinstance(agent, str | os.PathLike) or not os.path.isfile(agent):  # noqa: PTH113
+    built_in = isinstance(agent, str) and normalise(agent) in (*BUILT_IN, CHAMPION)
+    if built_in or not isinstance(agent, str | os.PathLike):
         return False
-    with Path(agent).open("rb") as file:
-        start = file.read(9)
-    # A safetensors file starts with a 64-bit length, whose top bytes are zero.
-    return Path(agent).suffix != ".safetensors" and start[5:8] != b"\0\0\0"
-
-
-def _joined(samples: Sequence[Sample]) -> Columns:
-    columns = {
-        name: np.concatenate([s.columns[name] for s in samples]) for name in samples[0].columns
-    }
-    starts = np.cumsum([0, *(len(sample.hands) for sample in samples[:-1])])
-    columns["hand"] += np.repeat(starts, [len(sample.columns["hand"]) for sample in samples])
-    return columns
+    path = user_path(agent)
+    if not os.path.isfile(path) or path.suffix == ".safetensors":  # noqa: PTH113 (never raises)
+        return False
+    with os_errors("read", path), path.open("rb") as file:
+        # A safetensors file starts with a 64-bit length, whose top bytes are zero.
+        return file.read(8)[5:] != b"\0\0\0"
 
 
 def bluff_rates(
     policy: Policy, rules: Rules, episode: str, matches: int, seed: int
 ) -> dict[str, float]:
-    """The share and the success of bluffs in one block of self-play: quick enough for training."""
-    lineup, block = [policy] * rules.players, next(blocks(matches, seed))
-    raises = decisions.played(rules, episode_code(episode), lineup, block, WEAK, True).columns
-    outcomes = {"share": raises["bluff"], "success": raises["answer"][raises["bluff"]] == "fold"}
-    return {name: float(values.mean()) for name, values in outcomes.items() if len(values)}
+    """For a training log: `share` and `success`, as `bluffs` measures them in whole matches.
+
+    An agent bluffs differently once the score matters. So a run of single hands also gets
+    `hand_share` and `hand_success`, which are those of `bluffs(episode="hand")`.
+    """
+    rates = {}
+    for each, prefix in {"match": "", episode: "hand_" if episode == "hand" else ""}.items():
+        play = _Play(rules, each, matches, seed, WEAK, lambda done, text: None)
+        raises = [sample().columns for sample in play.samples(policy, None, "", raises_only=True)]
+        bluff, answer = (np.concatenate([c[name] for c in raises]) for name in ("bluff", "answer"))
+        for name, values in {"share": bluff, "success": answer[bluff] == "fold"}.items():
+            if len(values):
+                rates[prefix + name] = float(values.mean())
+    return rates

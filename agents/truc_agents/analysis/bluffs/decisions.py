@@ -1,7 +1,6 @@
 """Finished hands, taken apart into the decisions that bear on bluffing."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,20 +8,20 @@ import numpy as np
 from truc_agents.analysis.duplicate import Block, Recorder, moves_of, play_block
 from truc_agents.machine import core_count
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.policies.strength import open_results, strength
+from truc_agents.policies.strength import strength
 from truc_env import records
 from truc_env.engine import match
 from truc_env.engine.state import ANSWER_BRINK, MAX_MOVES, ON_TURN, Array
-from truc_env.errors import TrucError, seed_sequence
-from truc_env.files import PathLike
+from truc_env.errors import seed_sequence
 from truc_env.policy import Policy, ask, sample
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS
 from truc_env.rules.constants import FIRST_CARD, NONE, RAISE
 from truc_env.tables.tables import Tables
+from truc_env.views.hand import Hand
 
 Columns = dict[str, Array]
-_RECORDS = 20_000  # hands taken apart at a time
+BINS = 10  # of strength
 _MOVES = np.array([*CALLS, "card", ""])
 
 
@@ -31,8 +30,27 @@ class Sample:
     """Hands under one rule set. docs/bluffing.md says what each column holds."""
 
     rules: Rules
-    hands: Array  # their final states
+    # Their final states, or their lines of records: a state knows a played card's kind only.
+    hands: Array
     columns: Columns  # `hand` indexes `hands`
+
+    def hand(self, number: int) -> Hand:
+        if isinstance(line := self.hands[number], str):
+            *_, game = records.steps(records.parse(line))
+            return game.hand
+        return Hand(self.rules, self.hands[number])
+
+
+def joined(samples: Sequence[Sample]) -> Sample:
+    first = samples[0]
+    columns = {name: np.concatenate([s.columns[name] for s in samples]) for name in first.columns}
+    starts = np.cumsum([0, *(len(sample.hands) for sample in samples[:-1])])
+    columns["hand"] += np.repeat(starts, [len(sample.columns["hand"]) for sample in samples])
+    return Sample(first.rules, np.concatenate([sample.hands for sample in samples]), columns)
+
+
+def strength_bins(columns: Columns) -> Array:
+    return np.minimum((columns["strength"] * BINS + 1e-9).astype(int), BINS - 1)
 
 
 def played(
@@ -45,11 +63,12 @@ def played(
 ) -> Sample:
     """The decisions of `lineup[0]`, and of the other side too if it is the same policy."""
     recorder = Recorder()
-    play_block(rules, episode, lineup, block, recorder)
+    self_play = lineup[0] is lineup[1]
+    play_block(rules, episode, lineup, block, recorder, same_draws=not self_play)
     rows, hands = recorder.hands()
     counted = (np.arange(rules.players) ^ rows[:, None]) & 1 == 0
-    counted |= lineup[0] is lineup[1]
-    states, columns = _take_apart(rules, hands, counted, threshold, raises_only)
+    counted |= self_play
+    states, columns = take_apart(rules, hands, counted, threshold, raises_only)
     columns["group"] = block.first_pair + rows[columns["hand"]] // 2
     if not raises_only:
         bluffs = np.flatnonzero(columns["bluff"])
@@ -61,34 +80,7 @@ def played(
     return Sample(rules, hands, columns)
 
 
-def recorded(path: PathLike, seat: int | None, threshold: float) -> Iterator[Sample]:
-    """The decisions in a file of records, of one seat or of all."""
-    lines = records.lines(path)
-    while chunk := list(itertools.islice(lines, _RECORDS)):
-        by_rules: dict[Rules, list[tuple[Array, int]]] = {}
-        for number, text in chunk:
-            try:
-                record = records.parse(text)
-                *_, game = records.steps(record)
-            except TrucError as error:
-                raise TrucError(f"{path}: line {number}: {error}") from None
-            # Duplicate matches share their cards, so the pair is what is independent.
-            paired = type(record.get("match")) is int and 0 <= record["match"] < 2**40
-            group = record["match"] // 2 if paired else -number
-            by_rules.setdefault(game.rules, []).append((game._tables.state, group))
-        for rules, found in by_rules.items():
-            hands = np.concatenate([state for state, _ in found])
-            counted = np.tile([seat in (None, n) for n in range(rules.players)], (len(hands), 1))
-            states, columns = _take_apart(rules, hands, counted, threshold, raises_only=False)
-            columns["group"] = np.array([group for _, group in found])[columns["hand"]]
-            bluffs = np.flatnonzero(columns["bluff"])
-            result = open_results(rules, states, bluffs)[:, -1]
-            result[columns["answering"][bluffs]] = 0  # the other way out of a raise is a fold
-            columns["points_without"][bluffs] = columns["stake"][bluffs] * (2 * result - 1)
-            yield Sample(rules, hands, columns)
-
-
-def _take_apart(
+def take_apart(
     rules: Rules, hands: Array, counted: Array, threshold: float, raises_only: bool
 ) -> tuple[Array, Columns]:
     """Play the hands again, and keep each decision that may raise or must answer a raise."""
@@ -138,11 +130,11 @@ def _without_raising(
         return np.zeros(0)
     tables = Tables.of_hands(rules, states)
     views, side = tables.views(tables.all), states["seat"] & 1
-    # An agent that always raises here has no other move of its own, so it gets a club player's.
+    # An agent that always raises here has no other move of its own, so it gets `caller`'s.
     others = ask(lineup[0], views) + np.float32(1e-9) * ask(SCRIPTED["caller"], views)
     others[:, RAISE] = 0
     rows, actions = tables.all, sample(others / others.sum(axis=1, keepdims=True), rng)
     while len(rows := rows[tables.play(rows, actions)[0] == match.GOES_ON]):
-        actions = moves_of(lineup, tables, rows, swapped[rows], rng)
+        actions = moves_of(lineup, tables, rows, swapped[rows], rng.random(len(rows)))
     points = tables.state["points"]
     return points[tables.all, side] - points[tables.all, 1 - side]

@@ -6,7 +6,7 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from truc_agents.evaluation.reports import tables
+from truc_agents.wording import Table, printable
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1d2428; background: #fff;
@@ -25,10 +25,10 @@ tr:nth-child(even) { background: #f5f7f6 }
 
 
 def tag(name: str, text: str) -> str:
-    return f"<{name}>{escape(text)}</{name}>"
+    return f"<{name}>{escape(printable(text))}</{name}>"
 
 
-def table_of(table: tables.Table) -> str:
+def table_of(table: Table) -> str:
     header, rows = table
     lines = ["".join(tag("th", title) for title in header)]
     lines += ["".join(tag("td", cell) for cell in row) for row in rows]

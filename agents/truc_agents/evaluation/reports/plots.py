@@ -9,11 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from truc_agents.analysis.bluffs.bluffing import Bluffs
-from truc_agents.analysis.bluffs.measures import BINS, Estimate
-from truc_agents.evaluation.reports.tables import labels
+from truc_agents.analysis.bluffs.decisions import BINS
+from truc_agents.analysis.intervals import Estimate
+from truc_agents.evaluation.reports.bluff_tables import solution_name
+from truc_agents.evaluation.reports.tournament_tables import labels, payoff_name, rating_scale
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.loading import Agent, load_all
 from truc_env.engine.state import ruleset
+from truc_env.errors import TrucError
 from truc_env.policy import ask
 from truc_env.rules import RulesLike
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE, RAISE
@@ -36,21 +39,26 @@ def _names(result: Tournament) -> list[str]:
 
 
 def heat_map(result: Tournament) -> Figure:
-    """Each row's win rate against each column."""
+    """Each row's win rate against each column, or in single hands its points a hand."""
     order, names = result.ranking(), _names(result)
-    rates = np.array(result.win_rates)[np.ix_(order, order)]
+    for_points = result.episode == "hand"
+    rates = np.array(result.points_per_hand if for_points else result.win_rates)
+    rates = rates[np.ix_(order, order)]
+    even, reach = (0, abs(rates).max() or 1) if for_points else (0.5, 0.5)
     np.fill_diagonal(rates, np.nan)
     side = min(3.2 + 0.36 * len(order), 14)
     figure = _figure(side + 1, side)
     axes = figure.subplots()
-    image = axes.imshow(rates, cmap="RdBu", vmin=0, vmax=1)
+    image = axes.imshow(rates, cmap="RdBu", vmin=even - reach, vmax=even + reach)
     axes.set_yticks(range(len(order)), names, parse_math=False)
     axes.set_xticks(range(len(order)), names, parse_math=False, rotation=45, ha="right")
     for (row, column), rate in np.ndenumerate(rates if len(order) <= 24 else []):
         if row != column:
-            colour = "white" if abs(rate - 0.5) > 0.3 else "black"
-            axes.text(column, row, f"{100 * rate:.0f}", ha="center", va="center", color=colour)
-    figure.colorbar(image, label="the row's win rate", format=PercentFormatter(1), shrink=0.8)
+            colour = "white" if abs(rate - even) > 0.6 * reach else "black"
+            text, size = (f"{rate:+z.2f}", 8) if for_points else (f"{100 * rate:.0f}", 10)
+            axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
+    ticks = None if for_points else PercentFormatter(1)
+    figure.colorbar(image, label=f"the row's {payoff_name(result)}", format=ticks, shrink=0.8)
     return figure
 
 
@@ -63,7 +71,10 @@ def ratings(result: Tournament) -> Figure:
     axes.plot([low, high], [rows, rows], "|-", color=_BLUE)
     axes.plot(np.array(result.ratings)[order], rows, "o", color=_BLUE, markersize=4)
     axes.set_yticks(rows, _names(result), parse_math=False)
-    axes.set(xlabel="rating on the Elo scale, with its 95% interval", ylim=(len(order) - 0.5, -0.5))
+    axes.set(
+        xlabel=f"rating {rating_scale(result)}, with its 95% interval",
+        ylim=(len(order) - 0.5, -0.5),
+    )
     axes.grid(alpha=0.3)
     return figure
 
@@ -89,8 +100,8 @@ def by_strength(result: Bluffs) -> Figure:
         )
         _curve(axes, middles, result.by_strength[call], color=_BLUE, label="agent")
         if result.equilibrium is not None:
-            curve = result.equilibrium.by_strength[call]
-            _curve(axes, middles, curve, color=_GREY, label="equilibrium", linestyle="--")
+            curve, name = result.equilibrium.by_strength[call], solution_name(result.equilibrium)
+            _curve(axes, middles, curve, color=_GREY, label=name, linestyle="--")
         axes.set(ylabel=title, xlim=(0, 1))
     panels[0].legend(loc="upper left")
     panels[1].set_xlabel("strength: the chance of winning the cards")
@@ -99,6 +110,8 @@ def by_strength(result: Bluffs) -> Figure:
 
 def history(result: Bluffs) -> Figure:
     """Bluffing over a run's checkpoints."""
+    if not result.history:
+        raise TrucError("this result has no history. Measure a run folder with checkpoints=True.")
     figure = _figure(6.4, 3.6)
     axes, millions = figure.subplots(), np.array(list(result.history)) / 1e6
     for name, colour in (("bluff_share", _ORANGE), ("bluff_success", _BLUE), ("raise_rate", _GREY)):
@@ -140,7 +153,7 @@ def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
                 axes.text(
                     low,
                     middle,
-                    lead * bool(cards.max() > 0.005),
+                    lead if cards.max() > 0.005 else "",
                     ha="center",
                     va="center",
                     color=colour,
@@ -151,7 +164,9 @@ def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
         axes.set_yticks(range(top + 1), names[: top + 1], size=8)
         axes.set(title=f"strongest card {names[top]}", xlabel="weakest", ylabel="middle")
         axes.spines[:].set_visible(False)
-    label = "raises before leading" + f" (with a {rules.ranks[-1]} turned)" * (turned != NONE)
+    label = "raises before leading"
+    if turned != NONE:
+        label += f" (with a {rules.ranks[-1]} turned)"
     figure.colorbar(
         image,
         ax=figure.axes,

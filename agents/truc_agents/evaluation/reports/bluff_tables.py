@@ -1,0 +1,103 @@
+"""Bluff measures as sentences and rows of text, for the terminal and for a page alike."""
+
+import math
+
+from truc_agents.analysis.bluffs.bluffing import Bluffs
+from truc_agents.analysis.bluffs.decisions import BINS
+from truc_agents.analysis.intervals import Estimate
+from truc_agents.wording import EPISODES, Table, percent, signed
+
+TITLES = {
+    "raise_rate": "raises, when it may",
+    "bluff_share": "share of raises that are bluffs",
+    "weak_share": "that share, if it ignored its cards",
+    "bluff_success": "bluffs that make them fold",
+    "bluff_earnings": "points a bluff earns over not raising",
+    "weak_raise_rate": "raises when weak",
+    "middle_raise_rate": "raises when middling",
+    "strong_raise_rate": "raises when strong",
+    "slow_play": "slow play: strong, and does not raise",
+    "defence": "defends against a raise",
+    "break_even": "defence at which a bluff breaks even",
+    "raise_bits": "bits that a raise gives away",
+}
+_EQUILIBRIUM = "equilibrium"
+_BRIEF = ("raise_rate", "bluff_share", "bluff_success", "defence")
+
+
+def summary(result: Bluffs) -> str:
+    hands = f"{result.hands:,} hands"
+    if result.episode is None:
+        whose = "All players" if result.seat is None else f"Seat {result.seat}"
+        played = f"{whose} in {result.agent}, over {hands} of {result.rules.name}."
+    else:
+        over = (
+            f"{hands} of matches" if result.episode == "match" else f"{result.hands:,} single hands"
+        )
+        against = result.opponent or "itself"
+        played = f"{result.agent} against {against} in {result.rules.name}, over {over}."
+    text = f"{played} A bluff is a raise below strength {result.threshold:.3g}. Intervals are 95%."
+    if result.equilibrium is not None:
+        name, episode = solution_name(result.equilibrium), EPISODES[str(result.equilibrium.episode)]
+        text += f" The {name} plays {episode} against itself"
+        text += "." if name == _EQUILIBRIUM else ", where it is no equilibrium."
+    return text
+
+
+def solution_name(solved: Bluffs) -> str:
+    """A solution is an equilibrium only of the episode that it solved."""
+    episode = getattr(solved.policy, "episode", None)
+    return _EQUILIBRIUM if episode == solved.episode else f"{episode} solution"
+
+
+def _cell(name: str, estimate: Estimate) -> str:
+    if estimate.count and math.isnan(estimate.value):
+        return "too few to tell"
+    if name == "raise_bits":
+        return signed(estimate.value, estimate.interval, places=2).replace("+", "")
+    if name == "bluff_earnings":
+        return signed(estimate.value, estimate.interval, places=2)
+    return percent(estimate.value, None if name == "break_even" else estimate.interval)
+
+
+def _beside(result: Bluffs) -> dict[str, Bluffs]:
+    if result.equilibrium is None:
+        return {"agent": result}
+    return {"agent": result, solution_name(result.equilibrium): result.equilibrium}
+
+
+def measures(result: Bluffs) -> Table:
+    sides = _beside(result)
+    rows = [[TITLES[n], *(_cell(n, side.measures[n]) for side in sides.values())] for n in TITLES]
+    return ["measure", *sides], rows
+
+
+def strengths(result: Bluffs) -> Table:
+    curves = {
+        f"{call}s" if side is result else f"{name} {call}s": curve
+        for name, side in _beside(result).items()
+        for call, curve in side.by_strength.items()
+    }
+    rows = [
+        [
+            f"{n / BINS:.1f} to {(n + 1) / BINS:.1f}",
+            *(_cell("", curve[n]) for curve in curves.values()),
+        ]
+        for n in range(BINS)
+    ]
+    return ["strength", *curves], rows
+
+
+def _listing(first: str, parts: dict[str, dict[str, Estimate]], brief: bool) -> Table:
+    names = _BRIEF if brief else tuple(TITLES)
+    rows = [[part, *(_cell(name, found[name]) for name in names)] for part, found in parts.items()]
+    return [first, *(name.replace("_", " ") for name in names)], rows
+
+
+def parts(result: Bluffs, brief: bool) -> Table:
+    found = {f"{key} {value}": m for key, split in result.by.items() for value, m in split.items()}
+    return _listing("where", found, brief)
+
+
+def history(result: Bluffs, brief: bool = True) -> Table:
+    return _listing("decisions", {f"{count:,}": m for count, m in result.history.items()}, brief)
