@@ -27,15 +27,11 @@ def shrunk(words):
         at = words.index("--minutes")
         words = [*words[:at], "--steps", "2000", *words[at + 2 :]]
     if command == "train":
-        words = [
-            *words,
-            "--steps",
-            "2000",
-            "--matches",
-            "1",
-            *["--hands", "256"] * ("--resume" not in words),
-        ]
-    if command in ("eval", "tournament", "bluffs"):
+        words = [*words, "--steps", "2000", "--matches", "1"]
+        if "--resume" not in words:
+            words += ["--hands", "256"]
+    plays = "--worth" not in words and not words[-1].endswith(".jsonl") and "--seat" not in words
+    if command in ("eval", "tournament", "bluffs") and plays:
         words = [*words, "--matches", "10"]
     names_game = {"--rules", "champion"} & set(words) or command in ("replay", "rules", "play")
     return words if names_game else [*words, "--rules", "mini"]
@@ -57,12 +53,16 @@ def run_line(words, truc):
 def test_the_samples_run(page, truc, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n"))
     Path("configs").symlink_to(ROOT / "configs")
-    names = {}
+    names = {"__name__": "__main__"}
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
     for language, code in blocks:
         if language == "python":
             if "openspiel" in code and not importlib.util.find_spec("pyspiel"):
                 continue  # an extra
+            if code.startswith("# mine.py"):  # for the commands that follow to import
+                Path("mine.py").write_text(code)
+                monkeypatch.setattr(sys, "path", list(sys.path))
+                monkeypatch.delitem(sys.modules, "mine", raising=False)
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh":
             for line in code.replace("\\\n", " ").splitlines():
@@ -88,7 +88,7 @@ def test_the_reference_tables_are_whole_and_current():
         for name in ("training", "rules", "environment")
     )
     for _, name, declared in settings():
-        default = f" {declared.default} |" * (type(declared.default) in (int, float))
+        default = f" {declared.default} |" if type(declared.default) in (int, float) else ""
         assert f"| `{name}` |{default}" in training
     assert [option for option in OPTIONS if f"| `{option}` |" not in rules] == []
     for name, columns in layout(Rules()).columns.items():

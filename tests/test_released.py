@@ -24,6 +24,7 @@ from truc_env.rules import PRESETS
 V1 = FIXTURES / "v1"
 MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
 MODULES += ("truc_agents.evaluation.reports.plots", "truc_env.openspiel", "truc_env.sb3")
+MODULES += ("truc_env.single",)
 
 
 def stored(name):
@@ -43,7 +44,8 @@ def describe(name, thing):
                 yield from describe(f"{name}.{member}", getattr(value, "__func__", value))
     elif inspect.isfunction(thing):
         for place, p in enumerate(inspect.signature(thing).parameters.values()):
-            yield f"{name}({'*' if p.kind == p.KEYWORD_ONLY else place}, {p.name})"
+            how = {p.KEYWORD_ONLY: "*", p.VAR_KEYWORD: "**"}.get(p.kind, place)
+            yield f"{name}({how}, {p.name})"
 
 
 def surface():

@@ -28,10 +28,11 @@ def os_errors(verb: str, path: PathLike) -> Iterator[None]:
         raise TrucError(f"cannot {verb} {path}: {error.strerror or error}.") from None
 
 
-def _expanded(path: PathLike) -> Path:
+def user_path(path: PathLike) -> Path:
+    """A path as a user typed it. Unlike `Path.expanduser`, this takes an unknown `~name` as is."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise TrucError(f"{quoted(path)} is not the name of a file.")
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def open_text(path: PathLike) -> TextIO:
@@ -40,7 +41,7 @@ def open_text(path: PathLike) -> TextIO:
     Bytes of another encoding become U+FFFD: harmless in a comment, and refused in a name.
     """
     with os_errors("read", path):
-        raw = _expanded(path).open("rb")
+        raw = user_path(path).open("rb")
         start = raw.peek(2)[:2]
     wide = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return io.TextIOWrapper(raw, encoding="utf-16" if wide else "utf-8-sig", errors="replace")
@@ -135,7 +136,7 @@ def write_atomically(path: PathLike, data: bytes) -> None:
 
 def _destination(path: PathLike) -> Path:
     """The file to write: past any link, in a folder that exists, and not protected."""
-    given = _expanded(path)
+    given = user_path(path)
     if given.is_char_device():  # such as /dev/null, which is written to and never replaced
         return given
     if given.exists() and not given.is_file():

@@ -1,7 +1,6 @@
 """Folders that one process writes at a time."""
 
 import errno
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from truc_env.errors import TrucError
-from truc_env.files import PathLike, os_errors
+from truc_env.files import os_errors
 
 _LOCK, _SOFT_LOCK = ".lock", ".soft-lock"
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
@@ -18,11 +17,6 @@ _SOFT_SECONDS = 0.2  # one try clears a dead process's lock, and the next takes 
 
 class Damaged(TrucError):
     """A stored file that is cut off, changed, or not ours."""
-
-
-def user_path(path: PathLike) -> Path:
-    """A path as a user typed it. Unlike `Path.expanduser`, this takes an unknown `~name` as is."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

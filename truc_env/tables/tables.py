@@ -16,6 +16,7 @@ from truc_env.errors import (
     quoted,
     seed_sequence,
 )
+from truc_env.machine import require_memory
 from truc_env.rules import Rules
 from truc_env.rules.constants import HAND, NONE
 from truc_env.tables.refusals import illegal_action
@@ -23,7 +24,6 @@ from truc_env.views import Views
 from truc_env.views.observation import layout
 
 MAX_TABLES = 4_000_000
-MAX_BYTES = 3_000_000_000  # that one environment may need
 _BOOKKEEPING = 400  # bytes that go with an observation: its table, view, mask and reward
 SETUP_OPTIONS = ("score", "dealer", "hands", "turned")
 
@@ -46,11 +46,7 @@ def check_table_count(rules: Rules, count: Any, observations: int, more_bytes: i
     """A number of tables that fits in memory, where each needs so many observations at once."""
     count = check_int("the number of tables", count, 1, MAX_TABLES)
     each = observations * (4 * layout(rules).size + _BOOKKEEPING) + more_bytes
-    if count * each > MAX_BYTES:
-        raise TrucError(
-            f"{count:,} tables need about {count * each / 1e9:.1f} GB here, and the limit is "
-            f"{MAX_BYTES / 1e9:g} GB. Use at most {MAX_BYTES // each:,} in one environment."
-        )
+    require_memory(count * each, f"{count:,} tables need", "Use fewer")
     return count
 
 

@@ -12,6 +12,7 @@ from truc_env.engine.state import Array
 from truc_env.errors import check_int, seed_sequence
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
+from truc_env.rules.constants import NONE
 from truc_env.tables.tables import Tables, table_seeds
 
 MAX_MATCHES = 1_000_000_000
@@ -73,6 +74,12 @@ def moves_of(
             running = ask(lineup[mover], tables.views(rows[asked])).cumsum(axis=1)
             actions[asked] = (running > uniforms[asked, None] * running[:, -1:]).argmax(axis=1)
     return actions
+
+
+def play_out(lineup: Sequence[Policy], tables: Tables, rng: np.random.Generator) -> None:
+    """Play every table's hand to its end, with `lineup` seated in order."""
+    while len(rows := np.flatnonzero(tables.seat != NONE)):
+        tables.play(rows, moves_of(lineup, tables, rows, 0 * rows, rng.random(len(rows))))
 
 
 def blocks(matches: int, seed: int, rules: Rules) -> Iterator[Block]:

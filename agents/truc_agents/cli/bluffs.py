@@ -10,7 +10,16 @@ from truc_agents.policies.scripted import WEAK
 from truc_env.errors import TrucError, normalise
 from truc_env.files import write_atomically
 
-_NOT_WITH_WORTH = ("opponent", "matches", "solution", "checkpoints", "seat", "report", "seed")
+_NOT_WITH_WORTH = (
+    "opponent",
+    "matches",
+    "solution",
+    "checkpoints",
+    "seat",
+    "report",
+    "seed",
+    "model",
+)
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -36,6 +45,7 @@ def arguments(parser: ArgumentParser) -> None:
         help="with no agent: solve for the points lost by never bluffing",
     )
     common.add_report(parser)
+    common.add_model(parser)
     common.add_rules(parser)
     common.add_episode(parser, None)
     common.add_seed(parser, None)
@@ -60,6 +70,7 @@ def run(args: Namespace) -> None:
             checkpoints=args.checkpoints,
             seat=args.seat,
             progress=progress,
+            model=args.model,
             **common.rule_options(args),
         )
     try:

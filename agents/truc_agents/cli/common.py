@@ -19,8 +19,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-from truc_agents.storage import user_path
 from truc_agents.wording import printable
+from truc_env.files import user_path
 from truc_env.rules import PRESETS, Rules
 
 AGENT_HELP = "a built-in name, a checkpoint, a run or solution folder, or module:attribute"
@@ -45,6 +45,15 @@ def add_rules(parser: ArgumentParser) -> None:
         "--rules", metavar="NAME|FILE", help=f"{', '.join(PRESETS)}, or a TOML file"
     )
     parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        action="append",
+        metavar="module:Class",
+        help="the class of a checkpoint of your own network; once for each class",
+    )
 
 
 def add_episode(parser: ArgumentParser, default: str | None = "match") -> None:

@@ -14,6 +14,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--matches", type=common.count, default=10_000, help="default: 10000")
     parser.add_argument("--partner", metavar="AGENT", help="in teams, who sits beside A")
     parser.add_argument("--record", metavar="FILE", help="add every hand to this JSON Lines file")
+    common.add_model(parser)
     common.add_rules(parser)
     common.add_episode(parser)
     common.add_seed(parser)
@@ -32,6 +33,7 @@ def run(args: Namespace) -> None:
             partner=args.partner,
             record=args.record,
             progress=progress,
+            model=args.model,
             **common.rule_options(args),
         )
     if args.json:

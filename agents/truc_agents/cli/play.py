@@ -30,6 +30,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--hints", action="store_true", help="show what the agent would do for you")
     parser.add_argument("--reveal", action="store_true", help="show all cards after each hand")
     parser.add_argument("--record", metavar="FILE", help="add each hand to this JSON Lines file")
+    common.add_model(parser)
     common.add_rules(parser)
     common.add_episode(parser)
     common.add_seed(parser, None)
@@ -38,7 +39,7 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = common.rule_options(args)
     name = default_opponent(args.rules, **options) if args.agent is None else args.agent
-    (agent,), rules = load_all([name], args.rules, **options)
+    (agent,), rules = load_all([name], args.rules, model=args.model, **options)
     game = Game(rules, args.episode, args.seed, record=args.record)
     rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), _NAMES[rules.players]
     print(f"{rules.name} against {name}. Ranks, weak to strong: {' '.join(rules.ranks)}.")

@@ -23,6 +23,7 @@ def arguments(parser: ArgumentParser) -> None:
         "--csv", type=common.output(".csv"), metavar="FILE.csv", help="write a table"
     )
     common.add_report(parser)
+    common.add_model(parser)
     common.add_rules(parser)
     common.add_episode(parser)
     common.add_seed(parser)
@@ -41,6 +42,7 @@ def run(args: Namespace) -> None:
             ladder=args.ladder,
             exploitability=args.exploitability,
             progress=progress,
+            model=args.model,
             **common.rule_options(args),
         )
     try:

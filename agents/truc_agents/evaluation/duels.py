@@ -9,11 +9,11 @@ import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Recorder, Results, blocks, play_block
 from truc_agents.analysis.intervals import Ratio
-from truc_agents.machine import parallel_map, threads_for
-from truc_agents.policies.loading import Agent, load_all
+from truc_agents.policies.loading import Agent, Models, load_all
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_env.errors import TrucError, check_choice
 from truc_env.files import PathLike, append_json
+from truc_env.machine import parallel_map, threads_for
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import episode_code
 from truc_env.views.hand import Hand
@@ -43,6 +43,7 @@ def duel(
     partner: Agent | None = None,
     record: PathLike | None = None,
     progress: Callable[[float], None] | None = None,
+    model: Models = None,
     **options: Any,
 ) -> Duel:
     """Play `a` against `b` on duplicate deals. In teams each takes both seats of a side.
@@ -52,7 +53,9 @@ def duel(
     >>> duel("honest", "random", matches=200).interval[0] > 0.5
     True
     """
-    policies, rules = load_all([a, b, *([] if partner is None else [partner])], rules, **options)
+    policies, rules = load_all(
+        [a, b, *([] if partner is None else [partner])], rules, model=model, **options
+    )
     if partner is not None and rules.players == 2:
         raise TrucError("a partner needs a game of four players.")
     lineup = [policies[0], policies[1], policies[0 if partner is None else 2], policies[1]]

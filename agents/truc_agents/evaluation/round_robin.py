@@ -8,8 +8,8 @@ import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Results, blocks, play_block
 from truc_agents.analysis.intervals import BUCKETS, Ratio
-from truc_agents.machine import parallel_map, threads_for
 from truc_env.engine.state import Array
+from truc_env.machine import parallel_map, threads_for
 from truc_env.policy import Policy
 from truc_env.rules import Rules
 from truc_env.tables.tables import episode_code

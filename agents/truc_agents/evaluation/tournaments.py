@@ -15,14 +15,21 @@ from truc_agents.analysis.intervals import Ratio, Z
 from truc_agents.evaluation import ratings
 from truc_agents.evaluation.round_robin import Figure, RoundRobin, round_robin
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.policies.loading import CHAMPION, Agent, agent_name, default_opponent, load_all
+from truc_agents.policies.loading import (
+    CHAMPION,
+    Agent,
+    Models,
+    agent_name,
+    default_opponent,
+    load_all,
+)
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable
 from truc_agents.solver.solved import warn_of_stand_ins
-from truc_agents.storage import user_path
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice
+from truc_env.files import user_path
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
 
@@ -111,6 +118,7 @@ def tournament(
     ladder: bool = False,
     exploitability: bool = False,
     progress: Callable[[float, str], None] | None = None,
+    model: Models = None,
     **options: Any,
 ) -> Tournament:
     """Play `matches` between each pair of agents.
@@ -126,7 +134,7 @@ def tournament(
         agents = [each for agent, run in zip(agents, runs, strict=True) for each in run or [agent]]
     if len(agents) > MAX_AGENTS or (len(agents) < 2 and not ladder):
         raise TrucError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}.")
-    policies, rules = load_all(agents, rules, **options)
+    policies, rules = load_all(agents, rules, model=model, **options)
     names = [agent_name(agent) for agent in agents]
     if ladder:
         rungs = [*BUILT_IN, CHAMPION] if default_opponent(rules) == CHAMPION else list(BUILT_IN)

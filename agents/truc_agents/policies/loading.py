@@ -14,7 +14,8 @@ from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
 from truc_env.errors import TrucError, normalise, quoted, suggest
-from truc_env.files import PathLike, os_errors
+from truc_env.files import PathLike, os_errors, user_path
+from truc_env.machine import require_memory
 from truc_env.policy import Policy, Uniform, check_policy
 from truc_env.rules import Rules, RulesLike
 
@@ -22,6 +23,7 @@ Agent = Policy | PathLike
 Models = str | type | Sequence[str | type] | None
 CHAMPION = "champion"
 _CHAMPION = object()  # stands for it until the rules are known
+_COPIES = 4  # of its weights, that a network has in memory once it plays
 _CHAMPIONS = Path(__file__).with_name("champions")
 
 
@@ -45,12 +47,17 @@ def load_all(
 ) -> tuple[list[Policy], Rules]:
     """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
     given = None if rules is None else Rules.load(rules, **options)
-    found = [_find(agent) for agent in agents]
+    found, weights = [], 0
+    for agent in agents:
+        found.append(_find(agent))
+        if isinstance(found[-1], Checkpoint):
+            weights += sum(tensor.nbytes for tensor in found[-1].tensors.values())
+            require_memory(_COPIES * weights, "these agents' networks need", "Take fewer")
     if given is None:
         own = (getattr(each, "rules", None) for each in found)
         given = Rules.load(next((r for r in own if isinstance(r, Rules)), "catalan"), **options)
     found = [_champion(given) if each is _CHAMPION else each for each in found]
-    models = [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
+    models = _listed(model)
     _check_needed(models, found)
     names = [agent_name(agent) for agent in agents]
     policies = [_playing(each, models, name) for name, each in zip(names, found, strict=True)]
@@ -64,12 +71,18 @@ def load_all(
 def load_with(agent: Agent, rules: Rules, model: Any) -> Policy:
     """Like `load`, where `model` is named for another purpose, and the agent may not need it."""
     found = _find(agent)
-    return load(agent if found is _CHAMPION else _playing(found, [model], agent_name(agent)), rules)
+    return load(
+        agent if found is _CHAMPION else _playing(found, _listed(model), agent_name(agent)), rules
+    )
 
 
 def checkpoint_of(agent: object) -> Checkpoint | None:
     """The weights that a policy was loaded from, if it is a trained network."""
     return agent.checkpoint if isinstance(agent, NetworkPolicy) else None
+
+
+def _listed(model: Any) -> list[Any]:
+    return [] if model is None else list(model) if isinstance(model, list | tuple) else [model]
 
 
 def _check_needed(models: Sequence[Any], found: Sequence[Any]) -> None:
@@ -127,7 +140,7 @@ def _find(agent: Agent) -> Any:
 
 def _existing(name: str) -> Path | None:
     """The file or folder that an agent's name stands for, if there is one."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (an unknown ~user is no error)
+    path = user_path(name)
     try:
         path.stat()
     except PermissionError as error:
@@ -173,12 +186,12 @@ def _rate(text: str) -> float:
 def _stored(path: Path) -> Policy | Checkpoint:
     with os_errors("read", path):
         if not path.is_dir():
-            return Checkpoint.read(path)
+            return Checkpoint.read(path).agent()
         names = {entry.name for entry in path.iterdir()}
     if MANIFEST in names:
         return tabular.TabularPolicy(path)
     if checkpoint.FOLDER in names:
-        return checkpoint.latest(path)[1]
+        return checkpoint.latest(path)[1].agent()
     raise TrucError(f"{path} is neither a run folder nor a solution folder.")
 
 

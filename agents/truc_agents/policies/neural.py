@@ -59,7 +59,7 @@ class MlpPolicy(NetworkPolicy):
     def of(cls, checkpoint: Checkpoint) -> "MlpPolicy":
         weights, layers = checkpoint.group("policy"), range(checkpoint.model.depth + 1)
         parameters = [weights[f"{n}.{part}"] for n in layers for part in ("weight", "bias")]
-        return cls(checkpoint.rules, parameters, checkpoint.agent())
+        return cls(checkpoint.rules, parameters, checkpoint)
 
     def logits(self, records: Array) -> Array:
         return self._network.forward(as_bytes(records)).T

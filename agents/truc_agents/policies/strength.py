@@ -7,7 +7,6 @@ players all the ways are counted. With four, some are sampled, always the same f
 
 import numpy as np
 
-from truc_agents.machine import parallel_map
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.match import draw
 from truc_env.engine.moves import advance, around, play
@@ -15,6 +14,7 @@ from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Tab
 from truc_env.engine.unseen import count_unseen
 from truc_env.engine.views import follow_view
 from truc_env.errors import TrucError, check_int
+from truc_env.machine import parallel_map
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, MAX_DECK, MAX_PLAYERS, NONE
 from truc_env.views import Views

@@ -10,7 +10,6 @@ from weakref import WeakSet
 
 import numpy as np
 
-from truc_agents.machine import memory
 from truc_agents.solver.solved import Solved
 from truc_agents.solver.stored import (
     BRANCH,
@@ -31,6 +30,7 @@ from truc_env.engine.moves import advance, is_face_down
 from truc_env.engine.state import TABLE, Array, ruleset
 from truc_env.engine.views import next_move, rewind
 from truc_env.errors import TrucError
+from truc_env.machine import memory
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import action_count, kind_count
 from truc_env.views import Views

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from truc_agents.machine import core_count
 from truc_agents.solver.cfr import respond
 from truc_agents.solver.length import cards_always_draw
 from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
@@ -14,6 +13,7 @@ from truc_agents.solver.stored import Score, tree_id
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.walk import Walker
 from truc_env.engine.state import Array
+from truc_env.machine import core_count
 
 _SETTLED = 1e-7
 _MAX_SWEEPS = 1000

@@ -4,7 +4,6 @@ import itertools
 
 import numpy as np
 
-from truc_agents.machine import parallel_map, threads_for
 from truc_agents.solver.public import opening
 from truc_agents.solver.stored import Score, slot_action
 from truc_agents.solver.tree import Tree
@@ -12,6 +11,7 @@ from truc_env.engine.jit import compiled, signed
 from truc_env.engine.moves import advance
 from truc_env.engine.state import VIEW, Array, Ruleset, ruleset
 from truc_env.engine.views import compare_hand, look
+from truc_env.machine import parallel_map, threads_for
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import HAND, NONE

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from truc_agents.machine import core_count, parallel_map
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import pack, respond, unpack
 from truc_agents.solver.folder import Folder, open_folder
@@ -24,6 +23,7 @@ from truc_agents.solver.tally import GAINS, tally
 from truc_agents.solver.tree import Forest
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
+from truc_env.machine import core_count, parallel_map
 from truc_env.policy import Policy
 from truc_env.rules import Rules
 

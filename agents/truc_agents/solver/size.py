@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.machine import memory
 from truc_agents.solver.public import (
     cards_of,
     may_follow,
@@ -18,6 +17,7 @@ from truc_env.engine.match import draw
 from truc_env.engine.moves import advance
 from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
+from truc_env.machine import memory
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, NONE
 from truc_env.rules.kinds import kind_count

@@ -17,10 +17,9 @@ from truc_agents.solver.scores import DEALS, LEADS
 from truc_agents.solver.size import require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
 from truc_agents.solver.tree import Forest
-from truc_agents.storage import user_path
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_number
-from truc_env.files import PathLike
+from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
 
 TOLERANCE = {"hand": 0.001, "match": 0.0025}

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from truc_agents.machine import R, T
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch
 from truc_agents.training.experience import Experience
@@ -15,6 +14,7 @@ from truc_agents.training.networks.accelerator import Runner
 from truc_agents.training.networks.mlp import Mlp
 from truc_agents.training.networks.policy import frozen
 from truc_agents.training.soap import Soap
+from truc_env.machine import R, T
 
 Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
 

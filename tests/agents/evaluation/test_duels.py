@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 import truc_agents
-from truc_agents import machine
 from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.intervals import Ratio
-from truc_env import FOLD, RAISE, Rules
+from truc_env import FOLD, RAISE, Rules, machine
 
 
 @pytest.mark.parametrize(("agent", "rules"), [("bluffer", "catalan"), ("random", "le-truc")])

@@ -140,13 +140,13 @@ def test_threads_share_a_batch_and_get_the_gradient_of_the_whole(rng):
     torch.testing.assert_close([p.grad for p in ppo.actor.parameters()], list(expected))
 
 
-def test_soap_fits_correlated_inputs_that_adam_crawls_on():
+def test_soap_fits_correlated_inputs_far_better_than_adam_with_its_settings():
     ramps = torch.ones(30, 30).tril()
     wanted = torch.tensor(np.random.default_rng(0).normal(size=(30, 4)), dtype=torch.float32)
     losses = []
     for make in (
         lambda p: truc_agents.Soap(p, weight_decay=0),
-        lambda p: torch.optim.Adam(p, 0.025),
+        lambda p: torch.optim.Adam(p, 0.025, betas=(0.6, 0.99)),
     ):
         weight, bias = (nn.Parameter(torch.zeros(shape)) for shape in ((4, 30), (4,)))
         optimiser = make([weight, bias])

@@ -6,9 +6,8 @@ import truc_agents
 from support import QUICK, random_rules, scalars, weights
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
 from truc_agents.solver.scores import LEADS, chances_from
-from truc_agents.training.run import memory
 from truc_agents.training.run.folder import KEPT
-from truc_env import Rules, TrucError
+from truc_env import Rules, TrucError, machine
 
 LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
 
@@ -117,7 +116,7 @@ def test_checkpoints_at_given_counts_line_up_are_never_thinned_and_change_nothin
 
 
 def test_a_run_too_large_for_the_memory_is_refused_before_it_starts(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "memory", lambda: 4e9)
+    monkeypatch.setattr(machine, "memory", lambda: 4e9)
     for settings in ({"width": 4096, "depth": 8}, {"rules": "le-truc", "hands": 10**6}):
         with pytest.raises(TrucError, match=r"needs about \d+\.\d GB"):
             truc_agents.train(out=tmp_path / "r", **settings)

@@ -16,14 +16,13 @@ from truc_agents.analysis.bluffs.style import style
 from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.intervals import Estimate
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.policies.loading import CHAMPION, Agent, agent_name, load_all
+from truc_agents.policies.loading import CHAMPION, Agent, Models, agent_name, load_all, load_with
 from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import TabularPolicy
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import SOLUTION
-from truc_agents.storage import user_path
 from truc_env.errors import TrucError, check_choice, check_int, check_number, normalise
-from truc_env.files import os_errors
+from truc_env.files import os_errors, user_path
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import episode_code
@@ -142,6 +141,7 @@ def bluffs(
     checkpoints: bool = False,
     seat: int | None = None,
     progress: Callable[[float, str], None] | None = None,
+    model: Models = None,
     **options: Any,
 ) -> Bluffs:
     """Measure an agent's bluffing against itself or `opponent`, or that in a file of records.
@@ -161,6 +161,7 @@ def bluffs(
     )
     if _holds_records(agent):
         unused: dict[str, object] = {"opponent": opponent, "checkpoints": checkpoints or None}
+        unused["model"] = model
         if solution is None:
             unused |= {"matches": matches, "seed": seed, "episode": episode}
         if given := [word for word, value in unused.items() if value is not None]:
@@ -176,11 +177,11 @@ def bluffs(
         if seat is not None:
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
         named = [each for each in (agent, opponent, solution) if each is not None]
-        solved, rules = load_all(named, rules, **options)
+        solved, rules = load_all(named, rules, model=model, **options)
         if solution is not None:
             _check_solution(solution, solved[-1])
         play, other = play_in(rules), None if opponent is None else solved[1]
-        history = _history(name, play, other, options) if checkpoints else {}
+        history = _history(name, play, other, model) if checkpoints else {}
         result = replace(
             play.measure(name, solved[0], other),
             history=history,
@@ -199,7 +200,7 @@ def _check_solution(agent: Agent, policy: Policy) -> None:
 
 
 def _history(
-    run: str, play: _Play, other: Policy | None, options: dict[str, Any]
+    run: str, play: _Play, other: Policy | None, model: Models
 ) -> dict[int, dict[str, Estimate]]:
     """Each checkpoint's measures, on a quarter of the matches."""
     paths = checkpoints_of(user_path(run))
@@ -209,7 +210,7 @@ def _history(
     history = {}
     for number, path in enumerate(paths):
         play.report(number / len(paths), path.name)
-        (policy,), _ = load_all([path], play.rules, **options)
+        policy = load_with(path, play.rules, model)
         measures = Measures(play.rules, play.threshold)
         for sample in shorter.samples(policy, other, path.name):
             measures.add(sample().columns)

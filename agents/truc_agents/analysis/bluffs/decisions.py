@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Recorder, moves_of, play_block
-from truc_agents.machine import core_count
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.policies.strength import strength
 from truc_env import records
 from truc_env.engine import match
 from truc_env.engine.state import ANSWER_BRINK, MAX_MOVES, ON_TURN, Array
 from truc_env.errors import seed_sequence
+from truc_env.machine import core_count
 from truc_env.policy import Policy, ask, sample
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS

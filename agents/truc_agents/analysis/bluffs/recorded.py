@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from truc_agents.analysis.bluffs.decisions import Sample, joined, take_apart
-from truc_agents.machine import memory
 from truc_agents.policies.strength import open_results
 from truc_env import records
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
 from truc_env.files import os_errors
+from truc_env.machine import memory
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.game import Game
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.machine import core_count
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
 from truc_agents.solver.backward import Hands, hands_of
@@ -18,6 +17,7 @@ from truc_agents.solver.tree import Forest, Tree
 from truc_agents.solver.walk import BARRED
 from truc_env.engine.state import Array
 from truc_env.errors import check_number
+from truc_env.machine import core_count
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.constants import RAISE
 

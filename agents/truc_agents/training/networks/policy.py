@@ -51,7 +51,7 @@ class TorchPolicy(NetworkPolicy):
                 reasons.append(f"with the model {code_name(model)}, {reason}")
                 continue
             policy = cls(checkpoint.rules, network, stored.sharpen)
-            policy.checkpoint, policy.model = checkpoint.agent(), model
+            policy.checkpoint, policy.model = checkpoint, model
             return policy
         raise TrucError(f"{name} was trained as {stored.name}, and {'; '.join(reasons)}.")
 

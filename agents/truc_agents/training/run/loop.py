@@ -20,7 +20,7 @@ from truc_agents.training.networks.building import seeded
 from truc_agents.training.run import state
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RunFolder, open_run
-from truc_agents.training.run.memory import require_memory
+from truc_agents.training.run.memory import check_fits
 from truc_agents.training.run.monitor import Monitor
 from truc_agents.training.run.opponent import Opponent, recall
 from truc_agents.training.run.planning import plan
@@ -69,7 +69,7 @@ def train(
     settings |= {n: (code_name if n in CODE else agent_name)(v) for n, v in objects.items()}
     with joined() as ranks, ExitStack() as stack:
         resolved, path, start = ranks.share(lambda: plan(config, settings, objects, out, resume))
-        require_memory(resolved, min(resolved.threads or ranks.cores(), _MAX_WORKERS))
+        check_fits(resolved, min(resolved.threads or ranks.cores(), _MAX_WORKERS))
         if resolved.log.exploitability:
             require_solvable(resolved.rules)
         session = _Session(resolved, objects, start, ranks)

@@ -2,11 +2,10 @@
 
 import itertools
 
-from truc_agents.machine import memory
 from truc_agents.policies.slots import output_count
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.run.settings import Config
-from truc_env.errors import TrucError
+from truc_env.machine import require_memory
 from truc_env.rules.constants import HAND
 
 _LIBRARIES = 0.6e9  # bytes
@@ -37,10 +36,6 @@ def needed_bytes(config: Config, workers: int) -> float:
     return _LIBRARIES + 4 * (_SAVING * state + (2 + 3 * workers) * gradients) + batch + minibatch
 
 
-def require_memory(config: Config, workers: int) -> None:
-    needed, there = needed_bytes(config, workers), memory()
-    if needed > 0.8 * there:
-        raise TrucError(
-            f"this run needs about {needed / 1e9:.1f} GB, which is too much of the "
-            f"{there / 1e9:.1f} GB here. Lower width, critic_width, depth or hands."
-        )
+def check_fits(config: Config, workers: int) -> None:
+    way_out = "Lower width, critic_width, depth or hands"
+    require_memory(needed_bytes(config, workers), "this run needs", way_out)

@@ -10,7 +10,7 @@ from truc_agents.training.run.folder import CONFIG, is_run, newest_run
 from truc_agents.training.run.resolving import changed, defaults, given_settings, stored_config
 from truc_agents.training.run.settings import Config
 from truc_env.errors import TrucError
-from truc_env.files import PathLike
+from truc_env.files import PathLike, user_path
 
 
 def plan(
@@ -21,7 +21,7 @@ def plan(
     resume: bool,
 ) -> tuple[Config, Path | None, Checkpoint | None]:
     """A resumed run starts from the config that it stored. With no folder, one is to be made."""
-    path = (newest_run() if resume else None) if out is None else Path(out).expanduser()
+    path = (newest_run() if resume else None) if out is None else user_path(out)
     given = given_settings(file, settings)
     if resume and path is not None and is_run(path):
         stored = stored_config(path / CONFIG)

@@ -13,8 +13,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from truc_agents.machine import core_count
 from truc_env.errors import TrucError, quoted
+from truc_env.machine import core_count
 
 T = TypeVar("T")
 _PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own

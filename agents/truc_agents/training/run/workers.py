@@ -1,13 +1,12 @@
 """The threads of one rank."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from truc_agents.machine import R, T
+from truc_env.machine import R, T, Threads, result_of
 
 
 class Workers:
@@ -15,25 +14,25 @@ class Workers:
 
     def __init__(self) -> None:
         self.count = 1
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool: Threads | None = None
 
     @contextmanager
     def running(self, count: int, cores: int) -> Iterator[None]:
         """The cores that are left over go to torch's matrix products."""
         before, each = torch.get_num_threads(), max(cores // count, 1)
-        self.count, self._pool = count, ThreadPoolExecutor(count)
+        self.count, self._pool = count, Threads(count - 1)
         torch.set_num_threads(each)
         try:
             with threadpool_limits(each, "blas"):
                 yield
         finally:
             torch.set_num_threads(before)
-            self._pool.shutdown(wait=False, cancel_futures=True)  # an opponent may be stuck
+            self._pool.close()
             self.count, self._pool = 1, None
 
     def map(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
         """Like `map`, with the first job done here while the pool does the others."""
         if self._pool is None or self.count == 1 or not jobs:
             return list(map(work, jobs))
-        others = self._pool.map(work, jobs[1:])
-        return [work(jobs[0]), *others]
+        others = [self._pool.submit(work, job) for job in jobs[1:]]
+        return [work(jobs[0]), *map(result_of, others)]

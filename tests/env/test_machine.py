@@ -8,8 +8,7 @@ import threading
 import psutil
 import pytest
 
-from truc_agents import machine, storage
-from truc_env import TrucError
+from truc_env import TrucError, machine, storage
 
 V2 = {"proc/self/cgroup": "0::/jobs/ours\n", "sys/fs/cgroup/jobs/ours/cpu.max": "max 100000\n"}
 V1 = {"proc/self/cgroup": "4:memory:/docker/a\n2:cpu,cpuacct:/docker/a\n"}
@@ -74,7 +73,8 @@ def test_a_jobs_error_does_not_wait_for_a_stuck_job():
 
 STUCK = """
 import threading, sys
-from truc_agents import cli, machine
+from truc_agents import cli
+from truc_env import machine
 machine.core_count = lambda: 2
 class Stuck:
     thread_safe = True

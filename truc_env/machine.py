@@ -9,17 +9,21 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import closing
 from pathlib import Path, PurePosixPath
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 from threadpoolctl import threadpool_limits
+
+from truc_env.errors import TrucError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _ROOT = Path("/")
+_SMALL, _USABLE = 1e8, 0.75  # bytes that are not worth asking about, and a share of the memory
 _WAKE_SECONDS = 0.2  # on Windows, Ctrl-C does not break a wait
 
 
@@ -50,6 +54,15 @@ def memory() -> float:
     return float(min(limits))
 
 
+def require_memory(needed: float, what_needs: str, way_out: str) -> None:
+    """Refuse work that would leave too little, before it starts."""
+    if needed > _SMALL and needed > _USABLE * (there := memory()):
+        raise TrucError(
+            f"{what_needs} about {needed / 1e9:.1f} GB, which is too much of the "
+            f"{there / 1e9:.1f} GB here. {way_out}."
+        )
+
+
 def _control_groups(controller: str) -> Iterator[Path]:
     """The folders of this process's Linux cgroups, v1 and v2, and of all those above them."""
     for line in _text(_ROOT / "proc/self/cgroup").splitlines():
@@ -77,44 +90,55 @@ def threads_for(*policies: object) -> int:
     return core_count() if safe else 1
 
 
-def parallel_map(function: Callable[[T], R], jobs: Iterable[T], threads: int) -> Iterator[R]:
-    """Like `map`, on several threads, with only a few results in memory at a time.
+class Threads:
+    """A pool that nothing waits for. Python waits for an executor's threads before it exits, so
+    there a stuck job would outlast Ctrl-C."""
 
-    Python waits for an executor's threads before it exits, so a stuck job would outlast Ctrl-C.
-    These are daemon threads, and nothing waits for a job whose result is no longer wanted.
-    """
-    if threads == 1:
-        yield from map(function, jobs)
-        return
-    queue: SimpleQueue[tuple[T, Future[R]] | None] = SimpleQueue()
-    waiting: deque[Future[R]] = deque()
+    def __init__(self, most: int) -> None:
+        self._most, self._started = most, 0
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
 
-    def work() -> None:
-        for job, future in iter(queue.get, None):
+    def submit(self, function: Callable[[T], R], job: T) -> Future[R]:
+        if self._started < self._most:
+            threading.Thread(target=self._work, daemon=True).start()
+            self._started += 1
+        future: Future[R] = Future()
+        self._jobs.put((lambda: function(job), future))
+        return future
+
+    def close(self) -> None:
+        for _ in range(self._started):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        for call, future in iter(self._jobs.get, None):
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(function(job))
+                    future.set_result(call())
                 except BaseException as error:
                     future.set_exception(error)
 
-    def oldest() -> R:
-        while not waiting[0].done():
-            wait([waiting[0]], _WAKE_SECONDS)
-        return waiting.popleft().result()
 
-    with threadpool_limits(1, "blas"):
+def result_of(future: Future[R]) -> R:
+    while not future.done():
+        wait([future], _WAKE_SECONDS)
+    return future.result()
+
+
+def parallel_map(function: Callable[[T], R], jobs: Iterable[T], threads: int) -> Iterator[R]:
+    """Like `map`, on several threads, with only a few results in memory at a time."""
+    if threads == 1:
+        yield from map(function, jobs)
+        return
+    waiting: deque[Future[R]] = deque()
+    with threadpool_limits(1, "blas"), closing(Threads(threads)) as pool:
         try:
-            for number, job in enumerate(jobs):
-                if number < threads:
-                    threading.Thread(target=work, daemon=True).start()
-                waiting.append(Future())
-                queue.put((job, waiting[-1]))
+            for job in jobs:
+                waiting.append(pool.submit(function, job))
                 if len(waiting) > 2 * threads:
-                    yield oldest()
+                    yield result_of(waiting.popleft())
             while waiting:
-                yield oldest()
+                yield result_of(waiting.popleft())
         finally:
             for future in waiting:
                 future.cancel()
-            for _ in range(threads):
-                queue.put(None)
