@@ -130,12 +130,26 @@ def openspiel_leduc():
     return rate(lambda: timed(episodes))
 
 
-def training(steps):
+def training(steps, model=None):
     """From the first weights, when the networks are at their least sparse, and so slowest."""
+    from torch import nn
+
     import truc_agents
 
+    class Dense(nn.Module):
+        """A user's MLP of the default size, which the sparse kernels leave alone."""
+
+        def __init__(self, inputs, outputs):
+            super().__init__()
+            sizes = (inputs, 128), (128, 128), (128, outputs)
+            self.first, self.second, self.last = (nn.Linear(*size) for size in sizes)
+
+        def forward(self, observations):
+            return self.last(self.second(self.first(observations).relu()).relu())
+
+    settings = {"model": Dense} if model == "dense" else {}
     with tempfile.TemporaryDirectory() as folder:
-        run = truc_agents.train(out=folder, steps=steps, matches=0)
+        run = truc_agents.train(out=folder, steps=steps, matches=0, **settings)
     return run.decisions / run.seconds
 
 
@@ -170,14 +184,6 @@ def maskable_ppo(batched):
     if not batched:  # one round takes many seconds
         return size / timed(model.learn, size)[1]
     return rate(lambda: (size, timed(model.learn, size)[1]))
-
-
-def matrix_peak():
-    """Floating-point operations a second, in torch's large products."""
-    import torch
-
-    matrix = torch.ones(1024, 1024)
-    return rate(lambda: (2 * 1024**3, timed(torch.mm, matrix, matrix)[1]))
 
 
 def solver(ranks):

@@ -2,42 +2,73 @@
 
 import json
 import os
-import subprocess
 import sys
+import tempfile
 import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 TRUC = Path(sys.executable).with_name("truc")
+TURNS = 3
 
 
 @dataclass
 class Job:
     result: Any
     seconds: float
-    gigabytes: float
+    gigabytes: float  # the most that was seen, in looks 20 ms apart
 
 
-def run(command: list[Any], cores: int | None = None) -> Job:
-    """Run a command that ends by printing JSON, on the first `cores` of those that we may use."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)),
-        stdout=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-    )
-    lines = process.stdout.read().splitlines()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return Job(json.loads(lines[-1]), time.perf_counter() - start, usage.ru_maxrss / 1e6)
+@contextmanager
+def pinned(cores: int | None):
+    """New processes get only so many cores. macOS cannot do that, and gives them all."""
+    me = psutil.Process()
+    if not hasattr(me, "cpu_affinity"):
+        yield
+        return
+    allowed = me.cpu_affinity()
+    me.cpu_affinity(allowed[:cores])
+    try:
+        yield
+    finally:
+        me.cpu_affinity(allowed)
+
+
+def run(command: list[Any], cores: int | None = None, checkout: Path | None = None) -> Job:
+    """Run a command that ends by printing JSON, with the code of another `checkout` if given."""
+    env, peak, start = dict(os.environ), 0, time.perf_counter()
+    if checkout is not None:
+        env["PYTHONPATH"] = os.pathsep.join(map(str, (checkout, checkout / "agents")))
+    with tempfile.TemporaryFile("w+") as output:
+        with pinned(cores):
+            process = psutil.Popen(list(map(str, command)), stdout=output, env=env)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        if process.returncode:
+            sys.exit(f"failed: {command}")
+        output.seek(0)
+        return Job(json.loads(output.readlines()[-1]), time.perf_counter() - start, peak / 1e9)
 
 
 def truc(*words: Any, cores: int = 2) -> Job:
     return run([TRUC, *words, "--json"], cores)
+
+
+def loop(*words: Any, cores: int = 1, checkout: Path | None = None) -> Job:
+    """One of the loops in loops.py."""
+    return run([sys.executable, Path(__file__).with_name("loops.py"), *words], cores, checkout)
+
+
+def in_turns(*jobs):
+    """The best rate that each function gives. They take turns, so a slow spell hits them all."""
+    rates = [[job().result for job in jobs] for _ in range(TURNS)]
+    return [max(column) for column in zip(*rates, strict=True)]
 
 
 def row(*cells: object) -> None:

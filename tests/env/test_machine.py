@@ -8,7 +8,8 @@ import threading
 import psutil
 import pytest
 
-from truc_env import TrucError, machine, storage
+from truc_agents import storage
+from truc_env import TrucError, machine
 
 V2 = {"proc/self/cgroup": "0::/jobs/ours\n", "sys/fs/cgroup/jobs/ours/cpu.max": "max 100000\n"}
 V1 = {"proc/self/cgroup": "4:memory:/docker/a\n2:cpu,cpuacct:/docker/a\n"}

@@ -90,11 +90,7 @@ def _read_move(rules: Rules, listed: list[str]) -> str:
     numbered = {str(number): move for number, move in enumerate(listed, 1)}
     while True:
         print("  ".join(f"[{number}] {move}" for number, move in numbered.items()))
-        try:
-            typed = input("> ").strip()
-        except UnicodeDecodeError:
-            print("That is not text in this terminal's encoding.")
-            continue
+        typed = input("> ").strip()
         if typed.lower() in ("q", "quit", "exit"):
             raise EOFError
         move = numbered.get(typed, typed)

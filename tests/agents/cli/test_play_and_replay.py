@@ -39,4 +39,4 @@ def test_a_card_of_two_digits_can_be_typed(truc, monkeypatch):
 def test_bytes_that_the_terminal_cannot_decode_end_no_game(truc, monkeypatch, encoding):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\xe9\n"), encoding))
     result = truc("play", "caller", "--seed", 0)
-    assert (result.status, "not text" in result.out) == (0, True)
+    assert (result.status, "is not a move" in result.out) == (0, True)

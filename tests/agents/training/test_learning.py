@@ -140,25 +140,26 @@ def test_threads_share_a_batch_and_get_the_gradient_of_the_whole(rng):
     torch.testing.assert_close([p.grad for p in ppo.actor.parameters()], list(expected))
 
 
-def test_soap_fits_correlated_inputs_far_better_than_adam_with_its_settings():
-    ramps = torch.ones(30, 30).tril()
-    wanted = torch.tensor(np.random.default_rng(0).normal(size=(30, 4)), dtype=torch.float32)
-    losses = []
-    for make in (
-        lambda p: truc_agents.Soap(p, weight_decay=0),
-        lambda p: torch.optim.Adam(p, 0.025, betas=(0.6, 0.99)),
-    ):
-        weight, bias = (nn.Parameter(torch.zeros(shape)) for shape in ((4, 30), (4,)))
-        optimiser = make([weight, bias])
+def test_soap_descends_alike_in_any_basis_of_the_inputs_and_adam_does_not(rng):
+    inputs, wanted = (torch.tensor(rng.normal(size=(40, 6))) for _ in range(2))
+    turn = torch.linalg.qr(torch.tensor(rng.normal(size=(6, 6))))[0]
 
-        def closure(optimiser=optimiser, weight=weight, bias=bias):
+    def losses(kind, inputs):
+        weight = nn.Parameter(torch.zeros(6, 6, dtype=torch.float64))
+        optimiser = kind([weight], lr=0.01)
+
+        def closure():
             optimiser.zero_grad()
-            loss = (ramps @ weight.T + bias - wanted).square().mean()
+            loss = (inputs @ weight.T - wanted).square().mean()
             loss.backward()
             return loss
 
-        losses.append([optimiser.step(closure).item() for _ in range(200)][-1])
-    assert losses[0] < losses[1] / 3
+        return [optimiser.step(closure).item() for _ in range(12)]
+
+    soap, adam = truc_agents.Soap, torch.optim.Adam
+    assert losses(soap, inputs) == sorted(set(losses(soap, inputs)), reverse=True)
+    assert losses(soap, inputs @ turn) == pytest.approx(losses(soap, inputs), abs=1e-5)
+    assert losses(adam, inputs @ turn) != pytest.approx(losses(adam, inputs), abs=1e-3)
 
 
 @pytest.mark.parametrize("preset", ["catalan", "paulista"])

@@ -184,8 +184,9 @@ def test_a_rule_cannot_be_set_through_wrappers():
         gymnasium.make(NAME).set_wrapper_attr("target", 5)
 
 
-def test_more_tables_than_fit_in_memory_are_refused():
-    with pytest.raises(TrucError, match="Use at most"):
+def test_more_tables_than_fit_in_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("truc_env.machine.memory", lambda: 4e9)
+    with pytest.raises(TrucError, match=r"too much of the 4\.0 GB"):
         gymnasium.make_vec(NAME, 1_000_000)
 
 

@@ -69,8 +69,9 @@ def test_a_bad_count_of_tables_is_refused(count):
         BatchEnv(count)
 
 
-def test_more_tables_than_fit_in_memory_are_refused():
-    with pytest.raises(TrucError, match="Use at most 1,399,253"):
+def test_more_tables_than_fit_in_memory_are_refused(monkeypatch):
+    monkeypatch.setattr("truc_env.machine.memory", lambda: 4e9)
+    with pytest.raises(TrucError, match=r"4,000,000 tables need about 8\.6 GB"):
         BatchEnv(4_000_000)
 
 
