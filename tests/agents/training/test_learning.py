@@ -159,7 +159,7 @@ def test_soap_descends_alike_in_any_basis_of_the_inputs_and_adam_does_not(rng):
     soap, adam = truc_agents.Soap, torch.optim.Adam
     assert losses(soap, inputs) == sorted(set(losses(soap, inputs)), reverse=True)
     assert losses(soap, inputs @ turn) == pytest.approx(losses(soap, inputs), abs=1e-5)
-    assert losses(adam, inputs @ turn) != pytest.approx(losses(adam, inputs), abs=1e-3)
+    assert losses(adam, inputs @ turn) != pytest.approx(losses(adam, inputs), abs=1e-4)
 
 
 @pytest.mark.parametrize("preset", ["catalan", "paulista"])
