@@ -112,6 +112,16 @@ def test_a_stored_run_resumes(tmp_path):
     assert run.config.network.width == 4
 
 
+def test_a_run_of_format_1_goes_on_as_it_did_in_its_own_release(tmp_path):
+    expected, run = stored("release-run-resumed.json"), V1 / "release-run"
+    run = truc_agents.train(
+        out=shutil.copytree(run, tmp_path / "r"), resume=True, steps=expected["steps"]
+    )
+    assert run.decisions == expected["decisions"]
+    found = ask(truc_agents.load(run.checkpoint), golden_views())
+    np.testing.assert_allclose(found, expected["probabilities"], atol=2e-5)
+
+
 def test_a_stored_solution_is_as_exploitable_as_it_says():
     measured = truc_agents.exploit(V1 / "solution", episode="hand").exploitability
     assert measured == pytest.approx(stored("solution/solution.json")["exploitability"], abs=1e-6)

@@ -29,6 +29,10 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = _acquire(folder)
     try:
+        with os_errors("write", folder):
+            for kind in ("safetensors", "zlib", "npz"):  # what a killed holder was writing
+                for path in folder.rglob(f".*.{kind}.*.partial"):
+                    path.unlink()
         yield
     finally:
         lock.release()
