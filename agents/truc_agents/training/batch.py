@@ -71,6 +71,12 @@ class Batch:
         """int64[n, 1]: the slot that was taken, ready for `gather(1, batch.taken)`."""
         return torch.tensor(self._columns.taken[:, None], device=self._runner.device)
 
+    @cached_property
+    def sparring(self) -> Tensor:
+        """bool[n, 1]: whether the mover's side only spars, in a run with `sparring`."""
+        spars = self._encoder.spars(self._columns.rows)
+        return torch.tensor(spars[:, None], device=self._runner.device)
+
     @property
     def actions(self) -> Array:
         """The environment's action for each slot that was taken."""

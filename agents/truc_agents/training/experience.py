@@ -1,6 +1,5 @@
 """A run's hands: shared between its threads and ranks, counted, and priced by the score."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -32,9 +31,14 @@ class Clock:
 class Experience:
     """Each update draws on random streams of its own, so a resumed run goes on exactly."""
 
-    def __init__(self, config: Config, ranks: Ranks, shaping: Shaping | None) -> None:
+    def __init__(
+        self, config: Config, ranks: Ranks, shaping: Shaping | None, spars: bool = False
+    ) -> None:
         self.config, self.ranks, self.clock, self.workers = config, ranks, Clock(), Workers()
-        self.encoder, self.equity = Encoder(config.rules), Equity(config.rules, config.episode)
+        self.encoder, self.equity = (
+            Encoder(config.rules, spars),
+            Equity(config.rules, config.episode),
+        )
         self.runner = Runner(self.encoder.actor_bounds, ranks.device(config.device), config.sparse)
         self.opponent: Policy | None = None
         self._shaping = shaping
@@ -44,32 +48,24 @@ class Experience:
         self.rng = np.random.default_rng(seed_sequence(self.config.seed, self.clock.updates))
         self._rollouts: list[Rollout] = []
 
-    def play(
-        self, modules: Sequence[nn.Module], opponent: Policy | None, share: float
-    ) -> tuple[list[Batch], float]:
-        """Each network's decisions, and the first one's mean reward."""
-        networks: list[Network] = [partial(self.runner, module.eval()) for module in modules]
+    def play(self, module: nn.Module, opponent: Policy | None, share: float) -> Batch:
+        network: Network = partial(self.runner, module.eval())
         workers, first = range(self.workers.count), len(self._rollouts)
         hands = max(round(share * self.config.ppo.hands / (len(workers) * self.ranks.size)), 1)
 
         def play(worker: int) -> Rollout:
             stream = self.clock.updates, self.ranks.rank, first + worker
             rng = np.random.default_rng(seed_sequence(self.config.seed, *stream))
-            return roll_out(
-                networks, opponent, self.encoder, self.equity, self._shaping, hands, rng
-            )
+            return roll_out(network, opponent, self.encoder, self.equity, self._shaping, hands, rng)
 
         shared = self._shaping is None and getattr(opponent, "thread_safe", opponent is None)
         rollouts = self.workers.map(play, workers) if shared else list(map(play, workers))
         self._rollouts += rollouts
-        batches = []
-        for decisions in zip(*(rollout.decisions for rollout in rollouts), strict=True):
-            batch, *others = (Batch(part, self.encoder, self.runner) for part in decisions)
-            batches.append(batch.join(*others) if others else batch)
-        return batches, sum(rollout.reward for rollout in rollouts) / (hands * len(workers))
+        batch, *others = (Batch(each.decisions, self.encoder, self.runner) for each in rollouts)
+        return batch.join(*others) if others else batch
 
     def end_update(self) -> Scalars:
-        """Count the update's hands. Gives how the first of them were played."""
+        """Count the update's hands. Gives how the agent played the first of them."""
         counts = np.zeros(self.equity.counts.size + 1)
         for rollout in self._rollouts:
             counts += np.append(rollout.outcomes, rollout.moves)
@@ -77,9 +73,12 @@ class Experience:
         self.equity.learn(counts[:-1].reshape(self.equity.counts.shape))
         self.clock.decisions += max(round(counts[-1]), 1)
         self.clock.updates += 1
+        if not self._rollouts:
+            return {}
+        made = self._rollouts[0].decisions
+        own = ~self.encoder.spars(made.rows)
         return {
-            f"play/{name}_rate": float(np.sum(rollout.decisions[0].taken == call) / offered)
-            for rollout in self._rollouts[:1]
+            f"play/{name}_rate": float(np.sum(own & (made.taken == call)) / offered)
             for name, call in (("raise", RAISE), ("accept", ACCEPT), ("fold", FOLD))
-            if (offered := np.sum(rollout.decisions[0].slots[:, call] != NONE))
+            if (offered := np.sum(own & (made.slots[:, call] != NONE)))
         }

@@ -30,14 +30,13 @@ Shaping = Callable[[Views, Array], Array]
 
 @dataclass(frozen=True)
 class Rollout:
-    decisions: list[Columns]  # each network's
+    decisions: Columns
     outcomes: Array  # counts for `Equity.learn`
-    moves: int  # all the networks' decisions, also those with one action
-    reward: float  # the first network's, summed over the hands
+    moves: int  # all the network's decisions, also those with one action
 
 
 class _Round(NamedTuple):
-    """One network's decisions, at most one at each table."""
+    """The network's decisions, at most one at each table."""
 
     rows: Array
     slots: Array
@@ -49,7 +48,7 @@ class _Round(NamedTuple):
 
 @torch.no_grad()
 def roll_out(
-    networks: list[Network],
+    network: Network,
     opponent: Policy | None,
     encoder: Encoder,
     equity: Equity,
@@ -57,7 +56,7 @@ def roll_out(
     hands: int,
     rng: np.random.Generator,
 ) -> Rollout:
-    """Play hands to their ends: a network against a second, or an opponent, or else itself."""
+    """Play hands to their ends: a network against an opponent, or else itself."""
     role, ours, theirs = equity.deal(hands, rng)
     tables = Tables(equity.rules, rng.integers(2**64, size=hands, dtype=np.uint64), match.ONE_HAND)
     tables.state["dealer"] = equity.rules.players - 1  # side 0 leads, so a role is a side
@@ -65,25 +64,24 @@ def roll_out(
     tables.state["score"][tables.all, 1 - role] = theirs
     tables.redeal(tables.all)
 
-    rounds, moves = _play(networks, opponent, encoder, tables, role, shaping is None, rng)
+    rounds, moves = _play(network, opponent, encoder, tables, role, shaping is None, rng)
 
     points = tables.state["points"]
     won = points[tables.all, role] - points[tables.all, 1 - role]
     outcome = np.searchsorted(equity.points, won)
     outcomes = np.zeros_like(equity.counts)
     np.add.at(outcomes, (role, ours, theirs, outcome), 1)
-    if opponent is None and len(networks) == 1:  # the same hands, as the other side saw them
+    if opponent is None:  # the same hands, as the other side saw them
         outcomes = outcomes + outcomes[::-1, :, :, ::-1].swapaxes(1, 2)
     paid = equity.rewards[role, ours, theirs, outcome]
     leaders = np.where(role == 0, paid, -paid).astype(np.float32)
-    decisions = [_in_order(each, leaders, encoder, shaping) for each in rounds]
-    return Rollout(decisions, outcomes, moves, float(paid.sum()))
+    return Rollout(_in_order(rounds, leaders, encoder, shaping), outcomes, moves)
 
 
 def _in_order(
     rounds: list[_Round], leaders: Array, encoder: Encoder, shaping: Shaping | None
 ) -> Columns:
-    """One network's decisions, hand by hand. `leaders` is what each hand paid its leading side.
+    """The decisions, hand by hand. `leaders` is what each hand paid its leading side.
 
     One side's gain is the other's loss, so a decision's value follows from the next one's, whoever
     makes it. A shaped reward costs the other side nothing, so there each side has its own chain.
@@ -103,25 +101,27 @@ def _in_order(
 
 
 def _play(
-    networks: list[Network],
+    network: Network,
     opponent: Policy | None,
     encoder: Encoder,
     tables: Tables,
     role: Array,
     skips_forced: bool,
     rng: np.random.Generator,
-) -> tuple[list[list[_Round]], int]:
-    """Each network's rounds, and the count of their moves. `role` is the first one's side."""
+) -> tuple[list[_Round], int]:
+    """The network's rounds, and the count of its moves. `role` is its side against an opponent."""
     policy_side = np.full(len(role), NONE) if opponent is None else 1 - role
+    sparring = encoder.draw_sparring(len(role), opponent is None, rng)
     live, known = tables.all.copy(), no_results(len(role))
     records = np.empty(len(live), VIEW)
     listed = np.empty((len(live), output_count(tables.rules)), np.int8)
-    rounds: list[list[_Round]] = [[] for _ in networks]
+    rounds: list[_Round] = []
     moves = 0
 
-    def decide(network: Network, among: Array | slice) -> _Round:
+    def decide(among: Array | slice) -> _Round:
         at, slots = live[among], listed[: len(live)][among].copy()
-        rows = encoder.rows(as_bytes(records[: len(live)])[among], tables.state, at, known)
+        views = as_bytes(records[: len(live)])[among]
+        rows = encoder.rows(views, tables.state, at, known, sparring)
         policy = np.empty(slots.shape, np.float32)
         if len(at):
             policy[:] = network(rows).cpu().numpy()
@@ -138,14 +138,12 @@ def _play(
         )
         live, moves = live[:count], moves + made
         side = tables.seat[live] & 1
-        if opponent is None and len(networks) == 1:
-            rounds[0].append(decide(networks[0], slice(None)))
+        if opponent is None:
+            rounds.append(decide(slice(None)))
             continue
         theirs = side != role[live]
-        rounds[0].append(decide(networks[0], ~theirs))
-        if opponent is None:
-            rounds[1].append(decide(networks[1], theirs))
-        elif theirs.any():
+        rounds.append(decide(~theirs))
+        if theirs.any():
             views = Views(tables.rules, records[:count])[theirs]
             tables.play(live[theirs], choose(opponent, views, rng))
     return rounds, moves
@@ -161,9 +159,9 @@ def _next_decisions(
     views: Array,
     slots: Array,
 ) -> tuple[int, int]:
-    """Play on past the networks' forced moves, and keep the tables with a decision due `live`.
+    """Play on past the network's forced moves, and keep the tables with a decision due `live`.
 
-    Gives their count, and that of the networks' decisions, with those that are now due.
+    Gives their count, and that of the network's decisions, with those that are now due.
     """
     rules, count, moves = ruleset[0], 0, 0
     for row in live:

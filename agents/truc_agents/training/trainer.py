@@ -86,14 +86,7 @@ class Trainer:
         """
         experience, rules = self._experience, self.config.rules
         opponent = experience.opponent if against is None else frozen(against, rules)
-        return experience.play([network], opponent, share)[0][0]
-
-    def play_both(
-        self, first: nn.Module, second: nn.Module, share: float = 1.0
-    ) -> tuple[Batch, Batch, float]:
-        """Both networks' decisions in hands against each other, and the first's mean reward."""
-        (ours, theirs), reward = self._experience.play([first, second], None, share)
-        return ours, theirs, reward
+        return experience.play(network, opponent, share)
 
     def backward(self, loss: Loss, batch: Batch, *networks: nn.Module) -> Scalars:
         """Set each `grad` of the networks to the gradient of a loss, over all threads and ranks.

@@ -45,7 +45,6 @@ def test_each_command_prints_text_or_else_strict_json_alone(truc, line, keys):
         ("train --resume", "no run in runs/"),
         ("train --resume --out nowhere", "no run in nowhere"),
         ("train --opponent nobody", "unknown agent"),
-        ("train --rules le-truc --exploitability", "teams"),
         ("train --rules mini --out /dev/null/run", "cannot write"),
         ("eval honnest random", 'Did you mean "honest"'),
         ("eval honest runs/x", "no file or folder"),

@@ -26,9 +26,9 @@ _LEAGUE = 16  # past selves, taken at even steps through the run
 class Ppo(Algorithm):
     settings = (*PpoSettings.model_fields, "critic_width", "extra_loss")
 
-    def __init__(self, trainer: Trainer, ppo: PpoSettings | None = None) -> None:
+    def __init__(self, trainer: Trainer) -> None:
         super().__init__(trainer)
-        self.ppo = ppo or trainer.config.ppo
+        self.ppo = trainer.config.ppo
         self.actor, self.critic = trainer.network(), trainer.critic()
         self.actor_optimiser = trainer.optimiser(self.actor)
         self.critic_optimiser = trainer.optimiser(self.critic)
@@ -38,21 +38,8 @@ class Ppo(Algorithm):
         self.gradient_steps = self.snapshots = 0
 
     def update(self) -> dict[str, float]:
-        return self.learn(self.trainer.play(self.actor, self.rival()), self.trainer.progress)
-
-    def rival(self) -> nn.Module | None:
-        """In a league, now and then one of its past selves."""
-        rng = self.trainer.rng
-        if self.league and self.snapshots <= self.trainer.progress * _LEAGUE:
-            self.league[self.snapshots].load_state_dict(self.actor.state_dict())
-            self.snapshots += 1
-        if rng.random() < self.ppo.league:
-            return self.league[int(rng.integers(self.snapshots))]
-        return None
-
-    def learn(self, batch: Batch, progress: float) -> dict[str, float]:
-        """Take gradient steps on a batch, with the schedules at `progress`."""
-        ppo = self.ppo
+        ppo, progress = self.ppo, self.trainer.progress
+        batch = self.trainer.play(self.actor, self.rival())
         entropy_weight = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
         rate = ppo.learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
 
@@ -70,6 +57,16 @@ class Ppo(Algorithm):
             "schedule/learning_rate": rate,
             "schedule/entropy_weight": entropy_weight,
         }
+
+    def rival(self) -> nn.Module | None:
+        """In a league, now and then one of its past selves."""
+        rng = self.trainer.rng
+        if self.league and self.snapshots <= self.trainer.progress * _LEAGUE:
+            self.league[self.snapshots].load_state_dict(self.actor.state_dict())
+            self.snapshots += 1
+        if rng.random() < self.ppo.league:
+            return self.league[int(rng.integers(self.snapshots))]
+        return None
 
     def loss(self, batch: Batch, entropy_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
         """Tensors are [decision, slot]. The critic values every slot, so PPO's expectation over
@@ -92,12 +89,15 @@ class Ppo(Algorithm):
         surrogate = mean_sum(old * torch.minimum(ratio * advantage, clipped * advantage))
         entropy = -mean_sum(policy * log_policy)
         pull = mean_sum(policy * (log_policy - log_reference))
-        barrier = -mean_sum(batch.mask * log_policy)  # keeps rare moves, so they get an answer
+        # The barrier keeps rare moves in play, so that they get an answer. A side that only spars
+        # can afford many more of them than the agent can.
+        barrier_weight = torch.where(batch.sparring, ppo.sparring, ppo.barrier)
+        barrier = -mean_sum(barrier_weight * batch.mask * log_policy)
 
         loss = (
             -surrogate
             + ppo.pull * pull
-            - entropy_weight * (entropy - ppo.barrier * barrier)
+            - entropy_weight * (entropy - barrier)
             + value_loss / 2
             + trainer.extra_loss(batch, logits)
         )

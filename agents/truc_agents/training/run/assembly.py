@@ -7,9 +7,9 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import import_code, names_code, users_code
+from truc_agents.solver.size import obstacle
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.ppo import Ppo
-from truc_agents.training.algorithms.ppo_exploiters import PpoWithExploiters
 from truc_agents.training.experience import Experience
 from truc_agents.training.hooks import ExtraLoss, Shaping
 from truc_agents.training.networks.building import build, model_class, seeded, takes
@@ -20,7 +20,7 @@ from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
 from truc_env.errors import TrucError, seed_sequence
 
-_BUILT_IN = dict(zip(ALGORITHMS, (Ppo, PpoWithExploiters), strict=True))
+_BUILT_IN = dict(zip(ALGORITHMS, (Ppo,), strict=True))
 
 
 def assemble(
@@ -39,7 +39,8 @@ def assemble(
             raise TrucError(f"cannot start {config.model} from {config.start_from}: {reason}.")
         return built
 
-    experience = Experience(config, ranks, shaping)
+    spars = config.ppo.sparring > 0 and "sparring" in kind.settings
+    experience = Experience(config, ranks, shaping, spars)
     with seeded(seed_sequence(config.seed)), users_code(f"cannot make {config.algorithm}"):
         algorithm = kind(Trainer(experience, network, extra_loss))
     if not isinstance(getattr(algorithm, "policy", None), nn.Module):
@@ -66,5 +67,7 @@ def _refuse_unused(config: Config, model: Any, algorithm: type[Algorithm]) -> No
             raise TrucError(f"{name} is set, but the algorithm {config.algorithm} does not use it.")
         if name == "width" and not takes(model, name):
             raise TrucError(f"width is set, but the model {config.model} takes no such argument.")
-    if config.opponent is not None and issubclass(algorithm, PpoWithExploiters):
-        raise TrucError(f"{config.algorithm} is self-play. Train against an opponent with ppo.")
+    if "exploiter_steps" in changed and not (config.log.exploitability and obstacle(config.rules)):
+        raise TrucError("exploiter_steps is for logging exploitability where it cannot be exact.")
+    if config.opponent is not None and config.ppo.sparring:
+        raise TrucError("sparring is for self-play, so it does not go with an opponent.")

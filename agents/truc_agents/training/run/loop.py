@@ -14,7 +14,6 @@ import torch
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import code_name, users_code
 from truc_agents.policies.loading import Agent, agent_name, load_with
-from truc_agents.solver.size import require_solvable
 from truc_agents.training.hooks import Callback, Scalars, as_scalars
 from truc_agents.training.networks.building import seeded
 from truc_agents.training.run import state
@@ -70,8 +69,6 @@ def train(
     with joined() as ranks, ExitStack() as stack:
         resolved, path, start = ranks.share(lambda: plan(config, settings, objects, out, resume))
         check_fits(resolved, min(resolved.threads or ranks.cores(), _MAX_WORKERS))
-        if resolved.log.exploitability:
-            require_solvable(resolved.rules)
         session = _Session(resolved, objects, start, ranks)
         session.open(stack, path, resume, progress)
         return session.run()

@@ -16,18 +16,17 @@ def needed_bytes(config: Config, workers: int) -> float:
     """Roughly, the peak. A user's network is taken to be as large as the MLP."""
     rules, network, ppo = config.rules, config.network, config.ppo
     encoder, outputs = Encoder(rules), output_count(rules)
-    learners, past = (2, 12) if config.algorithm == "ppo-exploiters" else (1, 0)
-    actors = 3 * learners + past + (16 if ppo.league else 0)
+    actors = 3 + (16 if ppo.league else 0)
     state = gradients = units = 0.0
     for inputs, width, copies in (
         (encoder.actor_bounds.shape[1], network.width, actors),
-        (encoder.critic_bounds.shape[1], network.critic_width, learners),
+        (encoder.critic_bounds.shape[1], network.critic_width, 1),
     ):
         sizes = [inputs, *[width] * network.depth, outputs]
         units += sum(sizes)
         for columns, rows in itertools.pairwise(sizes):
             eigenbases = 2 * (rows**2 + columns**2) if config.optimiser == "soap" else 0
-            state += copies * rows * columns + learners * (2 * rows * columns + eigenbases)
+            state += copies * rows * columns + 2 * rows * columns + eigenbases
             gradients += rows * columns
     decisions = ppo.hands * HAND * rules.players
     batch = 3 * decisions * (encoder.row_size + 5 * outputs + 24)

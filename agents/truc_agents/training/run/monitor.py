@@ -10,16 +10,15 @@ from truc_agents.analysis.bluffs.bluffing import bluff_rates
 from truc_agents.evaluation.duels import duel
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.solver.response import HandJudge
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.experience import Experience
 from truc_agents.training.networks.policy import frozen
 from truc_agents.training.run.folder import RunFolder
+from truc_agents.training.run.judges import judge_of
 from truc_env.policy import Policy
 
 _LOG_SECONDS = 1.0
 _JUDGING_SHARE = 0.08  # of the run's time; what a judgement takes varies, so this leaves room
-_SLOTS_A_SECOND = 2e6  # a cautious guess at the first judgement's speed
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +33,10 @@ class Monitor:
     ) -> None:
         self._algorithm, self._experience, self._folder = algorithm, experience, folder
         self._config, self._clock, self._progress = experience.config, experience.clock, progress
-        self._judge = HandJudge(self._config.rules) if self._config.log.exploitability else None
-        self._judging, self._judged = 0.0, 0.0  # seconds: the last judgement, and all of them
-        if self._judge is not None:
-            self._judging = self._judge.slots / _SLOTS_A_SECOND
+        judged = self._config.log.exploitability
+        # The seconds of the last judgement, and of all of them.
+        self._judge, self._judging = judge_of(experience) if judged else (None, 0.0)
+        self._judged = 0.0
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 
@@ -121,7 +120,7 @@ class Monitor:
         start = time.monotonic()
         affordable = self._judged + self._judging <= _JUDGING_SHARE * (start - self._begun)
         if self._judge is not None and (affordable or in_full):
-            measured["exploitability/hand"] = self._judge(policy, self._experience.equity.opening())
+            measured |= self._judge(self._algorithm.policy, policy)
             self._judging = time.monotonic() - start
             self._judged += self._judging
         return measured

@@ -13,16 +13,30 @@ from truc_env.rules import Rules
 
 VERSION = 2
 DEFAULT_MINUTES = 3.0
-ALGORITHMS = ("ppo", "ppo-exploiters")
+ALGORITHMS = ("ppo",)
 CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
-# A pair gains most by leaving the usual lines together, so a team must keep all lines in training.
+# A pair gains most by leaving the usual lines together, so a team must meet all lines in training.
 TEAM_DEFAULTS = {
     "hands": 4096,
     "pull": 1,
     "entropy": 0.03,
-    "barrier": 0.4,
+    "barrier": 0.15,
+    "sparring": 1.2,
     "trace": 0.5,
     "average": 0.4,
+}
+# An exploiter's opponent stands still, so there is no circling to damp and no need to end up mixed.
+# All that matters is set here, so that bounds compare whatever becomes of the defaults.
+EXPLOITER = {
+    "pull": 0.05,
+    "entropy": 0.05,
+    "final_entropy": 0.002,
+    "sharpen": 3,
+    "hands": 4096,
+    "learning_rate": 0.025,
+    "barrier": 0.045,
+    "trace": 0.8,
+    "average": 0.25,
 }
 _MAX_STEPS = 10**12 - 1
 
@@ -86,6 +100,12 @@ class PpoSettings(_Section):
         le=10,
         description="weight of a log barrier on each action, as a multiple of the entropy's",
     )
+    sparring: float = Field(
+        default=0,
+        ge=0,
+        le=10,
+        description="if not 0, one side of each hand only spars, and has this barrier",
+    )
     trace: float = Field(
         default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
     )
@@ -106,18 +126,6 @@ class PpoSettings(_Section):
     )
 
 
-class ExploiterSettings(_Section):
-    exploiter_share: float = Field(
-        default=0.3, ge=0.01, le=0.5, description="share of hands against the live exploiter"
-    )
-    past_share: float = Field(
-        default=0.2, ge=0, le=0.5, description="share of hands against past exploiters"
-    )
-    exploiter_steps: int = Field(
-        default=8_000_000, ge=1000, description="the run's decisions for which an exploiter lives"
-    )
-
-
 class Log(_Section):
     checkpoint_seconds: float = Field(
         default=15, ge=0, le=86_400, description="time between checkpoints and their win rates"
@@ -130,7 +138,13 @@ class Log(_Section):
     )
     exploitability: bool = Field(
         default=False,
-        description="also log the exact exploitability of one hand, in a tenth of the time",
+        description="also log one hand's exploitability: exact, or else a trained exploiter's gain",
+    )
+    exploiter_steps: int = Field(
+        default=4_000_000,
+        ge=1,
+        le=_MAX_STEPS,
+        description="decisions that this exploiter trains on",
     )
     checkpoint_steps: tuple[Annotated[int, Field(ge=1, le=_MAX_STEPS)], ...] = Field(
         default=(), description="counts of decisions to keep a checkpoint at, as in 1e6,2e6"
@@ -174,7 +188,7 @@ class Config(_Section):
         default=None, description="a trained agent whose shape and weights to begin with"
     )
     model: str = Field(default="mlp", description="the network: mlp, attention, or module:Class")
-    algorithm: str = Field(default="ppo", description="ppo, ppo-exploiters, or module:Class")
+    algorithm: str = Field(default="ppo", description="ppo, or module:Class")
     optimiser: str = Field(default="soap", description="soap or adam")
     shaping: str | None = Field(
         default=None, description="module:function that gives each decision an extra reward"
@@ -189,7 +203,6 @@ class Config(_Section):
     threads: int = Field(default=0, ge=0, le=1024, description="cores to use; 0 for all")
     network: Network = Network()
     ppo: PpoSettings = PpoSettings()
-    exploiters: ExploiterSettings = ExploiterSettings()
     log: Log = Log()
 
     def progress(self, decisions: int, seconds: float) -> float:
@@ -224,13 +237,11 @@ class Config(_Section):
 SECTIONS: dict[str, type[_Section]] = {
     "network": Network,
     "ppo": PpoSettings,
-    "exploiters": ExploiterSettings,
     "log": Log,
 }
 # These are for an algorithm to read, and so are refused unless it says that it does.
 OPTIONAL = {
     *PpoSettings.model_fields,
-    *ExploiterSettings.model_fields,
     "critic_width",
     "extra_loss",
 }
