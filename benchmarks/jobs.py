@@ -42,7 +42,7 @@ def solve_match(folder: Path) -> None:
     job = truc("solve", "--out", folder / "match")
     result = "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result)
     report("solve the match", job, result)
-    with (folder / "match-chances.csv").open("w", newline="") as file:
+    with (folder / "catalan-chances.csv").open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["leader \\ dealer", *range(len(job.result["values"]))])
         writer.writerows(

@@ -10,6 +10,7 @@ from truc_env import Game, Views
 from truc_env.policy import ask
 
 
+@functools.cache
 def deals(rules):
     """One real deal for each pair of hands by rank, with its probability."""
     deck, counts, examples = set(map(rules.card_name, range(rules.deck))), Counter(), {}
@@ -45,6 +46,31 @@ def _value(worlds, seat, policy, payoff):
         for action in np.flatnonzero(chances).tolist():
             seen[min(action, face_up)].append((after(world, action), weight * chances[action]))
     return sum(_value(group, seat, policy, payoff) for group in seen.values())
+
+
+def move_values(policy, game, payoff):
+    """Each action's value to the seat to move, or [] if the policy never lets play get there."""
+    rules, seat, hand = game.rules, game.seat, game.hand
+    moves, own = game.view().moves[0].tolist(), sorted(card[0] for card in hand.dealt[seat])
+    worlds = [
+        (Game(rules, "hand", 0, dealer=1, hands=hands, score=hand.score), weight)
+        for hands, weight in deals(rules)
+        if sorted(card[0] for card in hands[seat]) == own
+    ]
+    for mover, seen in moves[: len(hand.moves)]:
+        face_up, unseen = 3 + len(rules.ranks), seen == game.view().mask.shape[1]
+        worlds = [
+            (after(world, action), weight * chance)
+            for world, weight in worlds
+            for action in world.legal_actions()
+            if action == seen or (unseen and action >= face_up)
+            if (chance := ask(policy, world.view())[0, action].item() if mover else 1)
+        ]
+    total = sum(weight for _, weight in worlds)
+    return worlds and {
+        action: _value([(after(w, action), p / total) for w, p in worlds], seat, policy, payoff)
+        for action in game.legal_actions()
+    }
 
 
 def in_one_hand(policy, rules, seat, score, payoff):

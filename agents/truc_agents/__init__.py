@@ -4,8 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from truc_agents.analysis.asking import Answer, ask
     from truc_agents.analysis.bluffs.bluffing import Bluffs, bluffs
     from truc_agents.analysis.bluffs.worth import Worth, bluffing_worth
+    from truc_agents.analysis.reviewing import Review, review
     from truc_agents.evaluation.duels import Duel, duel
     from truc_agents.evaluation.reports import plots
     from truc_agents.evaluation.tournaments import Tournament, tournament
@@ -24,11 +26,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Algorithm",
+    "Answer",
     "Batch",
     "Bluffs",
     "Duel",
     "Exploit",
     "Policy",
+    "Review",
     "Run",
     "Soap",
     "Solution",
@@ -37,12 +41,14 @@ __all__ = [
     "Worth",
     "act",
     "as_policy",
+    "ask",
     "bluffing_worth",
     "bluffs",
     "duel",
     "exploit",
     "load",
     "plots",
+    "review",
     "solve",
     "strength",
     "tournament",
@@ -51,6 +57,8 @@ __all__ = [
 
 # Each name is imported when it is first used, so that only training waits for torch.
 _HOMES = {
+    ".analysis.asking": ("Answer", "ask"),
+    ".analysis.reviewing": ("Review", "review"),
     ".analysis.bluffs.bluffing": ("Bluffs", "bluffs"),
     ".evaluation.duels": ("Duel", "duel"),
     ".evaluation.tournaments": ("Tournament", "tournament"),

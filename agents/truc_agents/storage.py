@@ -13,6 +13,7 @@ from truc_env.files import os_errors
 _LOCK, _SOFT_LOCK = ".lock", ".soft-lock"
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 _SOFT_SECONDS = 0.2  # one try clears a dead process's lock, and the next takes it
+_SOFT_PATIENCE = 3600  # not for ever, as the holder may have died on another machine
 
 
 class Damaged(TrucError):
@@ -20,14 +21,15 @@ class Damaged(TrucError):
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold a folder's lock, which a dead process does not keep.
+def locked(folder: Path, wait: bool = False) -> Iterator[None]:
+    """Hold a folder's lock, which a dead process does not keep. Unless told to `wait`, it refuses
+    a folder that another holds.
 
     This leaves a file in the folder, so first make sure that the folder is ours or empty.
     """
     with os_errors("write", folder):
         folder.mkdir(parents=True, exist_ok=True)
-        lock = _acquire(folder)
+        lock = _acquire(folder, wait)
     try:
         with os_errors("write", folder):
             for kind in ("safetensors", "zlib", "npz"):  # what a killed holder was writing
@@ -38,9 +40,9 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _acquire(folder: Path) -> BaseFileLock:
+def _acquire(folder: Path, wait: bool) -> BaseFileLock:
     # filelock's own fallback reuses the file's name, and so deletes the lock of whoever holds it.
-    lock: BaseFileLock = FileLock(folder / _LOCK, timeout=0, fallback_to_soft=False)
+    lock: BaseFileLock = FileLock(folder / _LOCK, timeout=-1 if wait else 0, fallback_to_soft=False)
     try:
         lock.acquire()
         return lock
@@ -49,7 +51,7 @@ def _acquire(folder: Path) -> BaseFileLock:
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise
-    lock = SoftFileLock(folder / _SOFT_LOCK, timeout=_SOFT_SECONDS)
+    lock = SoftFileLock(folder / _SOFT_LOCK, timeout=_SOFT_PATIENCE if wait else _SOFT_SECONDS)
     try:
         lock.acquire()
         return lock
@@ -60,11 +62,12 @@ def _acquire(folder: Path) -> BaseFileLock:
         ) from None
 
 
-def is_empty(folder: Path) -> bool:
-    """Whether a folder is absent, or holds nothing but our locks and half-written files."""
+def contents(folder: Path) -> list[Path]:
+    """What a folder holds, but for our locks and half-written files."""
     with os_errors("read", folder):
-        names = [path.name for path in folder.iterdir()] if folder.exists() else []
-    return all(
-        name in (_LOCK, _SOFT_LOCK) or (name.startswith(".") and name.endswith(".partial"))
-        for name in names
-    )
+        paths = list(folder.iterdir()) if folder.exists() else []
+    return [p for p in paths if p.name not in (_LOCK, _SOFT_LOCK) and not p.match(".*.partial")]
+
+
+def is_empty(folder: Path) -> bool:
+    return not contents(folder)

@@ -12,15 +12,15 @@ def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def percent(value: float, interval: Sequence[float] | None = None) -> str:
+def percent(value: float, interval: Sequence[float] | None = None, places: int = 1) -> str:
     """
     >>> percent(0.5234, (0.51, 0.536))
     '52.3% (51.0 to 53.6)'
     """
     if math.isnan(value):
         return "-"
-    within = "" if interval is None else f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
-    return f"{value:.1%}{within}"
+    low, high = (f"{100 * end:.{places}f}" for end in interval or (0, 0))
+    return f"{value:.{places}%}" + ("" if interval is None else f" ({low} to {high})")
 
 
 def signed(value: float, interval: Sequence[float] | None = None, places: int = 3) -> str:
@@ -29,3 +29,14 @@ def signed(value: float, interval: Sequence[float] | None = None, places: int = 
     low, high = interval or (0, 0)
     within = "" if interval is None else f" ({low:+z.{places}f} to {high:+z.{places}f})"
     return f"{value:+z.{places}f}{within}"
+
+
+def worth(value: float, interval: Sequence[float] | None, episode: str, sign: str = "") -> str:
+    """A difference in points, or in a match one in the chance of winning.
+
+    >>> worth(0.25, None, "hand"), worth(0.0123, (0.01, 0.015), "match", "+")
+    ('0.250 points', '+1.23% (+1.00 to +1.50)')
+    """
+    scale, places, unit = (100, 2, "%") if episode == "match" else (1, 3, " points")
+    low, high, middle = (f"{scale * x:{sign}z.{places}f}" for x in (*(interval or (0, 0)), value))
+    return f"{middle}{unit}" if interval is None else f"{middle}{unit} ({low} to {high})"

@@ -20,8 +20,8 @@ _AS_OPPONENT = -1  # a partner that was not given is the table's opponent
 class Lineup:
     """An opponent and a partner for each table. Tables that share a policy ask it together."""
 
-    def __init__(self, rules: Rules, count: int) -> None:
-        self._rules = rules
+    def __init__(self, rules: Rules, count: int, episode: str) -> None:
+        self._rules, self._episode = rules, episode
         self._policies: list[Policy] = [Uniform()]
         self._numbers = np.zeros((2, count), np.int64)  # by side and table, into `_policies`
         self._numbers[PARTNER] = _AS_OPPONENT
@@ -73,7 +73,7 @@ class Lineup:
                 raise TrucError(
                     f"{role} can be named only when truc-rl is installed. Give a Policy."
                 )
-            agent = next(iter(loaders)).load()(agent, self._rules)
+            agent = next(iter(loaders)).load()(agent, self._rules, episode=self._episode)
         check_policy(agent, self._rules, f"the {role}")
         return agent
 

@@ -44,7 +44,7 @@ class Seats:
     def __init__(self, rules: Rules, episode: int, count: int) -> None:
         self.rules, self._episode = rules, episode
         self.all = np.arange(count)
-        self.lineup = Lineup(rules, count)
+        self.lineup = Lineup(rules, count, "hand" if episode == match.ONE_HAND else "match")
         self.folds_illegal = np.zeros(count, np.bool_)
         self.generators: dict[int, np.random.Generator] = {}
         self.status = np.zeros(count, np.int8)

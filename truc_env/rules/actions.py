@@ -12,8 +12,8 @@ from truc_env.rules.options import Rules
 
 CALLS = ("fold", "accept", "raise")
 DOWN = "down:"
-_WORDS = {"fold": FOLD, "accept": ACCEPT} | dict.fromkeys(
-    ("raise", "truc", "retruc", "truco", "retruco"), RAISE
+CALL_WORDS = {"fold": FOLD, "accept": ACCEPT, "call": ACCEPT} | dict.fromkeys(
+    ("raise", "reraise", "re-raise", "truc", "retruc", "truco", "retruco"), RAISE
 )
 
 
@@ -49,8 +49,8 @@ def parse_move(rules: Rules, turned: int, text: str) -> tuple[int, int]:
     ((2, -1), (3, 0))
     """
     word = text.strip().lower().rstrip("!")
-    if word in _WORDS:
-        return _WORDS[word], NONE
+    if word in CALL_WORDS:
+        return CALL_WORDS[word], NONE
     down = word.startswith("down")
     try:
         card = rules.card(text.strip()[len("down") :].lstrip(": ") if down else text)

@@ -84,6 +84,29 @@ class Ratio:
         return Ratio(round(factor * self.groups), *sums)
 
 
+@dataclass
+class Skewed(Ratio):
+    """A ratio whose groups keep far inside what the rules allow, so that made-up groups at those
+    extremes would swamp them. Its own stand as far out as the farthest real one."""
+
+    least: float = math.inf
+    most: float = -math.inf
+
+    def add(self, x: Array, y: Array) -> "Skewed":
+        super().add(x, y)
+        self.least = min(self.least, np.min(x / y, initial=math.inf))
+        self.most = max(self.most, np.max(x / y, initial=-math.inf))
+        return self
+
+    def around(self, unseen: float, low: float, high: float) -> tuple[float, float]:
+        """The interval, within limits. `unseen` is the least that a rare group may stand out."""
+        if self.groups < 2:
+            return low, high
+        reach = max(self.most - self.value, self.value - self.least, unseen)
+        ends = np.clip(self.interval(self.value - reach, self.value + reach), low, high)
+        return float(ends[0]), float(ends[1])
+
+
 def resamples(buckets: int, seed: int) -> Array:
     """[draw, bucket]: how often each draw of a bootstrap takes each bucket of groups."""
     rng = np.random.default_rng(seed)

@@ -49,6 +49,14 @@ def standard_error(replicates: Array) -> Array:
     return replicates.std(axis=1, ddof=1) / np.sqrt(replicates.shape[1])
 
 
+def interval_of(replicates: Array) -> tuple[float, float]:
+    """The 95% interval of the mean of one value's replicates, by Student's t."""
+    from scipy.special import stdtrit  # slow to import, and exact values need no interval
+
+    half = stdtrit(len(replicates) - 1, 0.975) * standard_error(replicates[None])[0]
+    return float(replicates.mean() - half), float(replicates.mean() + half)
+
+
 def move_values(
     views: Views,
     lineup: Sequence[Policy],

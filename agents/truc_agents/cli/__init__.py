@@ -20,6 +20,8 @@ COMMANDS = {
     "tournament": "play all pairs of some agents, and rate them",
     "exploit": "measure what a best response wins from an agent",
     "solve": "compute an equilibrium of a two-player game",
+    "ask": "show what each move is worth at a position",
+    "review": "judge every decision in a file of records",
     "bluffs": "measure how an agent, or the players in a file of records, bluff",
     "play": "play a match in the terminal",
     "replay": "check a file of records against the rules, or show a hand",

@@ -7,6 +7,7 @@ from truc_agents.analysis.bluffs.worth import bluffing_worth
 from truc_agents.cli import common
 from truc_agents.evaluation.reports import bluff_tables
 from truc_agents.policies.scripted import WEAK
+from truc_agents.progress import progress_bar
 from truc_env.errors import TrucError, normalise
 from truc_env.files import write_atomically
 
@@ -35,7 +36,7 @@ def arguments(parser: ArgumentParser) -> None:
         help="a raise below this strength is a bluff (default: 1/3)",
     )
     parser.add_argument(
-        "--solution", metavar="DIR", help="from truc solve: show its figures beside the agent's"
+        "--solution", metavar="DIR", help="equilibrium, or from truc solve: show its figures too"
     )
     parser.add_argument("--checkpoints", action="store_true", help="follow a run through training")
     parser.add_argument("--seat", type=common.count, help="of records: only this seat")
@@ -57,7 +58,7 @@ def run(args: Namespace) -> None:
         raise TrucError("name an agent or a file of records, or else give --worth without one.")
     if args.worth:
         return _worth(args)
-    with common.progress_bar("measuring") as progress:
+    with progress_bar("measuring") as progress:
         result = bluffs(
             args.agent,
             args.rules,
@@ -102,7 +103,7 @@ def _worth(args: Namespace) -> None:
     if args.episode is not None and normalise(args.episode) != "hand":
         raise TrucError("--worth solves one hand, so its --episode can only be hand.")
     rules = "catalan" if args.rules is None else args.rules
-    with common.progress_bar("solving") as progress:
+    with progress_bar("solving") as progress:
         options = common.rule_options(args)
         worth = bluffing_worth(rules, threshold=args.threshold, progress=progress, **options)
     if args.json:

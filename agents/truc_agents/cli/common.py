@@ -5,17 +5,14 @@ import json
 import math
 import sys
 import tempfile
-import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -24,7 +21,6 @@ from truc_env.files import user_path
 from truc_env.rules import PRESETS, Rules
 
 AGENT_HELP = "a built-in name, a checkpoint, a run or solution folder, or module:attribute"
-_QUIET_SECONDS = 10  # between lines of progress, where stderr is no terminal
 
 
 def count(text: str) -> int:
@@ -56,8 +52,28 @@ def add_model(parser: ArgumentParser) -> None:
     )
 
 
+def add_judge(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--judge",
+        metavar="AGENT",
+        help="how the others are taken to play (default: equilibrium, or else champion or honest)",
+    )
+
+
 def add_episode(parser: ArgumentParser, default: str | None = "match") -> None:
     parser.add_argument("--episode", default=default, metavar="match|hand", help="default: match")
+
+
+def add_score(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--score", nargs="+", metavar="N", help=f"{meaning}, as in 9 10 or 9-10")
+
+
+def score(args: Namespace) -> list[Any] | None:
+    if args.score is None:
+        return None
+    text = " ".join(args.score).translate(str.maketrans(",:", "  "))
+    parts = text.split() if len(text.split()) > 1 else text.split("-")
+    return [int(part) if part.removeprefix("-").isdecimal() else part for part in parts]
 
 
 def add_seed(parser: ArgumentParser, default: int | None = 0) -> None:
@@ -128,32 +144,3 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
-
-
-@contextmanager
-def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[..., None]]:
-    """Gives `report(share done, text)`, which shows progress and the time left on stderr."""
-    console = Console(stderr=True, quiet=not shown)
-    columns = TextColumn(label), BarColumn(20), TextColumn("{task.description}", markup=False)
-    live = shown and console.is_terminal
-    bar = Progress(*columns, console=console, transient=True, disable=not live)
-    with bar if live else nullcontext():
-        task = bar.add_task("starting; a first run compiles for a while", total=1)
-        first: tuple[float, float] | None = None
-        said = time.monotonic()
-
-        def report(done: float, text: str = "") -> None:
-            nonlocal first, said
-            now = time.monotonic()
-            first = first or (now, done)
-            parts = [f"{done:.0%}"]
-            if done > first[1]:
-                left = round((now - first[0]) * (1 - done) / (done - first[1]))
-                parts.append(f"{left // 60}:{left % 60:02} left")
-            line = ", ".join([*parts, text] if text else parts)
-            bar.update(task, completed=done, description=line)
-            if shown and not live and now - said >= _QUIET_SECONDS:
-                print(f"{label} {line}", file=sys.stderr)
-                said = now
-
-        yield report

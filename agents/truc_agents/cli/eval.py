@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
 from truc_agents.evaluation.duels import duel
+from truc_agents.progress import progress_bar
 from truc_agents.wording import percent, signed
 from truc_env.errors import normalise
 
@@ -14,6 +15,9 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--matches", type=common.count, default=10_000, help="default: 10000")
     parser.add_argument("--partner", metavar="AGENT", help="in teams, who sits beside A")
     parser.add_argument("--record", metavar="FILE", help="add every hand to this JSON Lines file")
+    parser.add_argument(
+        "--low-variance", action="store_true", help="take out the luck, so that fewer hands will do"
+    )
     common.add_model(parser)
     common.add_rules(parser)
     common.add_episode(parser)
@@ -22,7 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    with common.progress_bar("playing") as progress:
+    with progress_bar("playing") as progress:
         result = duel(
             args.a,
             args.b,
@@ -34,6 +38,7 @@ def run(args: Namespace) -> None:
             record=args.record,
             progress=progress,
             model=args.model,
+            low_variance=args.low_variance,
             **common.rule_options(args),
         )
     if args.json:
@@ -44,6 +49,10 @@ def run(args: Namespace) -> None:
     print(f"{side} against {args.b} in {result.rules.name}: {played}{result.hands:,} hands")
     print(f"win rate       {percent(result.win_rate, result.interval)}")
     print(f"points a hand  {signed(result.points_per_hand, result.points_interval)}")
-    if normalise(args.episode) == "hand":
+    hand = normalise(args.episode) == "hand"
+    if result.luck_removed is not None:
+        figure = "points a hand" if hand else "win rate"
+        print(f"The luck is taken out of the {figure}, by {result.luck_removed}.")
+    if hand:
         print("Single hands are played for points: the win rate only counts the hands won.")
     print("The intervals are 95%, over the pairs of duplicate deals.")

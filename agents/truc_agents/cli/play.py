@@ -1,17 +1,23 @@
 """Play a match in the terminal. Type a card, truc, retruc, accept or fold, or a move's number."""
 
+import tempfile
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from truc_agents.analysis.reviewing import review
 from truc_agents.cli import common
+from truc_agents.cli.review import show
 from truc_agents.policies.acting import act
 from truc_agents.policies.loading import default_opponent, load_all
 from truc_env.errors import IllegalMove, TrucError, seed_sequence
+from truc_env.files import append_json
 from truc_env.policy import Policy, ask
 from truc_env.render.text import describe, narrate, outcome, scoreline
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, parse_move
+from truc_env.rules.actions import CALLS, parse_move, seat_name
 from truc_env.rules.constants import NONE
 from truc_env.tables.game import Game
 from truc_env.views.seat import SeatView, seat_view
@@ -39,11 +45,14 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = common.rule_options(args)
     name = default_opponent(args.rules, **options) if args.agent is None else args.agent
-    (agent,), rules = load_all([name], args.rules, model=args.model, **options)
+    (agent,), rules = load_all(
+        [name], args.rules, model=args.model, episode=args.episode, **options
+    )
     game = Game(rules, args.episode, args.seed, record=args.record)
     rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), _NAMES[rules.players]
     print(f"{rules.name} against {name}. Ranks, weak to strong: {' '.join(rules.ranks)}.")
     print("Type a move or its number. Ctrl-C or quit leaves.")
+    finished: list[dict[str, Any]] = []
     try:
         while game.seat is not None:
             seat = game.seat
@@ -57,6 +66,7 @@ def run(args: Namespace) -> None:
             if seat != _USER:
                 print(f"{names[seat]} {narrate(view['events'][-1])}")
             if view["outcome"] is not None:
+                finished.append(hand.record())
                 print(f"\nHand over: {outcome(view, names)}")
                 if args.reveal:
                     _print_cards(seat_view(hand))
@@ -66,6 +76,20 @@ def run(args: Namespace) -> None:
         return
     verdict = "Nobody wins" if game.winner is None else ("You win", "You lose")[game.winner]
     print("{}, {}-{}.".format(verdict, *game.score))
+    _offer_review(finished, args.episode)
+
+
+def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
+    try:
+        if input("\nReview your play? [y/N] ").strip().lower() not in ("y", "yes"):
+            return
+    except (KeyboardInterrupt, EOFError):
+        return print()
+    with tempfile.TemporaryDirectory() as folder:
+        append_json(path := Path(folder, "hands.jsonl"), hands)
+        result = review(path, side=_USER, episode=episode)
+    print(f"\nYou were {seat_name(_USER)}.")
+    show(result, "hand")
 
 
 def _users_move(game: Game, adviser: Policy | None) -> None:

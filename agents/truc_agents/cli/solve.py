@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
+from truc_agents.progress import progress_bar
 from truc_agents.solver.solving import TOLERANCE, solve
 
 
@@ -15,6 +16,7 @@ def arguments(parser: ArgumentParser) -> None:
         help="stop at this exploitability (default: {hand} points for a hand, and {match} "
         "above an even chance for a match)".format(**TOLERANCE),
     )
+    common.add_score(parser, "only this score of the match: the leader's, then the dealer's")
     parser.add_argument("--resume", action="store_true", help="accepted, and never needed")
     common.add_rules(parser)
     common.add_episode(parser)
@@ -22,13 +24,14 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    with common.progress_bar("solving") as progress:
+    with progress_bar("solving") as progress:
         solution = solve(
             "catalan" if args.rules is None else args.rules,
             args.episode,
             out=args.out,
             tolerance=args.tolerance,
             progress=progress,
+            score=common.score(args),
             **common.rule_options(args),
         )
     if solution.exploitability > solution.tolerance:
@@ -39,6 +42,10 @@ def run(args: Namespace) -> None:
     print(
         f"Solved into {solution.folder}. A hand has {solution.information_sets:,} information sets."
     )
+    if args.score is not None:
+        print(f"value           from this score the leader wins {solution.value:.2%} of matches")
+        print(f"exploitability  a best response gains {solution.exploitability:.3%} of matches")
+        return
     if solution.values is None:
         print(f"value           {solution.value:+.4f} points a hand for the leader")
         print(f"exploitability  {solution.exploitability:.5f} points a hand, by best response")

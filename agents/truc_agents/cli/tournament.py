@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from truc_agents.cli import common
 from truc_agents.evaluation.reports import tournament_tables
 from truc_agents.evaluation.tournaments import tournament
+from truc_agents.progress import progress_bar
 from truc_agents.wording import printable
 from truc_env.files import write_atomically
 
@@ -31,7 +32,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    with common.progress_bar("playing") as progress:
+    with progress_bar("playing") as progress:
         result = tournament(
             args.agents,
             args.rules,

@@ -9,12 +9,12 @@ from truc_agents.cli.common import (
     count,
     print_json,
     print_table,
-    progress_bar,
     rule_options,
 )
 from truc_agents.evaluation.duels import Duel, duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
+from truc_agents.progress import progress_bar
 from truc_agents.training.run.settings import TEAM_DEFAULTS, settings
 from truc_agents.training.run.stopping import Abandoned, resume_command
 from truc_agents.wording import percent, signed

@@ -134,7 +134,7 @@ def tournament(
         agents = [each for agent, run in zip(agents, runs, strict=True) for each in run or [agent]]
     if len(agents) > MAX_AGENTS or (len(agents) < 2 and not ladder):
         raise TrucError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}.")
-    policies, rules = load_all(agents, rules, model=model, **options)
+    policies, rules = load_all(agents, rules, model=model, episode=episode, **options)
     names = [agent_name(agent) for agent in agents]
     if ladder:
         rungs = [*BUILT_IN, CHAMPION] if default_opponent(rules) == CHAMPION else list(BUILT_IN)

@@ -9,11 +9,12 @@ from typing import Any
 
 from truc_agents.policies import checkpoint, tabular
 from truc_agents.policies.checkpoint import MODELS, Checkpoint
+from truc_agents.policies.equilibrium import EQUILIBRIUM, Equilibrium
 from truc_agents.policies.importing import code_name, import_code, names_code, users_code
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
-from truc_env.errors import TrucError, normalise, quoted, suggest
+from truc_env.errors import TrucError, check_choice, normalise, quoted, suggest
 from truc_env.files import PathLike, os_errors, user_path
 from truc_env.machine import require_memory
 from truc_env.policy import Policy, Uniform, check_policy
@@ -22,20 +23,26 @@ from truc_env.rules import Rules, RulesLike
 Agent = Policy | PathLike
 Models = str | type | Sequence[str | type] | None
 CHAMPION = "champion"
-_CHAMPION = object()  # stands for it until the rules are known
+_CHAMPION, _EQUILIBRIUM = object(), object()  # stand for them until the rules are known
 _COPIES = 4  # of its weights, that a network has in memory once it plays
 _CHAMPIONS = Path(__file__).with_name("champions")
 
 
 def load(
-    agent: Agent, rules: RulesLike | None = None, *, model: Models = None, **options: Any
+    agent: Agent,
+    rules: RulesLike | None = None,
+    *,
+    model: Models = None,
+    episode: str = "match",
+    **options: Any,
 ) -> Policy:
     """The policy of a built-in name, a checkpoint, a run or solution folder, or `module:attribute`.
 
     It is an error if the agent was built for other rules than those given. A checkpoint of your
-    own network needs its `model`: the class, or its name as `module:Class`.
+    own network needs its `model`: the class, or its name as `module:Class`. The `episode` is what
+    it will play, and decides which game `equilibrium` solves.
     """
-    policy = load_all([agent], rules, model=model, **options)[0][0]
+    policy = load_all([agent], rules, model=model, episode=episode, **options)[0][0]
     unbound = rules is None and not options and isinstance(agent, str)
     if unbound and isinstance(policy, Scripted | Uniform):
         return replace(policy, rules=None)  # with no rules named, it stays free to play any
@@ -43,9 +50,15 @@ def load(
 
 
 def load_all(
-    agents: Sequence[Agent], rules: RulesLike | None = None, *, model: Models = None, **options: Any
+    agents: Sequence[Agent],
+    rules: RulesLike | None = None,
+    *,
+    model: Models = None,
+    episode: str = "match",
+    **options: Any,
 ) -> tuple[list[Policy], Rules]:
     """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
+    episode = check_choice("episode", episode, ("match", "hand"))
     given = None if rules is None else Rules.load(rules, **options)
     found, weights = [], 0
     for agent in agents:
@@ -57,6 +70,9 @@ def load_all(
         own = (getattr(each, "rules", None) for each in found)
         given = Rules.load(next((r for r in own if isinstance(r, Rules)), "catalan"), **options)
     found = [_champion(given) if each is _CHAMPION else each for each in found]
+    if any(each is _EQUILIBRIUM for each in found):
+        solved = Equilibrium(given, episode)
+        found = [solved if each is _EQUILIBRIUM else each for each in found]
     models = _listed(model)
     _check_needed(models, found)
     names = [agent_name(agent) for agent in agents]
@@ -68,12 +84,12 @@ def load_all(
     return [replace(p, rules=given) if isinstance(p, unbound) else p for p in policies], given
 
 
-def load_with(agent: Agent, rules: Rules, model: Any) -> Policy:
+def load_with(agent: Agent, rules: Rules, model: Any, episode: str = "match") -> Policy:
     """Like `load`, where `model` is named for another purpose, and the agent may not need it."""
     found = _find(agent)
-    return load(
-        agent if found is _CHAMPION else _playing(found, _listed(model), agent_name(agent)), rules
-    )
+    if found is not _CHAMPION and found is not _EQUILIBRIUM:
+        agent = _playing(found, _listed(model), agent_name(agent))
+    return load(agent, rules, episode=episode)
 
 
 def checkpoint_of(agent: object) -> Checkpoint | None:
@@ -128,13 +144,17 @@ def _find(agent: Agent) -> Any:
             return bluffer(_rate(rate[1]))
     if path := _existing(name):
         return _stored(path)
+    if (
+        isinstance(agent, str) and normalise(name) == EQUILIBRIUM
+    ):  # a folder of that name came first
+        return _EQUILIBRIUM
     if names_code(name):
         return _imported(name)
     if os.sep in name or "." in name:
         raise TrucError(f"there is no file or folder {quoted(name)}.")
     raise TrucError(
-        f"unknown agent {quoted(name)}. {suggest(name, [*BUILT_IN, CHAMPION])} An agent can also "
-        "be a checkpoint, a run folder, a solution folder or module:attribute."
+        f"unknown agent {quoted(name)}. {suggest(name, [*BUILT_IN, CHAMPION, EQUILIBRIUM])} "
+        "An agent can also be a checkpoint, a run folder, a solution folder or module:attribute."
     )
 
 

@@ -4,12 +4,15 @@ import functools
 import logging
 import math
 import threading
+from abc import abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from weakref import WeakSet
 
 import numpy as np
 
+from truc_agents.solver.scores import DEALS, LEADS, worth_between
 from truc_agents.solver.solved import Solved
 from truc_agents.solver.stored import (
     BRANCH,
@@ -18,7 +21,7 @@ from truc_agents.solver.stored import (
     read_array,
     read_manifest,
     slot_action,
-    state_index,
+    state_of,
     strategy_path,
     tree_id,
     tree_path,
@@ -31,6 +34,7 @@ from truc_env.engine.state import TABLE, Array, ruleset
 from truc_env.engine.views import next_move, rewind
 from truc_env.errors import TrucError
 from truc_env.machine import memory
+from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import action_count, kind_count
 from truc_env.views import Views
@@ -40,7 +44,7 @@ _MEMORY_SHARE = 0.5
 log = logging.getLogger(__name__)
 
 
-class _Strategy(NamedTuple):
+class Strategy(NamedTuple):
     tree: Array
     starts: Array
     shares: Array
@@ -75,10 +79,8 @@ def _look_up(
         if node == NONE:  # a last card with nothing to decide
             table[row, FIRST_CARD + view.hand[0]] = 1
             continue
-        second = view.played[1, 0] if view.face_down[1, 0] else NONE
-        third = view.played[2, 0] if view.face_down[2, 0] else NONE
         branch, below = tree[node], 0
-        at = starts[node] + state_index(rules.kinds, view.hand, second, third)
+        at = starts[node] + state_of(rules, view)
         for slot in range(signed(branch.width)):
             upto = unit if slot == branch.width - 1 else signed(shares[at + slot * branch.states])
             table[row, slot_action(rules, view, signed(branch.calls), slot)] += (
@@ -87,51 +89,52 @@ def _look_up(
             below = upto
 
 
-class TabularPolicy(Solved):
-    """A solution folder as an agent. Each score's strategy is read when play first gets there.
-
-    At a score that the folder lacks it warns, and plays the nearest one that has the same tree.
-    """
+class Tabular(Solved):
+    """Plays the strategies in solution folders. Each is read when play first gets to its score."""
 
     thread_safe = True
-    # All folders share one allowance of memory, as a tournament may have many.
-    _lock = threading.Lock()
-    _all: ClassVar["WeakSet[TabularPolicy]"] = WeakSet()
+    # All of them share one allowance of memory, as a tournament may have many.
+    _lock = threading.RLock()
+    _all: ClassVar["WeakSet[Tabular]"] = WeakSet()
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.rules, self.manifest = read_manifest(folder)
-        if not self.manifest["finished"]:
-            raise TrucError(f"{folder} is unfinished. Run the command that began it again.")
-        self.kind: str = self.manifest["kind"]
-        self.episode: str = self.manifest["episode"]
-        self._entries = {entry["score"]: entry for entry in self.manifest["strategies"]}
-        self._tree = functools.cache(self._read_tree)
-        self._nearest = functools.cache(self._find_nearest)
-        self._strategies: dict[Score, _Strategy] = {}  # the one used longest ago comes first
+    def __init__(self, name: str, rules: Rules, kind: str, episode: str) -> None:
+        self.name, self.rules, self.kind, self.episode = name, rules, kind, episode
+        self._trees: dict[int, tuple[Array, Array]] = {}
+        self._strategies: dict[Score, Strategy] = {}  # the one used longest ago comes first
         self._bytes, self._warned = 0, False
         with self._lock:
             self._all.add(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder,)
+    @abstractmethod
+    def chances(self) -> Array:
+        """[role, ours, theirs]: the chances in the match, if it `solves` that."""
+
+    @abstractmethod
+    def played_at(self, score: Score) -> Score:
+        """The score whose strategy it plays at this one."""
+
+    @abstractmethod
+    def _read(self, score: Score) -> Strategy: ...
+
+    def solves(self, episode: str) -> bool:
+        """Whether it is an equilibrium of this episode at every score."""
+        return (self.kind, self.episode) == (SOLUTION, episode)
+
+    def shares(self, score: Score) -> Array:
+        """The strategy at a score, as it is stored."""
+        return self._strategy(score).shares
 
     def probabilities(self, views: Views) -> Array:
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
-        ours, theirs = views.score.T
-        keys = np.where(views.leader == 0, ours * 256 + theirs, theirs * 256 + ours)
-        order = np.argsort(keys, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(views) else ():
-            with self._lock:
-                strategy = self._strategy(self._nearest(divmod(int(keys[rows[0]]), 256)))
+        for score, rows in by_score(views):
             try:
-                _look_up(ruleset(self.rules), views.records, rows, *strategy, table)
+                _look_up(ruleset(self.rules), views.records, rows, *self._strategy(score), table)
             except IndexError:
-                raise Damaged(f"the files in {self.folder} do not fit its rules.") from None
+                raise Damaged(f"the files in {self.name} do not fit its rules.") from None
         return table
 
     def free_strategies(self) -> None:
-        if len(self._entries) > 4:
+        if self.episode == "match":
             with self._lock:
                 self._strategies.clear()
                 self._bytes = 0
@@ -144,13 +147,82 @@ class TabularPolicy(Solved):
         if not self._warned:
             self._warned = True
             claim = "equilibrium" if self.kind == SOLUTION else self.kind
-            log.warning("%s %s it plays on, but is no %s.", self.folder, where, claim)
+            log.warning("%s %s it plays on, but is no %s.", self.name, where, claim)
+
+    def _strategy(self, score: Score) -> Strategy:
+        with self._lock:
+            score = self.played_at(score)
+            strategy = self._strategies.pop(score, None)
+            if strategy is None:
+                self._make_room()
+                strategy = self._read(score)
+                self._bytes += strategy.shares.nbytes
+            self._strategies[score] = strategy
+            return strategy
+
+    def _make_room(self) -> None:
+        policies, allowed = list(self._all), max(_MEMORY_SHARE * memory(), 0)
+        while sum(policy._bytes for policy in policies) > allowed:
+            largest = max(policies, key=lambda policy: policy._bytes)
+            largest._bytes -= largest._strategies.pop(next(iter(largest._strategies))).shares.nbytes
+
+    def _read_entry(self, folder: Path, entry: dict[str, Any]) -> Strategy:
+        number = tree_id(self.rules, entry["score"])
+        if number not in self._trees:
+            self._trees[number] = self._read_tree(tree_path(folder, number), entry["nodes"])
+        tree, starts = self._trees[number]
+        path = strategy_path(folder, entry["score"])
+        shares = read_array(path, f"<u{entry['bytes']}", starts[-1])
+        return Strategy(tree, starts, shares, 256 ** entry["bytes"] - 1)
+
+    def _read_tree(self, path: Path, nodes: int) -> tuple[Array, Array]:
+        tree = read_array(path, BRANCH, nodes)
+        if not (tree["size"].all() and tree["width"].all()):
+            raise Damaged(f"{path} is not a tree.")
+        if tree["states"][0] != math.comb(kind_count(self.rules) + HAND - 1, HAND):
+            raise Damaged(f"the files in {path.parent} do not fit its rules.")
+        lengths = (tree["width"].astype(np.int64) - 1) * tree["states"]
+        return tree, np.concatenate([[0], np.cumsum(lengths)])
+
+
+class TabularPolicy(Tabular):
+    """A solution folder as an agent.
+
+    At a score that the folder lacks it warns, and plays the nearest one that has the same tree.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        rules, self.manifest = read_manifest(folder)
+        if not self.manifest["finished"]:
+            raise TrucError(f"{folder} is unfinished. Run the command that began it again.")
+        super().__init__(str(folder), rules, self.manifest["kind"], self.manifest["episode"])
+        self.entries = {entry["score"]: entry for entry in self.manifest["strategies"]}
+        self._nearest = functools.cache(self._find_nearest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder,)
+
+    def solves(self, episode: str) -> bool:
+        return super().solves(episode) and self.manifest.get("score") is None
+
+    def chances(self) -> Array:
+        best = np.zeros((2, self.rules.target, self.rules.target))
+        for score, entry in self.entries.items():
+            best[LEADS, *score], best[DEALS, *score[::-1]] = entry["best_responses"]
+        return worth_between(best, 0.5)
+
+    def played_at(self, score: Score) -> Score:
+        return self._nearest(score)
+
+    def _read(self, score: Score) -> Strategy:
+        return self._read_entry(self.folder, self.entries[score])
 
     def _find_nearest(self, score: Score) -> Score:
-        if score in self._entries:
+        if score in self.entries:
             return score
         number = tree_id(self.rules, score)
-        alike = [other for other in self._entries if tree_id(self.rules, other) == number]
+        alike = [other for other in self.entries if tree_id(self.rules, other) == number]
         if not alike:
             raise TrucError(f"{self.folder} has no strategy for a hand at the score {score}.")
         self._warn(
@@ -159,33 +231,11 @@ class TabularPolicy(Solved):
         )
         return min(alike, key=lambda other: abs(np.subtract(other, score)).sum())
 
-    def _strategy(self, score: Score) -> _Strategy:
-        strategy = self._strategies.pop(score, None)
-        if strategy is None:
-            self._make_room()
-            strategy = self._read_strategy(score)
-            self._bytes += strategy.shares.nbytes
-        self._strategies[score] = strategy
-        return strategy
 
-    def _make_room(self) -> None:
-        policies, allowed = list(self._all), max(_MEMORY_SHARE * memory(), 0)
-        while sum(policy._bytes for policy in policies) > allowed:
-            largest = max(policies, key=lambda policy: policy._bytes)
-            largest._bytes -= largest._strategies.pop(next(iter(largest._strategies))).shares.nbytes
-
-    def _read_tree(self, number: int, nodes: int) -> tuple[Array, Array]:
-        path = tree_path(self.folder, number)
-        tree = read_array(path, BRANCH, nodes)
-        if not (tree["size"].all() and tree["width"].all()):
-            raise Damaged(f"{path} is not a tree.")
-        if tree["states"][0] != math.comb(kind_count(self.rules) + HAND - 1, HAND):
-            raise Damaged(f"the files in {self.folder} do not fit its rules.")
-        lengths = (tree["width"].astype(np.int64) - 1) * tree["states"]
-        return tree, np.concatenate([[0], np.cumsum(lengths)])
-
-    def _read_strategy(self, score: Score) -> _Strategy:
-        entry = self._entries[score]
-        tree, starts = self._tree(tree_id(self.rules, score), entry["nodes"])
-        shares = read_array(strategy_path(self.folder, score), f"<u{entry['bytes']}", starts[-1])
-        return _Strategy(tree, starts, shares, 256 ** entry["bytes"] - 1)
+def by_score(views: Views) -> Iterator[tuple[Score, Array]]:
+    """Each score of some two-player views, with its rows."""
+    ours, theirs = views.score.T
+    keys = np.where(views.leader == 0, ours * 256 + theirs, theirs * 256 + ours)
+    order = np.argsort(keys, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(views) else ():
+        yield divmod(int(keys[rows[0]]), 256), rows

@@ -54,10 +54,14 @@ def respond(
     """
     results = []
     for seat, own in enumerate(payoffs):
-        centre = own[len(own) // 2]
-        by_leader = (own[:: 1 - 2 * seat] - centre).astype(np.float32)
-        results.append(centre + walker.walk(Job(RESPOND, seat, by_leader, strategy, values)))
+        results.append(own[len(own) // 2] + walker.walk(response_job(seat, own, strategy, values)))
     return [float(result) for result in results]
+
+
+def response_job(seat: int, payoffs: Array, strategy: Array, values: Array) -> Job:
+    """For precision, its values are counted from the payoff of a hand that scores nothing."""
+    by_leader = payoffs[:: 1 - 2 * seat] - payoffs[len(payoffs) // 2]
+    return Job(RESPOND, seat, by_leader.astype(np.float32), strategy, values)
 
 
 def pack(tree: Tree, sums: Array, dtype: type, regrets: Array, faint: float) -> Array:

@@ -5,6 +5,8 @@ with role 0 if our side leads it and 1 if it deals. A hand's outcomes are listed
 of the top stake, through nothing, to the win of the top stake.
 """
 
+from importlib.resources import files
+
 import numpy as np
 
 from truc_env.engine.jit import compiled
@@ -27,6 +29,20 @@ def chances_after(rules: Rules, chances: Array) -> Array:
     after = np.empty((*chances.shape, 2 * len(rules.stakes) + 1))
     _tabulate(chances, outcome_points(rules), after)
     return after
+
+
+def worth_between(best: Array, even: float) -> Array:
+    """Each score's worth lies between what the two best responses get. Take the middle."""
+    return even + (best - best[::-1].swapaxes(1, 2)) / 2
+
+
+def shipped_chances(rules: Rules) -> Array | None:
+    """The equilibrium's chances, where `benchmarks/jobs.py` has solved the match for all users."""
+    if rules != Rules.load("catalan"):
+        return None
+    with files(__package__).joinpath("catalan-chances.csv").open() as file:
+        leading = np.loadtxt(file, delimiter=",", skiprows=1)[:, 1:]
+    return np.stack([leading, 1 - leading.T])
 
 
 def chances_from(rules: Rules, odds: Array) -> Array:

@@ -1,5 +1,6 @@
 """How large a game is, found in an instant, and whether it can be solved."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class Size(NamedTuple):
     slots: float
 
 
+@functools.lru_cache(maxsize=64)
 def estimate(rules: Rules, idle_folds: bool) -> Size:
     """Knuth's estimate (1975): random paths, each weighted by the branches that it passed."""
     totals = np.zeros(3)

@@ -1,7 +1,7 @@
 """Solving a hand, or a whole match score by score."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import Cfr, unpack
 from truc_agents.solver.folder import Folder, open_folder
 from truc_agents.solver.length import ample_hands
-from truc_agents.solver.scores import DEALS, LEADS
+from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
 from truc_agents.solver.size import require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
 from truc_agents.solver.tree import Forest
@@ -21,6 +21,7 @@ from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_number
 from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
+from truc_env.tables.tables import check_score
 
 TOLERANCE = {"hand": 0.001, "match": 0.0025}
 MIN_TOLERANCE = 1e-5
@@ -34,7 +35,7 @@ class Solution:
     """`value` is the leader's: points for a hand, and the chance of winning for a match.
 
     `exploitability` is measured by best response on the strategy as it is stored, and also
-    bounds the error of `value`. `values[leader's score][dealer's score]` is for a match only.
+    bounds the error of `value`. `values[leader's score][dealer's score]` is for a whole match only.
     """
 
     value: float
@@ -52,61 +53,86 @@ def solve(
     out: PathLike | None = None,
     tolerance: float | None = None,
     progress: Callable[[float, str], None] | None = None,
+    score: Sequence[int] | None = None,
     **options: Any,
 ) -> Solution:
-    """Solve a two-player game without trumps into the folder `out`, or go on with one begun."""
+    """Solve a two-player game without trumps into the folder `out`, or go on with one begun.
+
+    With a `score` (the leader's, the dealer's) it solves only what the hand at that score needs.
+    """
     rules = Rules.load(rules, **options)
     episode = check_choice("episode", episode, TOLERANCE)
     tolerance = TOLERANCE[episode] if tolerance is None else tolerance
     tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
+    start = None if score is None else check_score(rules, score)
+    if start is not None and episode == "hand":
+        raise TrucError("a single hand is played for points at any score, so it takes no score.")
+    check_solvable(rules, episode)
+    name = "-".join(map(str, (rules.slug, episode, *(start or ()))))
+    path = Path("solutions", name) if out is None else user_path(out)
+    with open_folder(path, rules, settings_of(episode, tolerance, start)) as folder:
+        return solve_into(folder, progress or (lambda done, text: None))
+
+
+def check_solvable(rules: Rules, episode: str) -> None:
     require_solvable(rules, idle_folds=False)
     if episode == "match" and rules.max_hands < ample_hands(rules):
         raise TrucError(
             f"max_hands={rules.max_hands} can cut a match short, and a strategy cannot count the "
             f"hands. Solve it with max_hands={ample_hands(rules)} or more."
         )
-    path = Path("solutions", f"{rules.slug}-{episode}") if out is None else user_path(out)
-    settings = {"kind": SOLUTION, "episode": episode, "tolerance": tolerance}
-    with (
-        open_folder(path, rules, settings) as folder,
-        hands_of(Forest(rules, idle_folds=False), episode) as hands,
-    ):
-        best = _solve_all(hands, folder, tolerance, progress or (lambda done, text: None))
-        values = _values(hands, best)[LEADS]
+
+
+def settings_of(episode: str, tolerance: float, start: Score | None) -> dict[str, Any]:
+    score = None if start is None else list(start)
+    return {"kind": SOLUTION, "episode": episode, "tolerance": tolerance, "score": score}
+
+
+def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Solution:
+    """Do what is left of the work that a folder was opened for."""
+    tolerance, score = folder.manifest["tolerance"], folder.manifest.get("score")
+    start = None if score is None else (score[0], score[1])
+    with hands_of(Forest(folder.rules, idle_folds=False), folder.manifest["episode"]) as hands:
+        best = _solve_all(hands, folder, start, tolerance, progress)
+        values, first = worth_between(best, hands.even)[LEADS], start or (0, 0)
         solution = Solution(
-            float(values[0, 0]),
-            hands.gap(best, (0, 0)),
-            hands.forest[0, 0].information_sets(),
-            values.tolist() if hands.whole_match else None,
-            path,
+            float(values[first]),
+            hands.gap(best, first),
+            hands.forest[first].information_sets(),
+            values.tolist() if hands.whole_match and start is None else None,
+            folder.path,
             tolerance,
         )
-        folder.commit(finished=True, value=solution.value, exploitability=solution.exploitability)
+    folder.commit(finished=True, value=solution.value, exploitability=solution.exploitability)
     return solution
 
 
-def _values(hands: Hands, best: Array) -> Array:
-    """Each score's worth lies between what the two best responses get. Take the middle."""
-    return hands.even + (best - best[::-1].swapaxes(1, 2)) / 2
-
-
 def _solve_all(
-    hands: Hands, folder: Folder, tolerance: float, progress: Callable[[float, str], None]
+    hands: Hands,
+    folder: Folder,
+    start: Score | None,
+    tolerance: float,
+    progress: Callable[[float, str], None],
 ) -> Array:
     """Gives what a best response to the stored strategies gets, from each score on."""
-    rules = hands.rules
+    rules, best, done = hands.rules, hands.table(), folder.entries()
     scores = [(a, b) for a in range(rules.target) for b in range(rules.target)]
+    known = None if start is None else shipped_chances(rules)
     if not hands.whole_match:  # one hand for each tree, so that the solution can play a match
         scores = list({tree_id(rules, score): score for score in reversed(scores)}.values())
-    best, done = hands.table(), folder.entries()
+    elif start is not None and known is not None:
+        scores, best = [start], known
+    elif start is not None:
+        scores = [score for group in hands.groups(start) for score in group]
     for score, entry in done.items():
         best[LEADS, *score], best[DEALS, *score[::-1]] = entry["best_responses"]
+    most_hands = 2 * rules.target - 1 if hands.whole_match else 1
     for group in hands.ordered(set(scores)):
         if group[0] in done:
             continue
         # Errors add up from hand to hand, so each score may use its share of what is allowed.
-        left = 1 - sum(group[0]) / (2 * rules.target - 1) if hands.whole_match else 1
-        allowed = tolerance * left
+        hands_left = most_hands - sum(group[0]) if hands.whole_match and known is None else 1
+        allowed = tolerance * (hands_left / most_hands)
 
         def report(gap: float, score: Score = group[0], allowed: float = allowed) -> None:
             near = min(allowed / max(gap, 1e-12), 1) ** 0.5 if len(scores) == 1 else 0
@@ -130,7 +156,7 @@ def _solve_group(
     unfinished.restore(partway, solvers, best)
     saved = time.monotonic()
     while True:
-        worth = _values(hands, best)
+        worth = worth_between(best, hands.even)
         for score, solver in solvers.items():
             solver.iterate(hands.payoffs(worth, score)[LEADS])
         # One byte a probability halves a large solution, but cannot hold a very fine one.

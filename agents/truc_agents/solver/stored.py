@@ -58,6 +58,14 @@ def state_index(kinds: int, hand: Array, first_hidden: int, second_hidden: int) 
 
 
 @compiled
+def state_of(rules: Ruleset, view: View) -> int:
+    """The number of the viewer's own private state."""
+    second = view.played[1, 0] if view.face_down[1, 0] else NONE
+    third = view.played[2, 0] if view.face_down[2, 0] else NONE
+    return state_index(rules.kinds, view.hand, second, third)
+
+
+@compiled
 def slot_action(rules: Ruleset, view: View, calls: int, slot: int) -> int:
     """The action in a node's slot: the calls on offer, the held cards, and those face down."""
     for call in range(FIRST_CARD):

@@ -85,6 +85,13 @@ class Walker:
         from_the_root(job)
         return float(stacks[0].value[0, : len(tree.orders)].astype(float) @ tree.orders)
 
+    def walk_below(self, job: Job, node: int, reach: Array) -> Array:
+        """Do a job from one node on, given the other seat's reach. Gives each state's value."""
+        stack = self._stacks[0]
+        stack.reach[0] = reach
+        _walk(self.tree, stack, job, node, self._border, False)
+        return stack.value[0].copy()
+
 
 @inlined
 def chances_at(node: Node, strategy: Array, chances: Array) -> None:

@@ -117,7 +117,7 @@ def test_a_false_manifest_is_refused(mini_hand, tmp_path, change, message):
 
 
 def test_the_shipped_table_rises_with_the_leaders_score_and_falls_with_the_dealers():
-    with (ROOT / "docs/match-chances.csv").open() as file:
+    with (ROOT / "agents/truc_agents/solver/catalan-chances.csv").open() as file:
         table = np.array([row[1:] for row in list(csv.reader(file))[1:]], float)
     assert table.shape == (12, 12)
     assert (np.diff(table, axis=0) > 0).all()

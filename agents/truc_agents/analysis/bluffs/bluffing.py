@@ -18,7 +18,7 @@ from truc_agents.analysis.intervals import Estimate
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.policies.loading import CHAMPION, Agent, Models, agent_name, load_all, load_with
 from truc_agents.policies.scripted import BUILT_IN, WEAK
-from truc_agents.policies.tabular import TabularPolicy
+from truc_agents.policies.tabular import Tabular
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import SOLUTION
 from truc_env.errors import TrucError, check_choice, check_int, check_number, normalise
@@ -151,9 +151,10 @@ def bluffs(
     game and `seat` one seat.
     """
     name, threshold = agent_name(agent), check_number("threshold", threshold, 0, 1)
+    playing = check_choice("episode", "match" if episode is None else episode, ("match", "hand"))
     play_in = functools.partial(
         _Play,
-        episode=check_choice("episode", "match" if episode is None else episode, ("match", "hand")),
+        episode=playing,
         matches=check_int("matches", MATCHES if matches is None else matches, 1, MAX_MATCHES),
         seed=check_int("seed", 0 if seed is None else seed, 0),
         threshold=threshold,
@@ -170,14 +171,14 @@ def bluffs(
             _check_solution(solution, load_all([solution], rules, **options)[0][0])
         sample = recorded(user_path(name), rules, options, seat, threshold)
         play, tally = play_in(sample.rules), _Tally(sample.rules, threshold)
-        solved = [] if solution is None else load_all([solution], sample.rules)[0]
+        solved = [] if solution is None else load_all([solution], sample.rules, episode=playing)[0]
         tally.add(sample)
         result = replace(tally.result(name), seat=seat)
     else:
         if seat is not None:
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
         named = [each for each in (agent, opponent, solution) if each is not None]
-        solved, rules = load_all(named, rules, model=model, **options)
+        solved, rules = load_all(named, rules, model=model, episode=playing, **options)
         if solution is not None:
             _check_solution(solution, solved[-1])
         play, other = play_in(rules), None if opponent is None else solved[1]
@@ -193,9 +194,9 @@ def bluffs(
 
 
 def _check_solution(agent: Agent, policy: Policy) -> None:
-    if not isinstance(policy, TabularPolicy) or policy.kind != SOLUTION:
+    if not isinstance(policy, Tabular) or policy.kind != SOLUTION:
         raise TrucError(
-            f"solution takes a folder from `truc solve`, and {agent_name(agent)} is not one."
+            f"solution takes equilibrium or a folder from `truc solve`, not {agent_name(agent)}."
         )
 
 

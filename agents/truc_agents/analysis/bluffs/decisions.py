@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Recorder, moves_of, play_block
+from truc_agents.analysis.replaying import moves_in
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.policies.strength import strength
 from truc_env import records
@@ -84,20 +85,12 @@ def take_apart(
     rules: Rules, hands: Array, counted: Array, threshold: float, raises_only: bool
 ) -> tuple[Array, Columns]:
     """Play the hands again, and keep each decision that may raise or must answer a raise."""
-    tables, steps = Tables.of_hands(rules, hands), []
-    tables.redeal(tables.all)
-    for move in range(hands["moves"].max()):
-        rows = np.flatnonzero(hands["moves"] > move)
-        actions, views = hands["log"][rows, move, 1].astype(np.int64), tables.views(rows)
-        betting = (views.may_raise == 1) | (views.asked != ON_TURN) & (views.asked != ANSWER_BRINK)
-        kept = counted[rows, tables.seat[rows]] & (actions == RAISE if raises_only else betting)
-        steps.append((rows[kept], tables.state[rows[kept]], actions[kept]))
-        tables.play(rows, actions)
-    hand, states, actions = (np.concatenate(column) for column in zip(*steps, strict=True))
-    order = np.argsort(hand, kind="stable")
-    hand, states, actions = hand[order], states[order], actions[order]
-
-    views = Tables.of_hands(rules, states).views(np.arange(len(states)))
+    moves = moves_in(rules, hands)
+    kept = counted[moves.hand, moves.states["seat"]]
+    moves = moves.only(kept & (moves.actions == RAISE) if raises_only else kept)
+    views = moves.views(rules)
+    betting = (views.may_raise == 1) | (views.asked != ON_TURN) & (views.asked != ANSWER_BRINK)
+    (hand, states, actions), views = moves.only(betting), views[betting]
     side, stakes = states["seat"] & 1, np.array(rules.stakes)
     following = hands["log"][hand, np.minimum(states["moves"] + 1, MAX_MOVES - 1), 1]
     strengths = strength(views, threads=core_count())

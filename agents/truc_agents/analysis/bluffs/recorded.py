@@ -1,20 +1,19 @@
 """The decisions in a file of records."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from truc_agents.analysis.bluffs.decisions import Sample, joined, take_apart
+from truc_agents.analysis.replaying import of_one_game
 from truc_agents.policies.strength import open_results
-from truc_env import records
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
 from truc_env.files import os_errors
 from truc_env.machine import memory
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.game import Game
 
 _CHUNK = 20_000  # hands taken apart at a time
 _MEMORY_A_BYTE = 12  # of the file, at the peak
@@ -37,7 +36,7 @@ def recorded(
         )
     samples, groups = [], _Groups()
     chunk: list[tuple[str, Array, int]] = []
-    for text, record, game in _of_one_game(path, rules, options):
+    for _, text, record, game in of_one_game(path, rules, options):
         if len(chunk) == _CHUNK:
             samples.append(_sample(game.rules, chunk, seat, threshold))
             chunk = []
@@ -45,34 +44,6 @@ def recorded(
             seat = check_int("seat", seat, 0, game.rules.players - 1)
         chunk.append((text, game._tables.state, groups.of(record)))
     return joined([*samples, _sample(game.rules, chunk, seat, threshold)])
-
-
-def _of_one_game(
-    path: Path, rules: RulesLike | None, options: Mapping[str, Any]
-) -> Iterator[tuple[str, dict[str, Any], Game]]:
-    """Each line of the game that is asked for, or of the only one. There is at least one."""
-    wanted = None if rules is None else Rules.load(rules, **options)
-    fits: dict[Rules, bool] = {}
-    for number, text in records.lines(path):
-        try:
-            record = records.parse(text)
-            *_, game = records.steps(record)
-        except TrucError as error:
-            raise TrucError(f"{path}: line {number}: {error}") from None
-        if game.rules not in fits:
-            fits[game.rules] = game.rules == (wanted or Rules.load(game.rules, **options))
-            if len(both := [each.name for each in fits if fits[each]]) > 1:
-                raise TrucError(
-                    f"{path} holds records of {both[0]}, and from line {number} of {both[1]}. "
-                    "Pick one game with --rules."
-                )
-        if fits[game.rules]:
-            yield text, record, game
-    if not fits:
-        raise TrucError(f"{path} holds no records.")
-    if not any(fits.values()):
-        held = ", ".join(each.name for each in list(fits)[:5])
-        raise TrucError(f"{path} holds no records of the rules that you named, only of {held}.")
 
 
 class _Groups:

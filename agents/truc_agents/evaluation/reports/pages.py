@@ -1,13 +1,19 @@
-"""The pages of a tournament and of bluff measures."""
+"""The pages of a tournament, of bluff measures and of a review."""
+
+import json
 
 from truc_agents.analysis.bluffs import decisions
 from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.duplicate import blocks
-from truc_agents.evaluation.reports import bluff_tables, plots, tournament_tables
+from truc_agents.analysis.reviewing import Review
+from truc_agents.evaluation.reports import bluff_tables, plots, review_tables, tournament_tables
 from truc_agents.evaluation.reports.markup import page, plot, table_of, tag
+from truc_agents.evaluation.reports.stories import story
 from truc_agents.evaluation.reports.telling import telling_hands
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.scripted import WEAK
+from truc_agents.wording import worth
+from truc_env import records
 from truc_env.tables.tables import episode_code
 
 _OPENING = (
@@ -74,3 +80,26 @@ def bluffs_page(result: Bluffs) -> str:
         parts.append(plot(plots.opening(result.policy, result.rules), "The opening strategy"))
     parts += telling_hands(result._archive.first(), result.threshold, "Its calls")
     return page(f"Bluffing: {result.agent}", parts)
+
+
+def review_page(result: Review, name: str) -> str:
+    parts = [tag("p", line) for line in review_tables.summary(result)]
+    parts += [table_of(review_tables.figures(result)), tag("h2", "Mistakes")]
+    if not result.mistakes:
+        return page(f"A review of {name}", [*parts, tag("p", "None was found.")])
+    stories = []
+    for mistake in result.mistakes:
+        *_, game = records.steps(records.parse(json.dumps(mistake.record)))
+        lost = worth(mistake.loss, mistake.interval, result.episode)
+        title, note = (
+            f"Line {mistake.line}: {mistake.kind}",
+            f"{mistake.better} was worth {lost} more",
+        )
+        stories.append(story(title, game.hand, mistake.move, note))
+    parts += [
+        table_of(review_tables.kinds(result)),
+        tag("h2", "The worst"),
+        tag("p", "The pictures show all the cards. Each move was judged on what its seat knew."),
+        f'<div class="hands">{"".join(stories)}</div>',
+    ]
+    return page(f"A review of {name}", parts)

@@ -11,7 +11,7 @@ from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view
 
 
-def story(title: str, hand: Hand, move: int, strength: float) -> str:
+def story(title: str, hand: Hand, move: int, note: str) -> str:
     game = Game(
         hand.rules,
         "hand",
@@ -27,6 +27,6 @@ def story(title: str, hand: Hand, move: int, strength: float) -> str:
     picture(seat_view(game.hand)).save(buffer, "PNG")
     view = seat_view(hand)
     told = [f"{seat_name(event['seat'])} {narrate(event)}" for event in view["events"]]
-    told[move] += f" (at strength {strength:.2f})"
+    told[move] += f" ({note})"
     text = tag("p", f"{', '.join(told)}: {outcome(view)}")
     return f"<div>{tag('h3', title)}{image(buffer.getvalue(), title, 480)}{text}</div>"

@@ -34,7 +34,8 @@ def telling_hands(sample: Sample, threshold: float, whose: str) -> list[str]:
         if fitting.any():
             row = np.flatnonzero(fitting)[np.argmin(order[fitting])]
             hand = sample.hand(int(columns["hand"][row]))
-            shown.append(story(title, hand, int(columns["move"][row]), strength[row]))
+            note = f"at strength {strength[row]:.2f}"
+            shown.append(story(title, hand, int(columns["move"][row]), note))
     if not shown:
         return []
     return [

@@ -111,7 +111,9 @@ class _Session:
             self._opponent = recall(self._path, resumed, config, given["opponent"], given["model"])
             self._experience.opponent = self._opponent.policy
         elif config.opponent is not None:
-            self._experience.opponent = load_with(given["opponent"], config.rules, given["model"])
+            self._experience.opponent = load_with(
+                given["opponent"], config.rules, given["model"], config.episode
+            )
 
     def run(self) -> Run:
         clock, folder = self._experience.clock, self._folder

@@ -63,7 +63,9 @@ def recall(
         kept = (path for path in (folder / COPY, noted) if path and Path(path).exists())
         source = next(kept, source)
     try:
-        opponent = Opponent.meet(load_with(source, config.rules, model), config.rules)
+        opponent = Opponent.meet(
+            load_with(source, config.rules, model, config.episode), config.rules
+        )
     except TrucError as error:
         raise TrucError(
             f"cannot resume {folder} without its opponent, {config.opponent}: {error}"

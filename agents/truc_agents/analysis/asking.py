@@ -1,0 +1,155 @@
+"""What each move is worth at one position, what an agent does there, and who holds what."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from truc_agents.analysis.beliefs import beliefs
+from truc_agents.analysis.judges import default_judge, judging
+from truc_agents.analysis.position import Position, Typed, position_of
+from truc_agents.analysis.values import interval_of
+from truc_agents.policies.loading import Agent, Models, agent_name, load_all
+from truc_agents.solver.solved import warn_of_stand_ins
+from truc_env import policy as policies
+from truc_env.engine.unseen import cards_played
+from truc_env.errors import check_choice, check_int
+from truc_env.policy import Policy
+from truc_env.rules import Rules, RulesLike
+from truc_env.rules.actions import CALLS, card_move
+from truc_env.rules.constants import FIRST_CARD, HAND, NONE
+from truc_env.rules.kinds import kind_count, kind_names
+from truc_env.views import Views
+
+_SAMPLES = 32_768
+_LIKELIEST = 5
+
+
+@dataclass(frozen=True)
+class Option:
+    """A legal move. `probability` is the agent's, and `interval` is None if `value` is exact."""
+
+    move: str
+    probability: float
+    judge_probability: float
+    value: float
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Holding:
+    """What another seat still holds, if it plays as the judge: the chance of at least one card of
+    each kind, and the likeliest hands."""
+
+    position: int
+    cards: dict[str, float]
+    hands: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`moves` are best first. Values are points in single hands, and the chance of winning in a
+    match. `off_path` lists who has made a move that the equilibrium never does: "you", "opponent".
+    """
+
+    moves: list[Option]
+    exact: bool
+    off_path: list[str]
+    holdings: list[Holding]
+    position: int
+    agent: str
+    judge: str
+    episode: str
+    rules: Rules
+
+
+def ask(
+    agent: Agent | None = None,
+    rules: RulesLike | None = None,
+    *,
+    hand: Typed,
+    moves: Typed = (),
+    score: Sequence[int] = (0, 0),
+    position: int | None = None,
+    turned: str | None = None,
+    partner: Typed | None = None,
+    episode: str = "match",
+    judge: Agent | None = None,
+    seed: int = 0,
+    model: Models = None,
+    **options: Any,
+) -> Answer:
+    """Value the moves of the seat that is to move after `moves`, and holds `hand`.
+
+    `score` is that seat's side's, then the other's. The `judge` is how the others are taken to
+    play: by default `equilibrium`, or where that is out of reach the strongest built-in agent.
+
+    >>> answer = ask("honest", "mini", hand="A,A,A", moves="raise", judge="honest", episode="hand")
+    >>> answer.moves[0].move, answer.moves[0].value
+    ('fold', -1.0)
+    """
+    episode, seed = check_choice("episode", episode, ("match", "hand")), check_int("seed", seed, 0)
+    named = [each for each in (agent, judge) if each is not None]
+    loaded, rules = load_all(named, rules, model=model, episode=episode, **options)
+    at = position_of(rules, hand, moves, score, position, turned, partner)
+    if judge is None:
+        judge = default_judge(rules)
+        loaded += load_all([judge], rules, episode=episode)[0]
+    warn_of_stand_ins(loaded, episode)
+    views = at.own.views(rules)
+    now, usual = views[-1:], policies.ask(loaded[-1], views)
+    with judging(loaded[-1], rules, episode, seed, _SAMPLES) as judged:
+        values, opponent_left = judged.values(now)
+    chances = policies.ask(loaded[0], now)[0]
+    found = [
+        Option(
+            name,
+            float(chances[action]),
+            float(usual[-1, action]),
+            float(values.values[0, action]),
+            None if judged.exact else interval_of(values.replicates[0, :, action]),
+        )
+        for action, name in _names(at, now).items()
+    ]
+    you_left = judged.exact and not usual[np.arange(len(views) - 1), at.own.actions[:-1]].all()
+    return Answer(
+        sorted(found, key=lambda option: -option.value),
+        judged.exact,
+        [who for who, left in (("you", you_left), ("opponent", opponent_left[0])) if left],
+        _holdings(now, loaded[-1], at.seat, np.random.default_rng(seed)),
+        at.seat,
+        agent_name(judge if agent is None else agent),
+        agent_name(judge),
+        episode,
+        rules,
+    )
+
+
+def _names(at: Position, view: Views) -> dict[int, str]:
+    """Each legal action's move. Cards of one kind are one action."""
+    names = dict(enumerate(CALLS))
+    for down in (False, True):
+        for card in at.held:
+            action = FIRST_CARD + down * kind_count(view.rules) + card.kind
+            names.setdefault(action, card_move(card.name, down))
+    return {action: names[action] for action in np.flatnonzero(view.mask[0]).tolist()}
+
+
+def _holdings(view: Views, policy: Policy, seat: int, rng: np.random.Generator) -> list[Holding]:
+    rules, record, holdings = view.rules, view.records[0], []
+    belief = beliefs(view, [policy] * rules.players, _SAMPLES, 1, rng)
+    names = kind_names(rules, int(record["turned"]))
+    for other in range(1, rules.players):
+        played = cards_played(record, other)
+        if played == HAND or (other == 2 and record["partner"][0] != NONE):
+            continue
+        held = belief.deals["cards"][:, other, played:]
+        cards = {name: float(belief.weights @ (held == k).any(1)) for k, name in enumerate(names)}
+        hands: dict[str, float] = Counter()
+        for kinds, weight in zip(held.tolist(), belief.weights.tolist(), strict=True):
+            hands[" ".join(names[kind] for kind in kinds)] += weight
+        likeliest = dict(Counter(hands).most_common(_LIKELIEST))
+        holdings.append(Holding((seat + other) % rules.players, cards, likeliest))
+    return holdings

@@ -1,0 +1,187 @@
+"""The one source of move values: the solver where it reaches, and rollouts elsewhere.
+
+A judge assumes that the other side plays as its policy. Values are points in single hands, and the
+chance of winning in matches.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+import numpy as np
+
+from truc_agents.analysis.payoffs import match_payoffs, outcomes_of, payoffs_at, point_payoffs
+from truc_agents.analysis.values import MoveValues, move_values
+from truc_agents.policies.equilibrium import EQUILIBRIUM
+from truc_agents.policies.loading import default_opponent
+from truc_agents.policies.tabular import Tabular, by_score
+from truc_agents.solver.backward import Hands, hands_of
+from truc_agents.solver.cfr import unpack
+from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
+from truc_agents.solver.size import obstacle
+from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.stored import Score
+from truc_agents.solver.tree import Forest
+from truc_agents.solver.values import Values
+from truc_env.engine.state import Array
+from truc_env.errors import seed_sequence
+from truc_env.machine import parallel_map, threads_for
+from truc_env.policy import Policy, ask
+from truc_env.rules import Rules
+from truc_env.views import Views
+
+REPLICATES = 8
+_VIEWS = 256  # valued by one thread at a time
+_TABLE_HANDS = 100_000
+_OPENINGS = 64  # hands played to estimate what a side expects before the deal
+
+
+class Judge(ABC):
+    """`payoffs[role, ours, theirs, outcome]` is what each end of a hand is worth."""
+
+    exact: ClassVar[bool]
+
+    def __init__(self, policy: Policy, rules: Rules, episode: str, payoffs: Array) -> None:
+        self.policy, self.rules, self.episode, self.payoffs = policy, rules, episode, payoffs
+
+    @abstractmethod
+    def values(self, views: Views) -> tuple[MoveValues, Array]:
+        """Each action's value, and whether the other side is known to have left its policy."""
+
+    @abstractmethod
+    def advantages(self, views: Views, seen: Views, actions: Array) -> Array:
+        """What each action gains over the way of going on that the values assume.
+
+        `views` may show the partner's cards, and `seen` is what the mover really saw.
+        """
+
+    @abstractmethod
+    def openings(self, starts: tuple[Array, ...]) -> Array:
+        """What a side that goes on so expects from each [role, ours, theirs]. The sum over
+        a pair of duplicate episodes has no bias."""
+
+    def starts(self, hands: Array, sides: Array) -> tuple[Array, ...]:
+        """The [role, ours, theirs] of one side in each of some hands."""
+        rows, deals = np.arange(len(hands)), (hands["dealer"] & 1) == sides
+        score = hands["score"].astype(np.int64)
+        return np.where(deals, DEALS, LEADS), score[rows, sides], score[rows, 1 - sides]
+
+    def paid(self, hands: Array, sides: Array) -> Array:
+        """What each finished hand left a side with."""
+        won = (hands["points"][:, 0] - hands["points"][:, 1]) * (1 - 2 * sides)
+        outcomes = np.searchsorted(outcome_points(self.rules), won)
+        return self.payoffs[*self.starts(hands, sides), outcomes]
+
+    def standing(self, hands: Array, sides: Array) -> Array:
+        """What a side had before each hand: as much as a drawn hand before it would have left."""
+        role, ours, theirs = self.starts(hands, sides)
+        return self.payoffs[1 - role, ours, theirs, len(self.rules.stakes)]
+
+    @property
+    def stakes(self) -> Array:
+        """[role, ours, theirs]: what the first stake is worth."""
+        nothing = len(self.rules.stakes)
+        return (self.payoffs[..., nothing + 1] - self.payoffs[..., nothing - 1]) / 2
+
+
+class ExactJudge(Judge):
+    """Against a solution. The viewer goes on with its best moves, as the solution does."""
+
+    exact = True
+
+    def __init__(self, policy: Tabular, hands: Hands) -> None:
+        rules, episode = hands.rules, policy.episode
+        whole = episode == "match"
+        payoffs = chances_after(rules, policy.chances()) if whole else point_payoffs(rules)
+        super().__init__(policy, rules, episode, payoffs)
+        self._solution, self._hands = policy, hands
+        self._latest: tuple[Score, Values] | None = None  # each is as large as the strategy
+        self._openings: dict[Score, list[float]] = {}
+
+    def _at(self, score: Score) -> Values:
+        score = self._solution.played_at(score)
+        if self._latest is None or self._latest[0] != score:
+            self._latest = None
+            strategy = unpack(self._hands.forest[score], self._solution.shares(score))
+            payoffs = self.payoffs[LEADS, *score], self.payoffs[DEALS, *score[::-1]]
+            self._latest = score, Values(self._hands.walker(score), strategy, payoffs)
+            self._openings[score] = self._latest[1].opening
+        return self._latest[1]
+
+    def values(self, views: Views) -> tuple[MoveValues, Array]:
+        found, off_path = np.empty(views.mask.shape), np.empty(len(views), np.bool_)
+        played_at = self._solution.played_at
+        for score, rows in sorted(by_score(views), key=lambda group: played_at(group[0])):
+            found[rows], off_path[rows] = self._at(score).of(views[rows])
+        return MoveValues(found[:, None].repeat(2, axis=1)), off_path
+
+    def advantages(self, views: Views, seen: Views, actions: Array) -> Array:
+        values = self.values(views)[0].values
+        return values[np.arange(len(views)), actions] - np.nanmax(values, axis=1)
+
+    def openings(self, starts: tuple[Array, ...]) -> Array:
+        cells, places = np.unique(np.column_stack(starts), axis=0, return_inverse=True)
+        found = []
+        for role, ours, theirs in cells.tolist():
+            score = self._solution.played_at((ours, theirs) if role == LEADS else (theirs, ours))
+            if score not in self._openings:
+                self._at(score)
+            found.append(self._openings[score][role])
+        return np.array(found)[places.ravel()]
+
+
+class RolloutJudge(Judge):
+    """Every seat goes on as the policy, the viewer's own too."""
+
+    exact = False
+
+    def __init__(self, policy: Policy, rules: Rules, episode: str, seed: int, samples: int) -> None:
+        self._rng, self._samples = np.random.default_rng(seed_sequence(seed, 7, 7, 7)), samples
+        self._lineup, payoffs = [policy] * rules.players, point_payoffs(rules)
+        if episode == "match":
+            payoffs = match_payoffs(policy, policy, rules, _TABLE_HANDS, self._rng)
+        super().__init__(policy, rules, episode, payoffs)
+
+    def values(self, views: Views) -> tuple[MoveValues, Array]:
+        def value(job: tuple[int, np.random.Generator]) -> Array:
+            part = views[job[0] : job[0] + _VIEWS]
+            paid = payoffs_at(self.payoffs, part)
+            found = move_values(part, self._lineup, job[1], self._samples, REPLICATES, paid)
+            return found.replicates
+
+        starts = range(0, max(len(views), 1), _VIEWS)
+        jobs = zip(starts, self._rng.spawn(len(starts)), strict=True)
+        parts = list(parallel_map(value, jobs, threads_for(self.policy)))
+        return MoveValues(np.concatenate(parts)), np.zeros(len(views), np.bool_)
+
+    def advantages(self, views: Views, seen: Views, actions: Array) -> Array:
+        change = np.eye(seen.mask.shape[1])[actions] - ask(self.policy, seen)
+        rows, found = np.flatnonzero(abs(change).max(axis=1) > 1e-6), np.zeros(len(views))
+        found[rows] = np.nansum(change[rows] * self.values(views[rows])[0].values, axis=1)
+        return found
+
+    def openings(self, starts: tuple[Array, ...]) -> Array:
+        total = np.zeros(len(starts[0]))
+        for _ in range(_OPENINGS if self.episode == "match" else 0):  # single hands cancel out
+            total += self.payoffs[*starts, outcomes_of(self._lineup, self.rules, starts, self._rng)]
+        return total / _OPENINGS
+
+
+def is_exact(policy: Policy, episode: str) -> bool:
+    return isinstance(policy, Tabular) and policy.solves(episode)
+
+
+def default_judge(rules: Rules) -> str:
+    return default_opponent(rules) if obstacle(rules, idle_folds=False) else EQUILIBRIUM
+
+
+@contextmanager
+def judging(policy: Policy, rules: Rules, episode: str, seed: int, samples: int) -> Iterator[Judge]:
+    """`seed` and `samples`, the deals for each decision, are for rollouts."""
+    warn_of_stand_ins([policy], episode)
+    if isinstance(policy, Tabular) and is_exact(policy, episode):
+        with hands_of(Forest(rules, idle_folds=False), episode) as hands:
+            yield ExactJudge(policy, hands)
+    else:
+        yield RolloutJudge(policy, rules, episode, seed, samples)

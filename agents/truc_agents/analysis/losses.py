@@ -1,0 +1,77 @@
+"""What each decision of some finished hands lost, and what kind of mistake it was."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from truc_agents.analysis.judges import Judge
+from truc_agents.analysis.payoffs import payoffs_at
+from truc_agents.analysis.replaying import Moves, moves_in
+from truc_agents.analysis.values import standard_error
+from truc_agents.policies.scripted import WEAK
+from truc_agents.policies.strength import strength
+from truc_env.engine.state import Array
+from truc_env.policy import ask
+from truc_env.rules.constants import ACCEPT, FOLD, RAISE
+
+KINDS = (
+    "a bad fold",
+    "a bad call",
+    "a bad bluff",
+    "a bad raise",
+    "a missed bluff",
+    "a missed raise",
+    "the wrong card",
+)
+NO_MISTAKE = -1
+_MIXED_IN = 0.001  # below this is only what the solver's first iterations left on a move
+_SLIGHT = 0.01  # of the first stake
+_SURE = 2.365  # standard errors: Student's t for 95%, with a rollout judge's replicates
+
+
+@dataclass(frozen=True)
+class Losses:
+    """A row for each move. `replicates[move, r]` are estimates of how much more `better` was
+    worth, and `kind` indexes KINDS."""
+
+    moves: Moves
+    replicates: Array
+    better: Array
+    kind: Array
+    off_path: Array
+
+    @property
+    def loss(self) -> Array:
+        return self.replicates.mean(axis=1)
+
+
+def losses_in(judge: Judge, hands: Array) -> Losses:
+    """Each move is judged on the view of its seat alone."""
+    moves = moves_in(judge.rules, hands)
+    views, rows = moves.views(judge.rules), np.arange(len(moves.actions))
+    values, off_path = judge.values(views)
+    found = np.nan_to_num(values.replicates, nan=-np.inf)
+    gains = found - found[rows, :, moves.actions][..., None]
+    # The best of some noisy values looks better than it is. So each half of the replicates
+    # scores the move that the other half chose.
+    first, second = np.split(gains, 2, axis=1)
+    replicates = np.hstack(
+        [
+            scoring[rows, :, choosing.mean(axis=1).argmax(axis=1)]
+            for scoring, choosing in ((first, second), (second, first))
+        ]
+    )
+    better, kind = gains.mean(axis=1).argmax(axis=1), np.full(len(rows), NO_MISTAKE)
+    least = replicates.mean(axis=1) - _SURE * standard_error(replicates)
+    wrong = least > _SLIGHT * payoffs_at(judge.stakes, views)
+    if judge.exact:
+        wrong &= ask(judge.policy, views)[rows, moves.actions] < _MIXED_IN
+    kind[wrong] = _kinds(moves.actions[wrong], better[wrong], strength(views[wrong]) < WEAK)
+    return Losses(moves, replicates, better, kind, off_path)
+
+
+def _kinds(taken: Array, better: Array, weak: Array) -> Array:
+    raised, should_raise = taken == RAISE, better == RAISE
+    tests = [taken == FOLD, (taken == ACCEPT) & ~should_raise, raised & weak, raised]
+    tests += [should_raise & weak, should_raise]
+    return np.select(tests, list(range(len(tests))), len(tests))

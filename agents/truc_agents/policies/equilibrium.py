@@ -1,0 +1,87 @@
+"""The agent `equilibrium`. It solves what it needs on first use, and keeps that in a cache."""
+
+import functools
+import logging
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from truc_agents.policies.tabular import Strategy, Tabular, TabularPolicy
+from truc_agents.progress import progress_bar
+from truc_agents.solver.folder import Folder
+from truc_agents.solver.scores import shipped_chances
+from truc_agents.solver.solving import TOLERANCE, check_solvable, settings_of, solve_into
+from truc_agents.solver.stored import SOLUTION, Score, read_manifest, tree_id
+from truc_agents.storage import contents, locked
+from truc_env.engine.state import Array
+from truc_env.errors import TrucError
+from truc_env.files import os_errors, user_path
+from truc_env.rules import Rules
+
+EQUILIBRIUM = "equilibrium"
+
+log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("TRUC_CACHE")
+    return user_path(chosen) if chosen else user_cache_path("truc-rl", appauthor=False)
+
+
+class Equilibrium(Tabular):
+    """Where the match's chances ship with the package, each score is solved alone, in a folder of
+    its own. Any other match has to be solved whole, from its end."""
+
+    def __init__(self, rules: Rules, episode: str) -> None:
+        self._rules = replace(rules, max_hands=Rules.max_hands)
+        check_solvable(self._rules, episode)
+        super().__init__(EQUILIBRIUM, rules, SOLUTION, episode)
+        self._shipped = shipped_chances(rules) if episode == "match" else None
+        self._solution = functools.cache(self._open)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.rules, self.episode)
+
+    def chances(self) -> Array:
+        return self._solution(None).chances() if self._shipped is None else self._shipped
+
+    def played_at(self, score: Score) -> Score:
+        if self.episode == "match":
+            return score
+        number = tree_id(self.rules, score)
+        return next(s for s in self._solution(None).entries if tree_id(self.rules, s) == number)
+
+    def _read(self, score: Score) -> Strategy:
+        start = None if self._shipped is None else score
+        solution = self._solution(start)
+        with suppress(TrucError):
+            return self._read_entry(solution.folder, solution.entries[score])
+        self._solve(solution.folder, start)  # which replaces what is damaged
+        return self._read_entry(solution.folder, solution.entries[score])
+
+    def _open(self, start: Score | None) -> TabularPolicy:
+        name = "-".join(map(str, (self.episode, *(start or ()))))
+        path = cache_folder() / "equilibria" / self._rules.slug / name
+        with suppress(TrucError):
+            if (solution := TabularPolicy(path)).rules == self.rules:
+                return solution
+        self._solve(path, start)
+        return TabularPolicy(path)
+
+    def _solve(self, path: Path, start: Score | None) -> None:
+        """Another process may be at the same work. This one then waits, and finds it done."""
+        settings = settings_of(self.episode, TOLERANCE[self.episode], start)
+        what = self.episode if start is None else "score {}-{}".format(*start)
+        log.warning("solving the %s of %s, once, into %s", what, self._rules.name, path)
+        with progress_bar(f"solving the {what}") as progress, locked(path, wait=True):
+            try:
+                read_manifest(path)
+            except TrucError:  # a cache holds nothing that cannot be made again
+                with os_errors("write", path):
+                    for leftover in contents(path):
+                        leftover.unlink()
+            solve_into(Folder(path, self._rules, settings), progress)

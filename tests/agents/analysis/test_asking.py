@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+
+import brute_force
+import truc_agents
+from support import Quirky, random_actions, random_rules
+from truc_agents.analysis.judges import judging
+from truc_agents.analysis.position import position_of
+from truc_env import Game, Rules, TrucError
+from truc_env.policy import ask
+from truc_env.views.seat import seat_view
+
+TINY = Rules.load("mini", suits="oce")
+HIDING = Rules.load(TINY, face_down=True, reraise=True, brink=True, three_ties="nobody", target=3)
+
+
+@pytest.mark.parametrize(("rules", "episode"), [(TINY, "match"), (HIDING, "hand")])
+def test_exact_values_are_those_of_playing_out_every_deal(rules, episode, rng):
+    policy, seen = truc_agents.load("equilibrium", rules, episode=episode), []
+
+    with judging(policy, rules, episode, 0, 0) as judge:
+        for seed in range(14):
+            score = rng.integers(rules.target, size=2).tolist()
+            game = Game(rules, "hand", seed, dealer=1, score=score)
+            while not game.over:
+                seat, view = game.seat, game.view()
+
+                def payoff(end, seat=seat, score=score):
+                    ours, theirs = end[seat], end[1 - seat]
+                    if episode == "hand":
+                        return ours - score[seat] - theirs + score[1 - seat]
+                    over = max(end) >= rules.target
+                    return (
+                        float(ours > theirs) if over else policy.chances()[1 - seat, ours, theirs]
+                    )
+
+                if game.hand.moves or not seed:  # a first move takes brute force long
+                    expected = brute_force.move_values(policy, game, payoff)
+                    values, off_path = judge.values(view)
+                    assert np.array_equal(np.isfinite(values.values), view.mask)
+                    assert off_path[0] == (not expected)
+                    for action in expected:
+                        assert values.values[0, action] == pytest.approx(expected[action], abs=2e-3)
+                    seen.append(bool(expected))
+                game.play(random_actions(view.mask, rng)[0])
+    assert 0 < seen.count(False) < seen.count(True)
+
+
+def test_a_typed_position_is_the_view_of_the_real_game(rng):
+    for seed in range(60):
+        rules = random_rules(rng)
+        game = Game(rules, "hand", seed, score=rng.integers(rules.target, size=2).tolist())
+        while not game.over:
+            seat, hand = game.seat, game.hand
+            shown = seat_view(hand, seat)["events"]
+            moves = [
+                move if event["card"] or event["move"] != "card" else "down"
+                for event, (_, move) in zip(shown, hand.moves, strict=True)
+            ]
+            sees = rules.players == 4 and hand.shows(seat, seat ^ 2)
+            at = position_of(
+                rules,
+                " ".join((hand.dealt, hand.held)[seed % 2][seat]).upper(),
+                ", ".join(moves),
+                hand.score[:: -1 if seat & 1 else 1],
+                (seat - hand.dealer - 1) % rules.players,
+                hand.turned,
+                hand.dealt[seat ^ 2] if sees else None,
+            )
+            assert at.own.views(rules).records[-1] == game.view().records[0]
+            game.play(random_actions(game.view().mask, rng)[0])
+
+
+def test_cards_and_moves_read_as_people_type_them():
+    def asked(hand, moves):
+        answer = truc_agents.ask(rules="mini", hand=hand, moves=moves, episode="hand")
+        return answer.position, [(move.value, move.probability) for move in answer.moves]
+
+    clean = asked(["3o", "2c", "Ab"], ["Ab", "raise", "accept", "2e", "2o"])
+    for hand in ("3o,2c,Ab", " 3O 2C ab ", "3o2cAb", "32A", "3; 2"):
+        assert asked(hand, "a  Truc!, CALL 2 2") == clean
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--hand 3o,7c", "name the 3 cards dealt to you, not 2"),
+        ("--hand 3o,3o,4b", "3o is there twice"),
+        ("--hand 3o,7c,4b --moves 3o", "3o is there twice"),
+        ("--hand 3o,7c,9b", "not a card of this deck"),
+        ("--hand 333 --moves 4,5,6", "not in your hand"),
+        ("--hand 333 --moves 3,3,3", "5 cards of rank 3"),
+        ("--hand 3o,7c,4b --moves accept", "no raise waits for an answer"),
+        ("--hand 3o,7c,4b --moves raise,5o", "must accept or fold first"),
+        ("--hand 3o,7c,4b --moves raise,fold", "the hand is over"),
+        ("--hand 3o,7c,4b --moves shout", "is not a move"),
+        ("--hand 3o,7c,4b --moves 5o --position 0", "the turn of position 1"),
+        ("--hand 3o,7c,4b --score 12 0", "from 0 to 11"),
+        ("--hand 3o,7c,4b --turned 5o", "no card is turned"),
+        ("--hand 3o,7c,4b --partner 2o,2c,2b", "do not see a partner"),
+        ("--hand 3d,7c,4h --rules le-truc", "name it, as turned"),
+        ("--hand 3d,7c,4h --rules le-truc --turned 4h", "4h is there twice"),
+        ("--hand 3,7,5 --rules le-truc --turned 4h", "the suit of a 5 matters"),
+        ("--hand 3,7,6 --rules le-truc --turned 4h --score 11 0", "name them too"),
+    ],
+)
+def test_an_impossible_position_gets_its_reason(truc, line, message):
+    result = truc("ask", *line.split())
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert message in result.err
+
+
+def test_it_gives_the_agents_probabilities_beside_the_equilibriums_and_who_holds_what():
+    answer = truc_agents.ask(Quirky(), "mini", hand="A,A,3", episode="hand")
+    view = Game("mini", dealer=1, hands=[["Ao", "Ac", "3o"], ["2o", "2c", "2b"]]).view()
+    chances = {move.move: move.probability for move in answer.moves}
+    assert [chances[move] for move in ("fold", "raise", "A", "3")] == pytest.approx(
+        ask(Quirky(), view)[0, [0, 2, 3, 5]]
+    )
+    assert (answer.exact, answer.off_path) == (True, [])
+    for move in answer.moves:
+        assert move.judge_probability < 0.05 or move.value > answer.moves[0].value - 0.02
+    assert answer.holdings[0].cards["A"] == pytest.approx(1 - (7 * 6 * 5) / (9 * 8 * 7))
+
+
+def test_it_says_where_the_equilibrium_never_goes(truc):
+    words = "ask", "--rules", "mini", "--episode", "hand", "--hand"
+    assert "never" not in truc(*words, "333", "--moves", "raise").out
+    # With the two best cards left, it would have taken the trick.
+    assert "never gets here with your cards" in truc(*words, "A33", "--moves", "2,A,2").out
+
+
+def test_teams_get_estimates_whose_intervals_cover_a_finer_one():
+    settings = {"hand": "3d,7c,5h", "turned": "4h", "moves": "Qs,raise", "episode": "hand"}
+    first, second = (truc_agents.ask(rules="le-truc", seed=seed, **settings) for seed in (0, 1))
+    assert (first.exact, first.judge, len(first.holdings)) == (False, "champion", 3)
+    others = {move.move: move.value for move in second.moves}
+    for move in first.moves:
+        assert abs(move.value - others[move.move]) <= 1.5 * np.ptp(move.interval) < 0.5
