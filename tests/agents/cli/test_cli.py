@@ -20,6 +20,8 @@ from truc_agents.cli import COMMANDS
         ("tournament honest random --matches 10", "agents win_rates ratings"),
         ("bluffs caller --matches 10", "raise_rate bluff_share bluff_success"),
         ("bluffs --worth --rules mini", "mean leader dealer"),
+        ("solve --rules mini --score 2 1", "value exploitability"),
+        ("ask --rules mini --hand A,2,3", "moves exact holdings"),
         ("rules LE_TRUC --players 2", "rules actions observation"),
     ],
 )

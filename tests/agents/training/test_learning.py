@@ -16,7 +16,9 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve
 from truc_env import Rules
 from truc_env.engine import match
+from truc_env.engine.state import VIEW
 from truc_env.tables.tables import Tables, table_seeds
+from truc_env.views.observation import layout
 
 CPU = torch.device("cpu")
 
@@ -79,9 +81,35 @@ def test_any_edit_to_a_network_is_what_runs(edit, rng):
 
 
 def test_a_batch_shows_the_actor_the_observation_alone():
-    batch = ready(rules="le-truc")[2]
+    batch = ready(rules="le-truc", sparring=0)[2]
     assert np.array_equal(batch.observations, batch.views.observation)
     assert batch.views.mask[np.arange(len(batch)), batch.actions].all()
+
+
+@pytest.mark.parametrize("preset", ["paulista", "catalan"])
+def test_only_the_side_that_spars_is_told_so_and_sees_its_partners_cards(preset):
+    batch = ready(rules=preset, players=4, episode="hand")[2]
+    spars, columns = batch.sparring[:, 0].numpy(), layout(batch.views.rules).columns
+    shown, views = batch.observations.numpy(), batch.views
+    assert np.array_equal(shown[~spars], views.observation[~spars])
+    assert np.array_equal(shown[:, columns["waiting"].start], spars)
+    follows = batch._columns.follows[:-1]
+    assert np.array_equal((spars[1:] != spars[:-1])[follows != 0], follows[follows != 0] < 0)
+    if preset == "paulista":  # whose observation has room for them
+        seen = layout(views.rules).decode(shown)["partner"]
+        held = batch._columns.rows[:, VIEW.itemsize + 3 : VIEW.itemsize + 6]
+        assert np.array_equal(seen[spars], held[spars])
+
+
+def test_the_side_that_spars_learns_to_err_more_than_the_agent():
+    ppo, experience, _ = ready(rules="mini", episode="hand", sparring=5, hands=512, steps=10**9)
+    for _ in range(25):
+        ppo.update()
+        experience.end_update()
+        experience.begin_update()
+    batch = ppo.trainer.play(ppo.actor)
+    boldest, spars = batch.probabilities.amax(1), batch.sparring[:, 0]
+    assert boldest[spars].mean() < boldest[~spars].mean() - 0.1
 
 
 def test_credit_follows_each_seats_own_side_when_turns_do_not_alternate():

@@ -79,6 +79,16 @@ def test_the_logged_exploitability_is_the_exact_one(tmp_path):
     assert scalars(tmp_path)["exploitability/hand"][-1][1] == pytest.approx(exact, abs=1e-5)
 
 
+def test_a_team_logs_what_a_fresh_exploiter_gains_and_trains_as_it_would_without(tmp_path):
+    settings = QUICK | {"players": 4, "ranks": "RA23", "steps": 3000}
+    watched, plain = (
+        truc_agents.train(out=tmp_path / str(len(more)), **settings, **more)
+        for more in ({"exploitability": True, "exploiter_steps": 60_000}, {})
+    )
+    assert weights(watched.checkpoint) == weights(plain.checkpoint)
+    assert 0.2 < scalars(watched.folder)["exploitability/lower_bound"][-1][1] < 3
+
+
 def test_old_checkpoints_are_thinned_evenly(tmp_path):
     run = truc_agents.train(out=tmp_path, steps=60_000, checkpoint_seconds=0, **QUICK)
     kept = [int(path.stem) for path in checkpoints_of(tmp_path)]
