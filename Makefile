@@ -14,7 +14,7 @@ train: .venv/.base
 test: suite bounds
 
 suite: .venv-rllib/.ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 # Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
 bounds: .venv/.dev

@@ -30,7 +30,11 @@ def shrunk(words):
         words = [*words, "--steps", "2000", "--matches", "1"]
         if "--resume" not in words:
             words += ["--hands", "256"]
-    plays = "--worth" not in words and not words[-1].endswith(".jsonl") and "--seat" not in words
+    plays = (
+        "--worth" not in words
+        and not (command == "bluffs" and words[-1].endswith(".jsonl"))
+        and "--seat" not in words
+    )
     if command in ("eval", "tournament", "bluffs") and plays:
         words = [*words, "--matches", "10"]
     names_game = {"--rules", "champion"} & set(words) or command in ("replay", "rules", "play")

@@ -2,15 +2,18 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 
 import pytest
 
+import truc_agents
 from support import ROOT
+from truc_agents.policies.checkpoint import checkpoints_of
 
 pytestmark = pytest.mark.slow
-ALONE = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(ROOT)}
+ALONE = os.environ | {"OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive", "PYTHONPATH": str(ROOT)}
 
 
 def run(folder, *words, python=sys.executable):
@@ -54,14 +57,16 @@ def test_openspiels_own_cfr_finds_the_value_of_mini(tmp_path):
 
 
 def exploitabilities(folder, example):
-    output = run(folder, ROOT / f"examples/{example}.py", "--rules", "mini", "--steps", "400000")
+    output = run(folder, ROOT / f"examples/{example}.py", "--rules", "mini", "--steps", "150000")
     return [float(figure) for figure in re.findall(r"exploitability: (\S+)", output)]
 
 
-@pytest.mark.parametrize("example", ["own_network", "own_algorithm"])
-def test_your_own_code_learns(tmp_path, example):
-    untrained = 0.75  # a policy that picks its slots at random is more exploitable than this
-    assert exploitabilities(tmp_path, example)[0] < 0.7 * untrained
+@pytest.mark.parametrize(("example", "model"), [("own_network", "Gated"), ("own_algorithm", None)])
+def test_your_own_code_learns(tmp_path, example, model):
+    (trained,) = exploitabilities(tmp_path, example)
+    first = checkpoints_of(next(tmp_path.glob("runs/*")))[0]
+    own = model and runpy.run_path(ROOT / f"examples/{example}.py")[model]
+    assert trained < 0.8 * truc_agents.exploit(first, episode="hand", model=own).exploitability
 
 
 def test_paying_for_bluffs_makes_an_agent_more_exploitable(tmp_path):

@@ -43,7 +43,7 @@ def decision(losses: Losses, row: int, line: int, text: str, exact: bool, episod
     after = next(games).hand
     played, loss = after.moves[-1][1], float(losses.replicates[row].mean())
     kind = None if losses.kind[row] == NO_MISTAKE else KINDS[losses.kind[row]]
-    better = played if exact and loss <= 0 else names[losses.better[row]]
+    better = played if exact and not loss else names[losses.better[row]]
     interval = None if exact else interval_of(losses.replicates[row])
 
     known = [f"holding {' '.join(filter(None, view['hands'][seat]))}"]

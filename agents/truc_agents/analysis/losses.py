@@ -24,6 +24,8 @@ KINDS = (
     "the wrong card",
 )
 NO_MISTAKE = -1
+# Where it never goes, the equilibrium answers other hands than a slip suggests, and is not wrong.
+_USUAL = 0.1
 _MIXED_IN = 0.001  # below this is only what the solver's first iterations left on a move
 _SLIGHT = 0.01  # of the first stake
 _SURE = 2.365  # standard errors: Student's t for 95%, with a rollout judge's replicates
@@ -61,11 +63,12 @@ def losses_in(judge: Judge, hands: Array) -> Losses:
             for scoring, choosing in ((first, second), (second, first))
         ]
     )
+    usual = ask(judge.policy, views)[rows, moves.actions] if judge.exact else np.zeros(len(rows))
+    replicates[usual >= _USUAL] = 0
     better, kind = gains.mean(axis=1).argmax(axis=1), np.full(len(rows), NO_MISTAKE)
     least = replicates.mean(axis=1) - _SURE * standard_error(replicates)
     wrong = least > _SLIGHT * payoffs_at(judge.stakes, views)
-    if judge.exact:
-        wrong &= ask(judge.policy, views)[rows, moves.actions] < _MIXED_IN
+    wrong &= usual < _MIXED_IN
     kind[wrong] = _kinds(moves.actions[wrong], better[wrong], strength(views[wrong]) < WEAK)
     return Losses(moves, replicates, better, kind, off_path)
 

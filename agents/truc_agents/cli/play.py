@@ -1,5 +1,6 @@
 """Play a match in the terminal. Type a card, truc, retruc, accept or fold, or a move's number."""
 
+import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -81,10 +82,11 @@ def run(args: Namespace) -> None:
 
 def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
     try:
-        if input("\nReview your play? [y/N] ").strip().lower() not in ("y", "yes"):
+        print("\nReview your play? [y/N] ", end="", file=sys.stderr, flush=True)
+        if input().strip().lower() not in ("y", "yes"):
             return
     except (KeyboardInterrupt, EOFError):
-        return print()
+        return print(file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         append_json(path := Path(folder, "hands.jsonl"), hands)
         result = review(path, side=_USER, episode=episode)

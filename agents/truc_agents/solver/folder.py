@@ -30,7 +30,8 @@ class Folder:
         self.path, self.rules = path, rules
         self._committed = time.monotonic()
         begun = _begun(path, rules, settings)
-        self.manifest: dict[str, Any] = begun or {**settings, "finished": False, "strategies": []}
+        given = {name: value for name, value in settings.items() if value is not None}
+        self.manifest: dict[str, Any] = begun or {**given, "finished": False, "strategies": []}
         if begun:
             self._drop_damaged()
         else:

@@ -126,8 +126,10 @@ def test_it_gives_the_agents_probabilities_beside_the_equilibriums_and_who_holds
 def test_it_says_where_the_equilibrium_never_goes(truc):
     words = "ask", "--rules", "mini", "--episode", "hand", "--hand"
     assert "never" not in truc(*words, "333", "--moves", "raise").out
-    # With the two best cards left, it would have taken the trick.
-    assert "never gets here with your cards" in truc(*words, "A33", "--moves", "2,A,2").out
+    assert (
+        "never gets here with your cards"
+        in truc(*words, "AAA", "--moves", "3,A,raise,accept,3").out
+    )
 
 
 def test_teams_get_estimates_whose_intervals_cover_a_finer_one():

@@ -116,5 +116,6 @@ def test_the_command_lists_decisions_and_draws_the_mistakes_and_names_stay_text(
 
 def test_play_ends_by_offering_the_review(truc, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("fold\nY\n"))
-    out = truc("play", "caller", "--rules", "mini", "--episode", "hand", "--seed", 0).out
-    assert "1 decisions of side 0, in 1 hand" in out.partition("Review your play?")[2]
+    result = truc("play", "caller", "--rules", "mini", "--episode", "hand", "--seed", 0)
+    assert "Review your play?" in result.err
+    assert "1 decision of side 0, in 1 hand" in result.out

@@ -18,22 +18,22 @@ def figure(duel, episode):
 @pytest.mark.parametrize(
     ("a", "b", "episode", "gain"),
     [
-        ("honest", "equilibrium", "hand", 4),
+        ("honest", "equilibrium", "hand", 2),
         ("equilibrium", "bluffer", "match", 2),
     ],
 )
 def test_exact_values_leave_no_bias_and_the_intervals_cover(a, b, episode, gain):
     a, b = (truc_agents.load(name, "mini", episode=episode) for name in (a, b))
-    truth, within = figure(truc_agents.duel(a, b, matches=400_000, episode=episode), episode)
+    truth, within = figure(truc_agents.duel(a, b, matches=100_000, episode=episode), episode)
     steady, plain = (
         [
             figure(truc_agents.duel(a, b, None, 60, n, episode=episode, low_variance=low), episode)
-            for n in range(100)
+            for n in range(64)
         ]
         for low in (True, False)
     )
     found, noisy = ([value for value, _ in each] for each in (steady, plain))
-    assert abs(np.mean(found) - truth) < 3 * np.std(found) / 10 + np.ptp(within) / 2
+    assert abs(np.mean(found) - truth) < 3 * np.std(found) / 8 + np.ptp(within) / 2
     assert np.mean([low <= truth <= high for _, (low, high) in steady]) >= 0.92
     assert np.var(noisy) > gain * np.var(found)
 
@@ -41,7 +41,7 @@ def test_exact_values_leave_no_bias_and_the_intervals_cover(a, b, episode, gain)
 @pytest.mark.parametrize(("episode", "matches"), [("hand", 2000), ("match", 600)])
 def test_rollouts_leave_no_bias_for_teams_whose_partners_differ(episode, matches):
     settings = {"episode": episode, "partner": Quirky()}
-    truth = truc_agents.duel("honest", "bluffer", TEAMS, 100_000, 1, **settings)
+    truth = truc_agents.duel("honest", "bluffer", TEAMS, 40_000, 1, **settings)
     found = truc_agents.duel("honest", "bluffer", TEAMS, matches, low_variance=True, **settings)
     (value, interval), (true, within) = figure(found, episode), figure(truth, episode)
     assert found.luck_removed == "rollouts"

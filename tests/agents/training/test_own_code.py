@@ -16,7 +16,7 @@ from truc_agents.training.run.stopping import resume_command
 from truc_env import RAISE, TrucError
 from truc_env.policy import ask
 
-SMALL = {"rules": "mini", "critic_width": 16, "hands": 256, "matches": 0}
+SMALL = {"rules": "mini", "critic_width": 16, "hands": 256, "matches": 0, "threads": 1}
 MINE = """
 import torch
 from torch import nn

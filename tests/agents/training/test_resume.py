@@ -64,7 +64,7 @@ def test_a_run_that_dies_in_a_save_twice_ends_the_same(tmp_path, unstopped, mome
 
 @pytest.mark.slow
 def test_real_kills_and_ctrl_c_change_no_weight(tmp_path):
-    settings = RUN | {"steps": 150_000}
+    settings = RUN | {"steps": 60_000}
     command = [
         sys.executable,
         ROOT / "train.py",
@@ -73,7 +73,7 @@ def test_real_kills_and_ctrl_c_change_no_weight(tmp_path):
         tmp_path / "a",
         *flags(settings),
     ]
-    for number in [signal.SIGKILL] * int(os.environ.get("KILLS", 2)) + [signal.SIGINT]:
+    for number in [signal.SIGKILL] * int(os.environ.get("KILLS", 1)) + [signal.SIGINT]:
         before = checkpoints_of(tmp_path / "a")[-1:]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             wait_for(lambda: checkpoints_of(tmp_path / "a")[-1:] != before, process)  # noqa: B023

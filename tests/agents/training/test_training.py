@@ -10,6 +10,7 @@ from truc_agents.training.run.folder import KEPT
 from truc_env import Rules, TrucError, machine
 
 LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
+LEARNS |= {"threads": 1}
 
 
 @pytest.mark.parametrize(("episode", "most"), [("hand", 0.3), ("match", 0.18)])

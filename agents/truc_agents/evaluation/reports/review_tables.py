@@ -17,9 +17,12 @@ def basis(exact: bool, judge: str, episode: str) -> str:
 
 def summary(result: Review) -> list[str]:
     whose = "both sides" if result.side is None else f"side {result.side}"
-    hands = "1 hand" if result.hands == 1 else f"{result.hands:,} hands"
+    decisions, hands = (
+        f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
+        for n, noun in ((result.decisions, "decision"), (result.hands, "hand"))
+    )
     lines = [
-        f"{result.decisions:,} decisions of {whose}, in {hands} of {result.rules.name}.",
+        f"{decisions} of {whose}, in {hands} of {result.rules.name}.",
         basis(result.exact, result.judge, result.episode),
     ]
     if result.off_path:
