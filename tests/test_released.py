@@ -21,14 +21,14 @@ from truc_env import BatchEnv, Game, Rules, Views, records
 from truc_env.policy import ask
 from truc_env.rules import PRESETS
 
-V1 = FIXTURES / "v1"
+V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
 MODULES += ("truc_agents.evaluation.reports.plots", "truc_env.openspiel", "truc_env.sb3")
 MODULES += ("truc_env.single",)
 
 
-def stored(name):
-    return json.loads((V1 / name).read_text())
+def stored(name, version=V1):
+    return json.loads((version / name).read_text())
 
 
 def describe(name, thing):
@@ -96,17 +96,19 @@ def golden_views():
     )
 
 
-@pytest.mark.parametrize("name", ["checkpoint.safetensors", "run", "solution"])
-def test_a_stored_agent_gives_its_probabilities(name):
-    expected = stored("probabilities.json")[name]
-    np.testing.assert_allclose(
-        ask(truc_agents.load(V1 / name), golden_views()), expected, atol=1e-5
-    )
+AGENTS = [version / name for version in (V1, V2) for name in ("checkpoint.safetensors", "run")]
 
 
-def test_a_stored_run_resumes(tmp_path):
+@pytest.mark.parametrize("path", [*AGENTS, V1 / "solution"], ids=lambda p: "-".join(p.parts[-2:]))
+def test_a_stored_agent_gives_its_probabilities(path):
+    expected = stored("probabilities.json", path.parent)[path.name]
+    np.testing.assert_allclose(ask(truc_agents.load(path), golden_views()), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("version", [V1, V2], ids=lambda path: path.name)
+def test_a_stored_run_resumes(tmp_path, version):
     run = truc_agents.train(
-        out=shutil.copytree(V1 / "run", tmp_path / "r"), resume=True, steps=9000
+        out=shutil.copytree(version / "run", tmp_path / "r"), resume=True, steps=9000
     )
     assert run.decisions >= 9000
     assert run.config.network.width == 4
