@@ -1,6 +1,6 @@
 """What each move is worth at one position, what an agent does there, and who holds what."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -147,9 +147,9 @@ def _holdings(view: Views, policy: Policy, seat: int, rng: np.random.Generator) 
             continue
         held = belief.deals["cards"][:, other, played:]
         cards = {name: float(belief.weights @ (held == k).any(1)) for k, name in enumerate(names)}
-        hands: dict[str, float] = Counter()
+        hands: dict[str, float] = defaultdict(float)
         for kinds, weight in zip(held.tolist(), belief.weights.tolist(), strict=True):
             hands[" ".join(names[kind] for kind in kinds)] += weight
-        likeliest = dict(Counter(hands).most_common(_LIKELIEST))
+        likeliest = dict(sorted(hands.items(), key=lambda item: -item[1])[:_LIKELIEST])
         holdings.append(Holding((seat + other) % rules.players, cards, likeliest))
     return holdings

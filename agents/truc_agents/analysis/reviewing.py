@@ -156,10 +156,10 @@ class _Tally:
         self._off_path += int(found.off_path[rows].sum())
         wrong = rows[found.kind[rows] != NO_MISTAKE]
         self._kinds += [np.bincount(found.kind[wrong], w, len(KINDS)) for w in (None, loss[wrong])]
-        worst = map(told, wrong[np.argsort(-loss[wrong], kind="stable")[:_WORST]])
+        worst = map(told, wrong[np.argsort(-loss[wrong], kind="stable")[:_WORST]].tolist())
         self._worst = sorted([*self._worst, *worst], key=lambda each: -each.loss)[:_WORST]
         if self._each is not None:
-            for row in rows:
+            for row in rows.tolist():
                 self._each(told(row))
 
     def result(self, name: str) -> Review:

@@ -14,7 +14,7 @@ from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.experience import Experience
 from truc_agents.training.networks.policy import frozen
 from truc_agents.training.run.folder import RunFolder
-from truc_agents.training.run.judges import judge_of
+from truc_agents.training.run.judges import Judge, judge_of
 from truc_env.policy import Policy
 
 _LOG_SECONDS = 1.0
@@ -33,10 +33,10 @@ class Monitor:
     ) -> None:
         self._algorithm, self._experience, self._folder = algorithm, experience, folder
         self._config, self._clock, self._progress = experience.config, experience.clock, progress
-        judged = self._config.log.exploitability
-        # The seconds of the last judgement, and of all of them.
-        self._judge, self._judging = judge_of(experience) if judged else (None, 0.0)
-        self._judged = 0.0
+        self._judge: Judge | None = None
+        self._judging, self._judged = 0.0, 0.0  # seconds: the last judgement, and all of them
+        if self._config.log.exploitability:
+            self._judge, self._judging = judge_of(experience)
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 
