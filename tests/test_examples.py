@@ -65,7 +65,7 @@ def exploitabilities(folder, example, steps):
 def test_your_own_code_learns(tmp_path, example, model):
     (trained,) = exploitabilities(tmp_path, example, 400_000)
     first = checkpoints_of(next(tmp_path.glob("runs/*")))[0]
-    own = model and runpy.run_path(ROOT / f"examples/{example}.py")[model]
+    own = model and runpy.run_path(str(ROOT / f"examples/{example}.py"))[model]
     assert trained < 0.8 * truc_agents.exploit(first, episode="hand", model=own).exploitability
 
 
