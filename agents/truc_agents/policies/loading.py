@@ -144,9 +144,8 @@ def _find(agent: Agent) -> Any:
             return bluffer(_rate(rate[1]))
     if path := _existing(name):
         return _stored(path)
-    if (
-        isinstance(agent, str) and normalise(name) == EQUILIBRIUM
-    ):  # a folder of that name came first
+    # After the paths, since a user's folder may already have this name.
+    if isinstance(agent, str) and normalise(name) == EQUILIBRIUM:
         return _EQUILIBRIUM
     if names_code(name):
         return _imported(name)
