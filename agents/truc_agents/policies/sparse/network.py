@@ -9,14 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.policies.sparse.simd import Terms, dot, gather, inlined, padded, scatter
+from truc_agents.policies.sparse.simd import (
+    LANES,
+    Terms,
+    dot,
+    fill,
+    gate,
+    gather,
+    inlined,
+    multiply,
+    padded,
+    scatter,
+    transpose,
+)
 from truc_env.engine.jit import compiled_with
 from truc_env.engine.state import Array
 from truc_env.rules.constants import NONE
 
 # A byte of the input, and for each of its values the last column that it sets.
 _CELL = np.dtype([("source", "u2"), ("column", "i2", 256)])
-_TILE = 128  # rows
+_TILE = LANES  # rows, so that one word has a bit for each
 
 _compiled = compiled_with(_nrt=False, fastmath={"reassoc", "contract"})
 
@@ -60,10 +72,9 @@ class _Weights(NamedTuple):
 class _Tile(NamedTuple):
     """Room for the rows that go through each layer together."""
 
-    units: Array  # [layer, row, unit], and one more layer for their gradients
+    units: Array  # [layer, row, unit], and two more layers for their gradients
     inputs: Terms
-    even: Terms
-    odd: Terms
+    bits: Array  # [word, row]: the units of one layer that are on
 
 
 class SparseNetwork:
@@ -80,10 +91,10 @@ class SparseNetwork:
         _run_sums(weights.first, self._inputs.continues, 1)
 
     def _tile(self, rows: int) -> _Tile:
-        weights, rows = self._weights, min(rows, _TILE)
-        most = max(len(self._inputs.cells), *weights.last.shape)
-        units = padded(len(weights.biases) + 1, rows, self._width)
-        return _Tile(units, *(Terms.room(rows, most) for _ in range(3)))
+        rows, depth = min(rows, _TILE), len(self._weights.biases)
+        bits = np.zeros((-(-self._width // LANES), _TILE), np.uint64)
+        units = padded(depth + 2, rows, self._width)
+        return _Tile(units, Terms.room(rows, len(self._inputs.cells)), bits)
 
     def forward(self, rows: Array) -> Array:
         """The outputs[output, row] for rows of bytes."""
@@ -97,7 +108,7 @@ class SparseNetwork:
         Rows with a gradient go forward again, which is no slower than keeping every row's units.
         """
         sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
-        given = rows.take(at, 0), gradients.take(at, 1), padded(self._width)
+        given = rows.take(at, 0), gradients.T.take(at, 0), padded(self._width)
         _backward(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
         _run_sums(sums.first, self._inputs.continues, -1)
         return sums.parameters(self._width)
@@ -121,18 +132,20 @@ def _run_sums(matrix: Array, continues: Array, direction: int) -> None:
 @_compiled
 def _activate(cells: Array, weights: _Weights, rows: Array, tile: _Tile) -> None:
     for row in range(len(rows)):
-        terms, count = tile.inputs.terms[row], np.uint64(0)
+        terms, count = tile.inputs.rows[row], np.uint64(0)
         for cell in range(len(cells)):
             column = cells[cell].column[np.uint8(rows[row, cells[cell].source])]
-            terms[count].row, terms[count].scale = column, 1
+            terms[count] = column
             count += np.uint64(column != NONE)
         tile.inputs.counts[row] = count
-    given, depth = tile.inputs, len(weights.biases)
-    for layer in range(depth):
-        matrix = weights.middle_by_input[layer - 1] if layer else weights.first
-        units, found = tile.units[layer][: len(rows)], tile.odd if layer & 1 else tile.even
-        gather(units, weights.biases[layer], matrix, given, None, found, layer < depth - 1)
-        given = found
+    for layer in range(len(weights.biases)):
+        units = tile.units[layer][: len(rows)]
+        if layer:
+            fill(units, weights.biases[layer])
+            multiply(units, tile.units[layer - 1], tile.bits, weights.middle_by_input[layer - 1])
+        else:
+            gather(units, weights.biases[0], weights.first, tile.inputs)
+        gate(units, units, tile.bits)
 
 
 @_compiled
@@ -158,22 +171,28 @@ def _backward(
 ) -> None:
     for first in range(0, len(rows), _TILE):
         _activate(cells, weights, rows[first : first + _TILE], tile)
-        given, found, deltas = tile.even, tile.odd, tile.units[-1][: len(rows) - first]
-        for row in range(len(deltas)):
-            terms, count = given.terms[row], 0
-            for output, gradient in enumerate(gradients[:, first + row]):
-                terms[count].row, terms[count].scale = output, gradient
-                sums.last_bias[output] += gradient
-                count += gradient != 0
-            given.counts[row] = count
+        count = min(_TILE, len(rows) - first)
+        above, bits = gradients[first : first + count], tile.bits[:1]
+        for row in range(count):
+            bits[0, row] = 0
+            for output in range(len(sums.last)):
+                bits[0, row] |= np.uint64(above[row, output] != 0) << np.uint64(output)
+            _add(sums.last_bias, above[row])
         matrix, total = weights.last, sums.last
         for layer in range(len(weights.biases) - 1, -1, -1):
-            units = tile.units[layer][: len(deltas)]
-            scatter(total, given, units)
-            gather(deltas, zeros, matrix, given, units, found, layer > 0)
-            for row in range(len(deltas)):
+            units, deltas = tile.units[layer], tile.units[-1 - layer % 2][:count]
+            fill(deltas, zeros)
+            multiply(deltas, above, bits, matrix)
+            for word in range(len(bits)):
+                for row in range(count, _TILE):
+                    bits[word, row] = 0
+                transpose(bits[word])
+                span = slice(word * LANES, (word + 1) * LANES)
+                multiply(total[span], above.T[span], bits[word : word + 1], units)
+            gate(deltas, units, tile.bits)
+            for row in range(count):
                 _add(sums.biases[layer], deltas[row])
-            given, found = found, given
+            above, bits = deltas, tile.bits
             if layer:
                 matrix, total = weights.middle[layer - 1], sums.middle[layer - 1]
-        scatter(sums.first, tile.inputs, deltas)
+        scatter(sums.first, tile.inputs, above)

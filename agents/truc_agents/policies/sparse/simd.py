@@ -2,7 +2,7 @@
 
 Numba's own loops write a running sum back to memory after each row. LLVM keeps a vector of fixed
 length in registers, on any processor, which is several times faster. Many sums are taken over
-the same 64 columns in turn, as those fit the nearest cache. Every array must be `padded`.
+the same 64 columns in turn, as those fit the nearest cache. Every matrix must be `padded`.
 """
 
 import math
@@ -19,7 +19,7 @@ from truc_env.engine.jit import compiled_with
 from truc_env.engine.state import Array
 
 LANES = 64
-_TERM = np.dtype([("row", "u4"), ("scale", "f4")], align=True)
+_ONE = np.float32(1)
 _CACHE_LINE = 64
 _SKEW = _CACHE_LINE // 4  # spare floats in a row, so that the rows spread over the whole cache
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -38,14 +38,14 @@ def padded(*shape: int) -> Array:
 
 
 class Terms(NamedTuple):
-    """For each of some sums, the rows of a matrix that it adds up, and their scales."""
+    """For each of some sums, the rows of a matrix that it adds up."""
 
-    terms: Array
+    rows: Array
     counts: Array
 
     @classmethod
     def room(cls, sums: int, most: int) -> "Terms":
-        return cls(np.empty((sums, most + 1), _TERM), np.empty(sums, np.uint64))
+        return cls(np.empty((sums, most + 1), np.uint32), np.empty(sums, np.uint64))
 
 
 class _Lanes(types.Type):
@@ -107,40 +107,70 @@ def _gated(_: Any, lanes: Any, gate: Any) -> Any:
 
 
 @inlined
-def gather(
-    out: Array, bias: Array, matrix: Array, given: Terms, gate: Any, found: Terms, listing: bool
-) -> None:
-    """Make each row of `out` the bias plus its terms, and zero wherever its gate is not positive.
-
-    With None as the gate that is a ReLU. With `listing`, the other units are `found`.
-    """
+def fill(out: Array, vector: Array) -> None:
     for row in range(len(out)):
-        found.counts[row] = 0
+        for start in range(0, len(vector) - _SKEW, LANES):
+            _store(out[row], start, _load(vector, start))
+
+
+@inlined
+def gather(out: Array, bias: Array, matrix: Array, given: Terms) -> None:
+    """Make each row of `out` the bias plus its terms."""
     for start in range(0, len(bias) - _SKEW, LANES):
         for row in range(len(out)):
-            total, terms = _load(bias, start), given.terms[row]
+            total, terms = _load(bias, start), given.rows[row]
             for at in range(given.counts[row]):
-                total = _add_scaled(total, terms[at].scale, _load(matrix[terms[at].row], start))
-            total, bits = _gated(total, total if gate is None else _load(gate[row], start))
+                total = _add_scaled(total, _ONE, _load(matrix[terms[at]], start))
             _store(out[row], start, total)
-            count, terms = found.counts[row], found.terms[row]
-            while bits and listing:
-                unit = np.uint64(start) + trailing_zeros(bits)
-                terms[count].row, terms[count].scale = unit, out[row, unit]
-                count += np.uint64(1)
-                bits &= bits - np.uint64(1)
-            found.counts[row] = count
 
 
 @inlined
 def scatter(matrix: Array, given: Terms, sources: Array) -> None:
-    """Add each row of `sources` to the rows of its terms, by their scales."""
+    """Add each row of `sources` to the rows of its terms."""
     for start in range(0, matrix.shape[1] - _SKEW, LANES):
         for row in range(len(sources)):
-            lanes, terms = _load(sources[row], start), given.terms[row]
+            lanes, terms = _load(sources[row], start), given.rows[row]
             for at in range(given.counts[row]):
-                total = matrix[terms[at].row]
-                _store(total, start, _add_scaled(_load(total, start), terms[at].scale, lanes))
+                total = matrix[terms[at]]
+                _store(total, start, _add_scaled(_load(total, start), _ONE, lanes))
+
+
+@inlined
+def multiply(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
+    """Add `scales @ matrix` to `out`. `bits[word, row]` marks the scales that are not zero."""
+    for word in range(len(bits)):
+        for start in range(0, out.shape[1] - _SKEW, LANES):
+            for row in range(len(out)):
+                total, left = _load(out[row], start), bits[word, row]
+                while left:
+                    at = np.uint64(word * LANES) + trailing_zeros(left)
+                    total = _add_scaled(total, scales[row, at], _load(matrix[at], start))
+                    left &= left - np.uint64(1)
+                _store(out[row], start, total)
+
+
+@inlined
+def gate(out: Array, by: Array, bits: Array) -> None:
+    """Zero `out` wherever `by` is not positive, and mark the rest in `bits[word, row]`."""
+    for row in range(len(out)):
+        for word in range(len(bits)):
+            start = word * LANES
+            kept, bits[word, row] = _gated(_load(out[row], start), _load(by[row], start))
+            _store(out[row], start, kept)
+
+
+@inlined
+def transpose(bits: Array) -> None:
+    """Mirror a square of 64 by 64 bits, by swapping ever smaller corners."""
+    size, mask = np.uint64(32), np.uint64(0xFFFFFFFF)
+    while size:
+        for block in range(np.uint64(0), np.uint64(LANES), size + size):
+            for low in range(block, block + size):
+                change = (bits[low] >> size ^ bits[low + size]) & mask
+                bits[low] ^= change << size
+                bits[low + size] ^= change
+        size >>= np.uint64(1)
+        mask ^= mask << size
 
 
 @inlined
