@@ -10,16 +10,34 @@ from truc_env import Game, Views
 from truc_env.policy import ask
 
 
+def power(rules, card, turned):
+    """What tells a card from others: its rank, and among trumps its suit too."""
+    if turned is not None:
+        return card if card[0] == (2 * rules.ranks)[rules.ranks.index(turned[0]) + 1] else card[0]
+    return card if rules.trumps != "none" and card in rules.trumps else card[0]
+
+
+def known(rules, cards, turned):
+    return turned and turned[0], tuple(sorted(power(rules, card, turned) for card in cards))
+
+
 @functools.cache
 def deals(rules):
-    """One real deal for each pair of hands by rank, with its probability."""
+    """One real deal for each that makes a difference, with its probability."""
     deck, counts, examples = set(map(rules.card_name, range(rules.deck))), Counter(), {}
-    for first in itertools.combinations(sorted(deck), 3):
-        for second in itertools.combinations(sorted(deck - set(first)), 3):
-            ranks = tuple(card[0] for card in first + second)
-            counts[ranks] += 1
-            examples[ranks] = [first, second]
-    return [(examples[ranks], count / counts.total()) for ranks, count in counts.items()]
+    for turned in sorted(deck) if rules.trumps == "turned" else [None]:
+        for first in itertools.combinations(sorted(deck - {turned}), 3):
+            for second in itertools.combinations(sorted(deck - {turned, *first}), 3):
+                key = known(rules, first, turned), known(rules, second, turned)
+                counts[key] += 1
+                examples[key] = {"hands": [first, second], "turned": turned}
+    return [(examples[key], count / counts.total()) for key, count in counts.items()]
+
+
+def _face_down(game):
+    """The first action that plays a card face down, if any does."""
+    actions = game.view().mask.shape[1]
+    return (actions + 3) // 2 if game.rules.face_down else actions
 
 
 def after(game, action):
@@ -41,7 +59,7 @@ def _value(worlds, seat, policy, payoff):
             for action in game.legal_actions()
         )
     views = Views(game.rules, np.concatenate([world.view().records for world, _ in worlds]))
-    seen, face_up = defaultdict(list), 3 + len(game.rules.ranks)
+    seen, face_up = defaultdict(list), _face_down(game)
     for (world, weight), chances in zip(worlds, ask(policy, views).tolist(), strict=True):
         for action in np.flatnonzero(chances).tolist():
             seen[min(action, face_up)].append((after(world, action), weight * chances[action]))
@@ -51,14 +69,14 @@ def _value(worlds, seat, policy, payoff):
 def move_values(policy, game, payoff):
     """Each action's value to the seat to move, or [] if the policy never lets play get there."""
     rules, seat, hand = game.rules, game.seat, game.hand
-    moves, own = game.view().moves[0].tolist(), sorted(card[0] for card in hand.dealt[seat])
+    moves, own = game.view().moves[0].tolist(), known(rules, hand.dealt[seat], hand.turned)
     worlds = [
-        (Game(rules, "hand", 0, dealer=1, hands=hands, score=hand.score), weight)
-        for hands, weight in deals(rules)
-        if sorted(card[0] for card in hands[seat]) == own
+        (Game(rules, "hand", 0, dealer=1, score=hand.score, **deal), weight)
+        for deal, weight in deals(rules)
+        if known(rules, deal["hands"][seat], deal["turned"]) == own
     ]
     for mover, seen in moves[: len(hand.moves)]:
-        face_up, unseen = 3 + len(rules.ranks), seen == game.view().mask.shape[1]
+        face_up, unseen = _face_down(game), seen == game.view().mask.shape[1]
         worlds = [
             (after(world, action), weight * chance)
             for world, weight in worlds
@@ -76,9 +94,9 @@ def move_values(policy, game, payoff):
 def in_one_hand(policy, rules, seat, score, payoff):
     """What `seat` gets when seat 0 leads. `payoff` takes the score after the hand."""
     by_own_hand = defaultdict(list)
-    for hands, weight in deals(rules):
-        game = Game(rules, "hand", 0, dealer=1, hands=hands, score=score)
-        by_own_hand[tuple(card[0] for card in hands[seat])].append((game, weight))
+    for deal, weight in deals(rules):
+        game = Game(rules, "hand", 0, dealer=1, score=score, **deal)
+        by_own_hand[known(rules, deal["hands"][seat], deal["turned"])].append((game, weight))
     return sum(_value(worlds, seat, policy, payoff) for worlds in by_own_hand.values())
 
 

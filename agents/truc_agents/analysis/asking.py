@@ -11,8 +11,12 @@ from truc_agents.analysis.beliefs import beliefs
 from truc_agents.analysis.judges import default_judge, judging
 from truc_agents.analysis.position import Position, Typed, position_of
 from truc_agents.analysis.values import interval_of
+from truc_agents.policies.equilibrium import EQUILIBRIUM, Equilibrium
 from truc_agents.policies.loading import Agent, Models, agent_name, load_all
+from truc_agents.policies.tabular import by_score
+from truc_agents.solver.size import SOLVING, obstacle
 from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.stored import tree_id
 from truc_env import policy as policies
 from truc_env.engine.unseen import cards_played
 from truc_env.errors import check_choice, check_int
@@ -95,8 +99,9 @@ def ask(
     loaded, rules = load_all(named, rules, model=model, episode=episode, **options)
     at = position_of(rules, hand, moves, score, position, turned, partner)
     if judge is None:
-        judge = default_judge(rules)
+        judge = _default_judge(rules, episode, at)
         loaded += load_all([judge], rules, episode=episode)[0]
+    name = EQUILIBRIUM if isinstance(judge, Equilibrium) else agent_name(judge)
     warn_of_stand_ins(loaded, episode)
     views = at.own.views(rules)
     now, usual = views[-1:], policies.ask(loaded[-1], views)
@@ -105,13 +110,13 @@ def ask(
     chances = policies.ask(loaded[0], now)[0]
     found = [
         Option(
-            name,
+            move,
             float(chances[action]),
             float(usual[-1, action]),
             float(values.values[0, action]),
             None if judged.exact else interval_of(values.replicates[0, :, action]),
         )
-        for action, name in _names(at, now).items()
+        for action, move in _names(at, now).items()
     ]
     you_left = judged.exact and not usual[np.arange(len(views) - 1), at.own.actions[:-1]].all()
     return Answer(
@@ -120,11 +125,20 @@ def ask(
         [who for who, left in (("you", you_left), ("opponent", opponent_left[0])) if left],
         _holdings(now, loaded[-1], at.seat, np.random.default_rng(seed)),
         at.seat,
-        agent_name(judge if agent is None else agent),
-        agent_name(judge),
+        name if agent is None else agent_name(agent),
+        name,
         episode,
         rules,
     )
+
+
+def _default_judge(rules: Rules, episode: str, at: Position) -> Agent:
+    """A hand on the brink has no raises, so it may be in reach where the whole match is not."""
+    judge, ((start, _),) = default_judge(rules, episode), by_score(at.own.views(rules)[-1:])
+    brink = episode == "match" and tree_id(rules, start) > 0
+    if judge != EQUILIBRIUM and brink and not obstacle(rules, SOLVING, episode, start):
+        return Equilibrium(rules, episode, start)
+    return judge
 
 
 def _names(at: Position, view: Views) -> dict[int, str]:

@@ -19,7 +19,7 @@ from truc_agents.policies.tabular import Tabular, by_score
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import unpack
 from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
-from truc_agents.solver.size import obstacle
+from truc_agents.solver.size import SOLVING, is_routine
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import Score
 from truc_agents.solver.tree import Forest
@@ -33,6 +33,7 @@ from truc_env.views import Views
 
 REPLICATES = 8
 _VIEWS = 256  # valued by one thread at a time
+_SOLVE = 20  # passes over a tree that a solve is counted as
 _TABLE_HANDS = 100_000
 _OPENINGS = 64  # hands played to estimate what a side expects before the deal
 
@@ -172,8 +173,8 @@ def is_exact(policy: Policy, episode: str) -> bool:
     return isinstance(policy, Tabular) and policy.solves(episode)
 
 
-def default_judge(rules: Rules) -> str:
-    return default_opponent(rules) if obstacle(rules, idle_folds=False) else EQUILIBRIUM
+def default_judge(rules: Rules, episode: str) -> str:
+    return EQUILIBRIUM if is_routine(rules, SOLVING, episode, _SOLVE) else default_opponent(rules)
 
 
 @contextmanager

@@ -84,7 +84,7 @@ def review(
     source = of_one_game(user_path(path), rules, options)
     first = next(source)
     rules, report = first[-1].rules, progress or (lambda done, text: None)
-    judge = default_judge(rules) if judge is None else judge
+    judge = default_judge(rules, episode) if judge is None else judge
     (policy,), _ = load_all([judge], rules, model=model, episode=episode)
     total = sum(1 for _ in records.lines(path)) if user_path(path).is_file() else 0
 

@@ -1,4 +1,4 @@
-"""Solve a two-player game without trumps. After a kill, the same command goes on."""
+"""Solve a two-player game. After a kill, the same command goes on."""
 
 import sys
 from argparse import ArgumentParser, Namespace

@@ -25,7 +25,7 @@ from truc_agents.policies.loading import (
 )
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.solver.response import best_response
-from truc_agents.solver.size import require_solvable
+from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice
@@ -142,7 +142,7 @@ def tournament(
         names, policies = names + added, policies + load_all(added, rules)[0]
     episode = check_choice("episode", episode, ("match", "hand"))
     if exploitability:
-        require_solvable(rules)
+        require_solvable(rules, responding(*policies), episode)
     report = progress or (lambda done, text: None)
     names = _distinct(names)
 

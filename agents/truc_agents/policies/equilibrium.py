@@ -34,20 +34,21 @@ def cache_folder() -> Path:
 
 class Equilibrium(Tabular):
     """Where the match's chances ship with the package, each score is solved alone, in a folder of
-    its own. Any other match has to be solved whole, from its end."""
+    its own. Any other match is solved from its end: whole, or back to `start`, and it then plays
+    only the scores from there on."""
 
-    def __init__(self, rules: Rules, episode: str) -> None:
-        self._rules = replace(rules, max_hands=Rules.max_hands)
-        check_solvable(self._rules, episode)
+    def __init__(self, rules: Rules, episode: str, start: Score | None = None) -> None:
+        self._rules, self._start = replace(rules, max_hands=Rules.max_hands), start
+        check_solvable(self._rules, episode, start)
         super().__init__(EQUILIBRIUM, rules, SOLUTION, episode)
         self._shipped = shipped_chances(rules) if episode == "match" else None
         self._solution = functools.cache(self._open)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.rules, self.episode)
+        return type(self), (self.rules, self.episode, self._start)
 
     def chances(self) -> Array:
-        return self._solution(None).chances() if self._shipped is None else self._shipped
+        return self._solution(self._start).chances() if self._shipped is None else self._shipped
 
     def played_at(self, score: Score) -> Score:
         if self.episode == "match":
@@ -56,7 +57,7 @@ class Equilibrium(Tabular):
         return next(s for s in self._solution(None).entries if tree_id(self.rules, s) == number)
 
     def _read(self, score: Score) -> Strategy:
-        start = None if self._shipped is None else score
+        start = self._start if self._shipped is None else score
         solution = self._solution(start)
         with suppress(TrucError):
             return self._read_entry(solution.folder, solution.entries[score])

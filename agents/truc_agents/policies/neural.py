@@ -27,6 +27,7 @@ class NetworkPolicy:
     """
 
     thread_safe = True
+    folds_idly = False
 
     def __init__(self, rules: Rules, checkpoint: Checkpoint | None = None) -> None:
         self.rules, self.checkpoint = rules, checkpoint

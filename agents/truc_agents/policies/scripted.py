@@ -32,6 +32,7 @@ class Scripted:
     rules: Rules | None = None
 
     thread_safe: ClassVar[bool] = True
+    folds_idly: ClassVar[bool] = False
 
     def probabilities(self, views: Views) -> Array:
         table = np.zeros((len(views), action_count(views.rules)), np.float32)

@@ -52,6 +52,14 @@ class Strategy(NamedTuple):
 
 
 @compiled_with(boundscheck=True)  # the arrays come from a file
+def _child(tree: Array, parent: int, label: int) -> int:
+    end, node = parent + signed(tree[parent].size), parent + 1
+    while node < end and tree[node].label != label:
+        node += signed(tree[node].size)
+    return node if node < end else NONE
+
+
+@compiled_with(boundscheck=True)
 def _look_up(
     ruleset: Array,
     views: Array,
@@ -64,18 +72,15 @@ def _look_up(
 ) -> None:
     rules, scratch = ruleset[0], np.zeros(1, TABLE)[0]
     for row in rows:
-        view, node = views[row], 0
+        view = views[row]
+        node = _child(tree, 0, signed(view.turned)) if rules.turns_a_card else 0
         rewind(rules, view, scratch)
         while node != NONE:
             action = next_move(rules, view, scratch)
             if action == NONE:
                 break
             advance(rules, scratch, action)
-            label = rules.actions if is_face_down(rules, action) else action
-            end, node = node + tree[node].size, node + 1
-            while node < end and tree[node].label != label:
-                node += tree[node].size
-            node = node if node < end else NONE
+            node = _child(tree, node, rules.actions if is_face_down(rules, action) else action)
         if node == NONE:  # a last card with nothing to decide
             table[row, FIRST_CARD + view.hand[0]] = 1
             continue
@@ -99,6 +104,7 @@ class Tabular(Solved):
 
     def __init__(self, name: str, rules: Rules, kind: str, episode: str) -> None:
         self.name, self.rules, self.kind, self.episode = name, rules, kind, episode
+        self.folds_idly = kind != SOLUTION
         self._trees: dict[int, tuple[Array, Array]] = {}
         self._strategies: dict[Score, Strategy] = {}  # the one used longest ago comes first
         self._bytes, self._warned = 0, False

@@ -1,1 +1,1 @@
-"""Exact answers for two-player games without trumps."""
+"""Exact answers for two-player games."""

@@ -4,13 +4,14 @@ import numpy as np
 
 from truc_agents.solver.stored import Score
 from truc_env.engine.jit import compiled
-from truc_env.engine.legality import FACE_DOWN, FACE_UP, table_allows
-from truc_env.engine.moves import is_face_down, open_hand
+from truc_env.engine.legality import FACE_DOWN, FACE_UP, may_raise, table_allows
+from truc_env.engine.moves import advance, is_face_down, open_hand
 from truc_env.engine.state import MAX_MOVES, TABLE, Array, Ruleset, Table, ruleset
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE
 
 MAX_DEPTH = MAX_MOVES + 2
+ORDERS = 3  # a last card is below the led one, equal to it, or above it
 
 
 def opening(rules: Rules, score: Score) -> Array:
@@ -42,7 +43,7 @@ def may_follow(rules: Ruleset, table: Table, calls: int, action: int) -> bool:
         return action == rules.actions and table_allows(rules, table, FACE_DOWN)
     if not table_allows(rules, table, FACE_UP):
         return False
-    left = rules.copies[0, action - FIRST_CARD]
+    left = rules.copies[max(table.turned, 0), action - FIRST_CARD]
     for trick in range(table.trick + 1):
         for seat in range(rules.players):
             left -= table.played[trick, seat] == action - FIRST_CARD
@@ -79,3 +80,30 @@ def calls_before(calls: int, action: int) -> int:
 def plays_last_card(rules: Ruleset, table: Table) -> bool:
     last = table.trick == HAND - 1 and table.position == rules.players - 1
     return last and table_allows(rules, table, FACE_UP)
+
+
+@compiled
+def leads_last_trick(rules: Ruleset, table: Table) -> bool:
+    last = table.trick == HAND - 1 and table.position == 0
+    return last and table_allows(rules, table, FACE_UP)
+
+
+@compiled
+def calls_are_over(rules: Ruleset, table: Table) -> bool:
+    return not (may_raise(rules, table, 0) or may_raise(rules, table, 1))
+
+
+@compiled
+def turns_card(rules: Ruleset, depth: int) -> bool:
+    """Where the rules turn a card, a tree's root is no decision, but has a child for each rank."""
+    return rules.turns_a_card and depth == 0
+
+
+@compiled
+def step_down(rules: Ruleset, tables: Array, depth: int, label: int) -> None:
+    """Bring the table below this depth to where a child's label leads."""
+    tables[depth + 1] = tables[depth]
+    if turns_card(rules, depth):
+        tables[depth + 1].turned = label
+    else:
+        advance(rules, tables[depth + 1], label)

@@ -4,11 +4,10 @@ import itertools
 
 import numpy as np
 
-from truc_agents.solver.public import opening
+from truc_agents.solver.public import opening, step_down
 from truc_agents.solver.stored import Score, slot_action
 from truc_agents.solver.tree import Tree
 from truc_env.engine.jit import compiled, signed
-from truc_env.engine.moves import advance
 from truc_env.engine.state import VIEW, Array, Ruleset, ruleset
 from truc_env.engine.views import compare_hand, look
 from truc_env.machine import parallel_map, threads_for
@@ -66,10 +65,8 @@ def _search(nodes: Array, slots: Array) -> Array:
 @compiled
 def follow(rules: Ruleset, nodes: Array, tables: Array, at: int) -> None:
     """Bring the table at a decision's depth to it, from its parent's."""
-    depth = nodes[at].depth
-    if depth:
-        tables[depth] = tables[depth - 1]
-        advance(rules, tables[depth], nodes[at].label)
+    if nodes[at].depth:
+        step_down(rules, tables, signed(nodes[at].depth) - 1, signed(nodes[at].label))
 
 
 @compiled
@@ -90,7 +87,7 @@ def _fill_views(
             at = signed(node.end)
             continue
         follow(rules, tree.nodes, tables, at)
-        opened, space = count, tree.pairs[node.pair].space[node.seat]
+        opened, space = count, tree.pairs[node.pair].space[node.seat & 1]
         for state in range(node.states if at >= first and node.width > 1 else 0):
             if not tree.possible[node.pair, node.seat, state]:
                 continue

@@ -17,13 +17,20 @@ from truc_env.engine.state import Array
 from truc_env.rules.constants import HAND, NONE
 
 SPACES = (HAND + 1) * HAND
+LANES = 16  # states that are worked on together; a range has room for whole LANES past any state
 # How a card leads from a state to the next: the state before, the slot counted from the first
 # card's, and the number of slots from there on that hold the same kind.
 EDGE = np.dtype([("state", "u2"), ("slot", "u1"), ("copies", "u1")])
 # The chances of both seats' states, given the face-up cards. `start[seat]` locates a matrix
 # with a row for each of the other seat's states, and a column for each of this seat's.
 PAIR = np.dtype(
-    [("start", "u4", 2), ("states", "u2", 2), ("space", "u1", 2), ("seen", "i1", 2 * HAND)],
+    [
+        ("start", "u4", 2),
+        ("states", "u2", 2),
+        ("space", "u1", 2),
+        ("seen", "i1", 2 * HAND),
+        ("turned", "u1"),  # a rank, or 0 where no card is turned
+    ],
     align=True,
 )
 
@@ -49,7 +56,9 @@ def ranges(kinds: int) -> Ranges:
         for hidden in range(max(HAND - held, 1))
     }
     states = np.zeros(SPACES, np.uint16)
-    cards = np.full((SPACES, max(map(len, listed.values())), HAND), NONE, np.int8)
+    cards = np.full(
+        (SPACES, (max(map(len, listed.values())) // LANES + 2) * LANES, HAND), NONE, np.int8
+    )
     edges, first_edge = [(0, 0, 0)], np.zeros((SPACES, kinds + 1), np.uint32)
     for (held, hidden), here in listed.items():
         space, number = space_of(held, hidden), {state: n for n, state in enumerate(here)}
@@ -81,14 +90,15 @@ def _states(kinds: int, held: int, hidden: int) -> list[tuple[tuple[int, ...], t
 def weigh(pairs: Array, spaces: Ranges, copies: Array) -> tuple[Array, Array]:
     """Fill in the pairs' matrices. Also gives [pair, seat, state]: whether it can happen.
 
-    An entry is the chance that all six cards are dealt in one given order.
+    An entry is the chance that the rank is turned, and all six cards are dealt in one given
+    order. `copies` has a row for each rank that can be turned, or else one.
     """
     pairs["states"] = spaces.states[pairs["space"]]
     sizes = np.repeat(pairs["states"].astype(np.int64).prod(axis=1), 2)
     pairs["start"] = (np.cumsum(sizes) - sizes).reshape(-1, 2)
-    weights = np.zeros(sizes.sum(), np.float32)
+    weights = np.zeros(sizes.sum() + LANES, np.float32)
     possible = np.zeros((len(pairs), 2, spaces.cards.shape[1]), np.bool_)
-    scale = 1 / math.perm(int(copies.sum()), 2 * HAND)
+    scale = 1 / (len(copies) * math.perm(int(copies[0].sum()), 2 * HAND))
     _weigh(pairs, spaces.cards, copies.astype(np.int64), scale, weights, possible)
     return weights, possible
 
@@ -113,10 +123,11 @@ def _put_back(cards: Array, left: Array) -> None:
 
 @compiled
 def _weigh(
-    pairs: Array, cards: Array, left: Array, scale: float, weights: Array, possible: Array
+    pairs: Array, cards: Array, copies: Array, scale: float, weights: Array, possible: Array
 ) -> None:
     for number in range(len(pairs)):
         pair = pairs[number]
+        left = copies[pair.turned]
         seen = scale * _take(pair.seen, left)
         for first in range(pair.states[0]):
             ways = seen * _take(cards[pair.space[0], first], left)

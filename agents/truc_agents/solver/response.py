@@ -16,7 +16,7 @@ from truc_agents.solver.leaks import Leak, leaks
 from truc_agents.solver.length import most_scoring_hands
 from truc_agents.solver.query import strategy_of
 from truc_agents.solver.scores import DEALS, LEADS, chances_within, outcome_points, visits_from
-from truc_agents.solver.size import require_solvable
+from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.solved import Solved, warn_of_stand_ins
 from truc_agents.solver.stored import RESPONSE, Score
 from truc_agents.solver.tally import GAINS, tally
@@ -58,23 +58,45 @@ def best_response(
     out: Path | None,
     progress: Callable[[float, str], None],
 ) -> Exploit:
-    require_solvable(rules)
+    work = responding(policy)
+    require_solvable(rules, work, episode, start)
     warn_of_stand_ins([policy], episode)
     settings = {"kind": RESPONSE, "episode": episode}
-    with (
-        nullcontext() if out is None else open_folder(out, rules, settings) as folder,
-        hands_of(Forest(rules, idle_folds=True), episode) as hands,
-    ):
+    with nullcontext() if out is None else open_folder(out, rules, settings) as folder:
         if folder is not None and folder.manifest["finished"]:
             raise TrucError(f"{out} already holds a best response. Choose a new folder.")
+        try:
+            result = _exploit(
+                policy, Forest(rules, work.idle_folds), episode, start, folder, progress
+            )
+        except _FoldingPays:
+            require_solvable(rules, work._replace(idle_folds=True), episode, start)
+            result = _exploit(policy, Forest(rules, True), episode, start, folder, progress)
+        if folder is not None:
+            folder.commit(finished=True)
+    return result
+
+
+class _FoldingPays(Exception):
+    """An agent plays so much worse at some score that it pays to give it points."""
+
+
+def _exploit(
+    policy: Policy,
+    forest: Forest,
+    episode: str,
+    start: Score,
+    folder: Folder | None,
+    progress: Callable[[float, str], None],
+) -> Exploit:
+    rules = forest.rules
+    with hands_of(forest, episode) as hands:
         best, earned, ledger = _respond(policy, hands, start, folder, progress, cut=0.0)
         unlimited = hands.gap(best, start)
         limited = abs(hands.gap(earned, start) - unlimited) > _SAME
         if limited and rules.has_draws:  # it saw no harm in a drawn hand, and ran out of hands
             cut = 1 / min(rules.max_hands, Rules.max_hands)
             earned = _respond(policy, hands, start, folder, progress, cut)[1]
-        if folder is not None:
-            folder.commit(finished=True)
     gain = hands.gap(earned, start)
     short = hands.whole_match and rules.max_hands < most_scoring_hands(rules)
     exact = abs(gain - unlimited) <= _SAME and not short
@@ -89,7 +111,7 @@ def best_response(
     explained = exact and math.isclose(sums[..., GAINS].sum(), gain, rel_tol=0.01, abs_tol=_SAME)
     found = leaks(rules, sums, hands.whole_match) if explained else []
     seats = float(earned[LEADS, *start]), float(earned[DEALS, *start[::-1]])
-    return Exploit(gain, exact, *seats, found, folder=out)
+    return Exploit(gain, exact, *seats, found, folder=folder.path if folder else None)
 
 
 def _respond(
@@ -111,7 +133,9 @@ def _respond(
         progress(number / len(groups), "score {}-{}".format(*group[0]))
         strategies = {s: strategy_of(policy, rules, hands.forest[s], s) for s in group}
         for score, values in hands.respond(strategies, best, cut).items():
-            tree = hands.forest[score]
+            tree, payoffs = hands.forest[score], hands.payoffs(best, score, cut)
+            if not hands.forest.idle_folds and any(_folding_pays(rules, own) for own in payoffs):
+                raise _FoldingPays
             ledger.add(score, strategies[score], values)
             if folder is not None or may_run_out:
                 shares = pack(tree, np.zeros_like(values), np.uint8, values, 1.0)
@@ -123,6 +147,14 @@ def _respond(
         if isinstance(policy, Solved):
             policy.free_strategies()
     return best, chances_within(rules, odds) if may_run_out else best, ledger
+
+
+def _folding_pays(rules: Rules, payoffs: Array) -> bool:
+    """Whether losing some stake is better than winning it, or than a draw. If not, an idle fold
+    is never better than playing on and folding if raised."""
+    nothing = len(rules.stakes)
+    playing_on = np.minimum(payoffs[nothing + 1 :], payoffs[nothing] if rules.has_draws else np.inf)
+    return bool((payoffs[nothing - 1 :: -1] > playing_on + _SAME / 20).any())
 
 
 def _tallies(hands: Hands, score: Score, strategy: Array, values: Array) -> tuple[Array, Array]:
@@ -149,10 +181,10 @@ def _odds_against(
 
 
 class HandJudge:
-    """The exploitability of a match's first hand, again and again on one tree."""
+    """A network's exploitability in a match's first hand, again and again on one tree."""
 
     def __init__(self, rules: Rules) -> None:
-        self._forest = Forest(rules, idle_folds=True)
+        self._forest = Forest(rules, idle_folds=False)
         self.slots = self._forest[0, 0].slots
 
     def __call__(self, policy: Policy, payoffs: Array) -> float:

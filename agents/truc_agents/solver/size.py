@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from truc_agents.solver.public import (
+    ORDERS,
     cards_of,
     may_follow,
     offered_calls,
@@ -13,6 +14,7 @@ from truc_agents.solver.public import (
     plays_last_card,
     slot_count,
 )
+from truc_agents.solver.stored import Score, tree_id
 from truc_env.engine.jit import compiled
 from truc_env.engine.match import draw
 from truc_env.engine.moves import advance
@@ -20,12 +22,13 @@ from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
 from truc_env.machine import memory
 from truc_env.rules import Rules
-from truc_env.rules.constants import FIRST_CARD, NONE
+from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import kind_count
 
 _PROBES = 20_000
-_NODE_BYTES, _SLOT_BYTES = 40, 16
+_NODE_BYTES = 44
 _MAX_SLOTS = 2**31
+_QUICK_SETS = 2e9  # an agent is asked about so many in a quarter of an hour
 
 
 class Size(NamedTuple):
@@ -34,14 +37,36 @@ class Size(NamedTuple):
     nodes: float
     information_sets: float
     slots: float
+    merged_slots: float
+
+
+class Work(NamedTuple):
+    """What a job needs: which tree, and the bytes for each slot of it and of its merged one."""
+
+    idle_folds: bool
+    slot_bytes: int
+    merged_bytes: int = 0
+
+
+SOLVING = Work(idle_folds=False, slot_bytes=3, merged_bytes=20)
+SOLVING_UNMERGED = Work(idle_folds=False, slot_bytes=20)
+
+
+def responding(*policies: object) -> Work:
+    """To these agents. One that never folds but in answer says `folds_idly = False`."""
+    return Work(any(getattr(policy, "folds_idly", True) for policy in policies), slot_bytes=12)
 
 
 @functools.lru_cache(maxsize=64)
-def estimate(rules: Rules, idle_folds: bool) -> Size:
-    """Knuth's estimate (1975): random paths, each weighted by the branches that it passed."""
-    totals = np.zeros(3)
+def estimate(rules: Rules, idle_folds: bool, tree: int = 0) -> Size:
+    """Knuth's estimate (1975): random paths, each weighted by the branches that it passed.
+
+    `tree` is a `tree_id`.
+    """
+    score = (rules.target - 1) * (tree & 1), (rules.target - 1) * (tree >> 1)
+    totals = np.zeros(len(Size._fields))
     labels = np.zeros(2 * kind_count(rules) + FIRST_CARD + 1, np.int64)
-    _probe(ruleset(rules), opening(rules, (0, 0)), idle_folds, labels, totals)
+    _probe(ruleset(rules), opening(rules, score), idle_folds, labels, totals)
     turned = len(rules.ranks) if rules.trumps == "turned" else 1
     return Size(*(totals * turned / _PROBES))
 
@@ -70,31 +95,47 @@ def _probe(ruleset: Array, tables: Array, idle_folds: bool, labels: Array, total
                 count -= face_up - 1
             totals[0] += paths * count
             totals[1] += paths * states
-            totals[2] += paths * states * slot_count(rules, table, calls)
+            width = slot_count(rules, table, calls)
+            slots = paths * states * width * (width > 1)
+            merges = table.trick == HAND - 1 and table.position == 1 and not rules.face_down
+            totals[2] += slots
+            totals[3] += slots * (min(ORDERS / states, 1) if merges else 1)
             paths *= followed
             advance(rules, table, labels[draw(tables[0], followed)])
 
 
-def obstacle(rules: Rules, idle_folds: bool = True) -> str | None:
-    """Why no exact answer is in reach, if none is."""
-    size = estimate(rules, idle_folds)
-    needed = size.nodes * _NODE_BYTES + size.slots * _SLOT_BYTES
-    needed *= 2 if rules.has_draws else 1  # two scores at once
+def obstacle(rules: Rules, work: Work, episode: str, start: Score = (0, 0)) -> str | None:
+    """Why no exact answer is in reach, if none is. No later hand is larger than the first."""
+    size = estimate(rules, work.idle_folds, tree_id(rules, start))
+    needed = size.slots * work.slot_bytes + size.merged_slots * work.merged_bytes
+    needed *= 2 if rules.has_draws and episode == "match" else 1  # two scores at once
+    needed += size.nodes * _NODE_BYTES
     if rules.players > 2:
         reason = "it has teams, and the solver is for two players"
-    elif rules.trumps != "none":
-        reason = "it has trumps, and the solver is for games without them"
-    elif needed > 0.8 * memory() or size.slots > _MAX_SLOTS:
+    elif needed > 0.8 * memory():
         reason = f"it needs about {needed / 1e9:,.1f} GB, and there are {memory() / 1e9:.1f}"
-        reason = reason if needed > 0.8 * memory() else "its tree is too large to index"
+    elif size.slots > _MAX_SLOTS:
+        reason = "its tree is too large to index"
     else:
         return None
+    brink = rules.players == 2 and rules.brink and not tree_id(rules, start)
     return (
         f"{rules.name} has no exact answer here: {reason}. "
         f"One hand of it has about {size.information_sets:.1e} information sets."
+        + (" A hand at a score on the brink is far smaller." if brink else "")
     )
 
 
-def require_solvable(rules: Rules, idle_folds: bool = True) -> None:
-    if reason := obstacle(rules, idle_folds):
+def require_solvable(rules: Rules, work: Work, episode: str, start: Score = (0, 0)) -> None:
+    if reason := obstacle(rules, work, episode, start):
         raise TrucError(reason)
+
+
+def is_routine(rules: Rules, work: Work, episode: str, times: int = 1) -> bool:
+    """Whether to give the exact answer unasked, if it is needed so many `times`.
+
+    With trumps it may fit in memory and yet take hours.
+    """
+    hands = times * (rules.target**2 if episode == "match" else 1)
+    quick = rules.trumps == "none" or hands * estimate(rules, False).information_sets <= _QUICK_SETS
+    return quick and not obstacle(rules, work, episode)

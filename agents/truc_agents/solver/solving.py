@@ -13,8 +13,9 @@ from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import Cfr, unpack
 from truc_agents.solver.folder import Folder, open_folder
 from truc_agents.solver.length import ample_hands
+from truc_agents.solver.merging import spread
 from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
-from truc_agents.solver.size import require_solvable
+from truc_agents.solver.size import SOLVING, require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
 from truc_agents.solver.tree import Forest
 from truc_env.engine.state import Array
@@ -26,7 +27,7 @@ from truc_env.tables.tables import check_score
 TOLERANCE = {"hand": 0.001, "match": 0.0025}
 MIN_TOLERANCE = 1e-5
 MAX_ITERATIONS = 20_000  # at one score; single precision has little more to give
-SAVE_SECONDS = 20.0
+SAVE_SECONDS, _SAVED_SLOTS = 20.0, 20_000_000  # a larger tree is saved less often
 _COARSE_SLOTS, _COARSE_ITERATIONS = 1_000_000, 400
 
 
@@ -56,7 +57,7 @@ def solve(
     score: Sequence[int] | None = None,
     **options: Any,
 ) -> Solution:
-    """Solve a two-player game without trumps into the folder `out`, or go on with one begun.
+    """Solve a two-player game into the folder `out`, or go on with one begun.
 
     With a `score` (the leader's, the dealer's) it solves only what the hand at that score needs.
     """
@@ -67,15 +68,15 @@ def solve(
     start = None if score is None else check_score(rules, score)
     if start is not None and episode == "hand":
         raise TrucError("a single hand is played for points at any score, so it takes no score.")
-    check_solvable(rules, episode)
+    check_solvable(rules, episode, start)
     name = "-".join(map(str, (rules.slug, episode, *(start or ()))))
     path = Path("solutions", name) if out is None else user_path(out)
     with open_folder(path, rules, settings_of(episode, tolerance, start)) as folder:
         return solve_into(folder, progress or (lambda done, text: None))
 
 
-def check_solvable(rules: Rules, episode: str) -> None:
-    require_solvable(rules, idle_folds=False)
+def check_solvable(rules: Rules, episode: str, start: Score | None) -> None:
+    require_solvable(rules, SOLVING, episode, start or (0, 0))
     if episode == "match" and rules.max_hands < ample_hands(rules):
         raise TrucError(
             f"max_hands={rules.max_hands} can cut a match short, and a strategy cannot count the "
@@ -92,13 +93,14 @@ def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Soluti
     """Do what is left of the work that a folder was opened for."""
     tolerance, score = folder.manifest["tolerance"], folder.manifest.get("score")
     start = None if score is None else (score[0], score[1])
-    with hands_of(Forest(folder.rules, idle_folds=False), folder.manifest["episode"]) as hands:
-        best = _solve_all(hands, folder, start, tolerance, progress)
+    whole, merged = (Forest(folder.rules, False, merged) for merged in (False, True))
+    with hands_of(merged, folder.manifest["episode"]) as hands:
+        best = _solve_all(hands, whole, folder, start, tolerance, progress)
         values, first = worth_between(best, hands.even)[LEADS], start or (0, 0)
         solution = Solution(
             float(values[first]),
             hands.gap(best, first),
-            hands.forest[first].information_sets(),
+            whole[first].information_sets(),
             values.tolist() if hands.whole_match and start is None else None,
             folder.path,
             tolerance,
@@ -109,6 +111,7 @@ def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Soluti
 
 def _solve_all(
     hands: Hands,
+    whole: Forest,
     folder: Folder,
     start: Score | None,
     tolerance: float,
@@ -139,20 +142,29 @@ def _solve_all(
             text = f"score {score[0]}-{score[1]}, exploitability {gap:.5f}"
             progress((len(folder.manifest["strategies"]) + near) / len(scores), text)
 
-        _solve_group(hands, folder, group, best, allowed, report)
+        partway = folder.path / unfinished.NAME
+        shares, iterations = _solve_group(hands, group, best, allowed, partway, report)
+        for score in group:
+            responses = [float(best[LEADS, *score]), float(best[DEALS, *score[::-1]])]
+            stored = spread(hands.forest[score], shares.pop(score), whole[score])
+            folder.add(score, whole[score], stored, best_responses=responses, iterations=iterations)
+        folder.commit_if_due()
+        partway.unlink(missing_ok=True)
     return best
 
 
 def _solve_group(
     hands: Hands,
-    folder: Folder,
     group: list[Score],
     best: Array,
     allowed: float,
+    partway: Path,
     report: Callable[[float], None],
-) -> None:
+) -> tuple[dict[Score, Array], int]:
+    """Each score's packed strategy, and the iterations that they took."""
     solvers = {score: Cfr(hands.walker(score)) for score in group}
-    first, partway = solvers[group[0]], folder.path / unfinished.NAME
+    first = solvers[group[0]]
+    slots = first.walker.tree.slots
     unfinished.restore(partway, solvers, best)
     saved = time.monotonic()
     while True:
@@ -160,19 +172,13 @@ def _solve_group(
         for score, solver in solvers.items():
             solver.iterate(hands.payoffs(worth, score)[LEADS])
         # One byte a probability halves a large solution, but cannot hold a very fine one.
-        coarse = first.walker.tree.slots > _COARSE_SLOTS and first.iterations < _COARSE_ITERATIONS
+        coarse = slots > _COARSE_SLOTS and first.iterations < _COARSE_ITERATIONS
         shares = {s: cfr.shares(np.uint8 if coarse else np.uint16) for s, cfr in solvers.items()}
         hands.respond({s: unpack(hands.forest[s], shares[s]) for s in group}, best)
         gap = max(hands.gap(best, score) for score in group)
         report(gap)
         if gap <= allowed or first.iterations >= MAX_ITERATIONS:
-            break
-        if time.monotonic() - saved >= SAVE_SECONDS:
+            return shares, first.iterations
+        if time.monotonic() - saved >= SAVE_SECONDS * max(slots / _SAVED_SLOTS, 1):
             unfinished.save(partway, solvers, best)
             saved = time.monotonic()
-    for score in group:
-        responses = [float(best[LEADS, *score]), float(best[DEALS, *score[::-1]])]
-        figures = {"best_responses": responses, "iterations": first.iterations}
-        folder.add(score, hands.forest[score], shares[score], **figures)
-    folder.commit_if_due()
-    partway.unlink(missing_ok=True)

@@ -22,12 +22,13 @@ from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.options import from_table
 from truc_env.tables.tables import check_score
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "solution.json"
 SOLUTION, RESPONSE = "solution", "best response"  # a manifest's `kind`
 MAX_NODES = 200_000_000
 _MAX_MANIFEST = 20_000_000  # bytes
 _CHECKSUM = "crc32"
+_LEVEL = 4  # of zlib: higher ones take longer than they are worth
 # Release 0.1.0 wrote these keys and no checksum. Any other may be the checksum's, damaged.
 _FIRST_KEYS = {"version", "rules", "kind", "episode", "tolerance", "finished", "strategies"}
 _FIRST_KEYS |= {"value", "exploitability"}
@@ -104,14 +105,15 @@ def write_strategy(
     """Store one score's strategy, and give its entry for the manifest."""
     tree_file, strategy_file = files_of(folder, rules, score)
     if not tree_file.exists():
-        write_atomically(tree_file, zlib.compress(branches.tobytes()))
-    data = shares.astype(shares.dtype.newbyteorder("<")).tobytes()
-    write_atomically(strategy_file, zlib.compress(data))
+        write_atomically(tree_file, zlib.compress(branches.data, _LEVEL))
+    data = shares.astype(shares.dtype.newbyteorder("<"), copy=False).data
+    write_atomically(strategy_file, zlib.compress(data, _LEVEL))
     return {"score": list(score), "nodes": len(branches), "bytes": shares.itemsize}
 
 
 def write_manifest(folder: Path, rules: Rules, fields: dict[str, Any]) -> None:
-    manifest = {"version": VERSION, "rules": rules.options(), **fields}
+    version = 1 if rules.trumps == "none" else VERSION  # the oldest that can hold it
+    manifest = {"version": version, "rules": rules.options(), **fields}
     manifest[_CHECKSUM] = _checksum(manifest)
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())
 
@@ -128,7 +130,7 @@ def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
         manifest = json.loads(text)
         checksum = manifest.pop(_CHECKSUM, None)
         if checksum not in (None, _checksum(manifest)):
-            if manifest["version"] != VERSION:
+            if manifest["version"] not in range(1, VERSION + 1):
                 raise Damaged("it is damaged, or else in a newer format. Upgrade truc-rl if so.")
             raise Damaged("it is damaged: it does not match its checksum. Make the folder again.")
         check_version("solution", manifest["version"], VERSION)

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from truc_agents.lanes import inlined
 from truc_agents.solver.public import MAX_DEPTH, calls_before, opening
 from truc_agents.solver.query import follow
+from truc_agents.solver.settling import weigh_reach
 from truc_agents.solver.stored import Score
-from truc_agents.solver.tree import Node, Tree
-from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend, inlined, outcome_at
+from truc_agents.solver.tree import CHANCE, Node, Tree
+from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend
 from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import ON_TURN, TIE, Array, Table, ruleset
 from truc_env.rules import Rules
@@ -36,35 +38,46 @@ class Situation(NamedTuple):
     asked: int
 
 
+class _Stack(NamedTuple):
+    """Scratch space, by depth."""
+
+    path: Array
+    source: Array  # [depth, seat]: the depth at which that seat's reach last changed
+    reach: Array
+    chances: Array
+
+
 def tally(
     rules: Rules, tree: Tree, score: Score, strategy: Array, values: Array, seat: int
 ) -> tuple[Array, Array]:
     """One seat's sums by Situation, and the odds of the leader's outcomes in self-play."""
     sums = np.zeros((HAND, 4, kind_count(rules) + 2, 2, len(rules.stakes), 3, FOLDS_TO_RAISE + 1))
-    odds = np.zeros(2 * len(rules.stakes) + 1)
-    _tally(ruleset(rules), tree, opening(rules, score), strategy, values, seat, sums, odds)
+    odds, states = np.zeros(2 * len(rules.stakes) + 1), tree.cards.shape[1]
+    stack = _Stack(
+        np.zeros(MAX_DEPTH, np.int64),
+        np.zeros((MAX_DEPTH, 2), np.int64),
+        np.zeros((MAX_DEPTH + 2, states), np.float32),
+        np.zeros((MAX_DEPTH, MAX_WIDTH, states), np.float32),
+    )
+    stack.reach[0, : len(tree.orders)] = tree.orders
+    _tally(ruleset(rules), tree, opening(rules, score), stack, strategy, values, seat, sums, odds)
     return sums, odds
 
 
 @inlined
-def _mass(tree: Tree, node: Node, seat: int, reach: Array, mass: Array) -> None:
-    """The chance of the cards and of the other seat's moves, for each of this seat's states."""
-    pair = tree.pairs[node.pair]
-    ours = pair.states[seat]
-    for state in range(ours):
-        mass[state] = 0
-    for other in range(pair.states[1 - seat]):
-        for state in range(ours):
-            mass[state] += reach[other] * tree.weights[pair.start[seat] + other * ours + state]
+def _outcome_at(tree: Tree, node: Node, state: int) -> int:
+    """How a hand ends for seat 0, given the private state of the node's seat."""
+    kind = tree.cards[tree.pairs[node.pair].space[node.seat], state, 0]
+    return node.outcomes[int(kind >= node.led) + int(kind > node.led)]
 
 
 @inlined
-def _situation(table: Table, sums: Array) -> Array:
+def _situation(table: Table) -> tuple[int, ...]:
     result = table.tricks[0]
     first = 0 if result == NONE else 3 if result == TIE else 1 + (result ^ table.seat)
     led = 0 if table.position == 0 else table.best + 2
     own_lead = int(table.position == 1 and table.trick_leader == table.seat)
-    return sums[table.trick, first, led, own_lead, table.level, table.asked]
+    return table.trick, first, led, own_lead, table.level, table.asked
 
 
 @inlined
@@ -102,65 +115,27 @@ def _count(
             sums[kind] += own[state] * chances[slot, state] * loss
 
 
-@compiled_with(fastmath={"contract", "nsz"})
+@compiled_with(_nrt=False, fastmath={"contract", "nsz"})
 def _tally(
     ruleset: Array,
     tree: Tree,
     tables: Array,
+    stack: _Stack,
     strategy: Array,
     values: Array,
     seat: int,
     sums: Array,
     odds: Array,
 ) -> None:
-    states = tree.cards.shape[1]
-    reach = np.zeros((MAX_DEPTH, states), np.float32)
-    chances = np.zeros((MAX_DEPTH, MAX_WIDTH, states), np.float32)
-    path, source = np.zeros(MAX_DEPTH, np.int64), np.zeros((MAX_DEPTH, 2), np.int64)
-    reach[0, : len(tree.orders)] = tree.orders
-    scratch = np.zeros((2, states), np.float32)
-    _pass(
-        ruleset,
-        tree,
-        tables,
-        strategy,
-        values,
-        seat,
-        sums,
-        odds,
-        reach,
-        chances,
-        path,
-        source,
-        scratch,
-    )
-
-
-@compiled_with(_nrt=False, fastmath={"contract", "nsz"})
-def _pass(
-    ruleset: Array,
-    tree: Tree,
-    tables: Array,
-    strategy: Array,
-    values: Array,
-    seat: int,
-    sums: Array,
-    odds: Array,
-    reach: Array,
-    chances: Array,
-    path: Array,
-    source: Array,
-    scratch: Array,
-) -> None:
-    """`source[depth, seat]` is the depth at which that seat's reach last changed."""
-    mass, folding, at = scratch[0], scratch[1], 0
+    path, source, reach, chances = stack
+    mass, folding, at = reach[MAX_DEPTH], reach[MAX_DEPTH + 1], 0
     while at < len(tree.nodes):
         node = tree.nodes[at]
         depth = signed(node.depth)
         if node.width == 0 and node.seat != seat:  # each end is counted in one seat's pass
             at += 1
             continue
-        if depth:
+        if depth and tree.nodes[path[depth - 1]].seat != CHANCE:
             parent = tree.nodes[path[depth - 1]]
             source[depth, 0], source[depth, 1] = source[depth - 1, 0], source[depth - 1, 1]
             before, source[depth, parent.seat] = reach[source[depth, parent.seat]], depth
@@ -172,8 +147,8 @@ def _pass(
                     folding[state] = (
                         reach[source[depth, node.seat], state] * chances[depth, 0, state]
                     )
-                _mass(tree, node, seat, folding, mass)
-                situation = _situation(tables[depth - 1], sums)
+                weigh_reach(tree.weights, tree.pairs[node.pair], seat, folding, mass)
+                situation = sums[_situation(tables[depth - 1])]
                 for state in range(parent.states):
                     situation[FOLDS_TO_RAISE] += before[state] * mass[state]
             if not alive:
@@ -183,13 +158,15 @@ def _pass(
             path[depth] = at
             follow(ruleset[0], tree.nodes, tables, at)
             chances_at(node, strategy, chances[depth])
-        if node.seat == seat:
+        if node.seat == seat and node.width != 1:
             own, table = reach[source[depth, seat]], tables[depth]
-            _mass(tree, node, seat, reach[source[depth, 1 - seat]], mass)
-            if node.width > 1:
+            weigh_reach(
+                tree.weights, tree.pairs[node.pair], seat, reach[source[depth, 1 - seat]], mass
+            )
+            if node.width:
                 _count(
-                    node, table.asked, own, mass, chances[depth], values, _situation(table, sums)
+                    node, table.asked, own, mass, chances[depth], values, sums[_situation(table)]
                 )
             for state in range(0 if node.width else node.states):
-                odds[outcome_at(tree, node, state)] += own[state] * mass[state]
+                odds[_outcome_at(tree, node, state)] += own[state] * mass[state]
         at += 1

@@ -18,10 +18,15 @@ NAME = "unfinished.npz"
 log = logging.getLogger(__name__)
 
 
+def _key(score: Score, name: str) -> str:
+    """Release 0.1.0 saved those of a whole tree, which are of no use, under other keys."""
+    return f"{score} merged {name}"
+
+
 def save(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
     state: dict[str, Any] = {"best": best}
     for score, solver in solvers.items():
-        state |= {f"{score} {name}": getattr(solver, name) for name in Cfr.STATE}
+        state |= {_key(score, name): getattr(solver, name) for name in Cfr.STATE}
     buffer = io.BytesIO()
     np.savez(buffer, **state)
     write_atomically(path, buffer.getvalue())
@@ -36,7 +41,7 @@ def restore(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
             if archive.testzip() is not None:
                 raise ValueError("it does not match its checksum")
         with np.load(path, allow_pickle=False) as state:
-            stored = {(s, name): state[f"{s} {name}"] for s in solvers for name in Cfr.STATE}
+            stored = {(s, name): state[_key(s, name)] for s in solvers for name in Cfr.STATE}
             if any(np.shape(getattr(solvers[s], n)) != v.shape for (s, n), v in stored.items()):
                 raise ValueError("it is of another size")
             best[:] = state["best"]

@@ -60,6 +60,14 @@ class Values:
         return values, places["off_path"]
 
 
+@compiled
+def _child(nodes: Array, parent: int, label: int) -> int:
+    at = parent + 1
+    while nodes[at].label != label:
+        at = signed(nodes[at].end)
+    return at
+
+
 @compiled_with()
 def _locate(
     ruleset: Array, tree: Tree, strategy: Array, views: Array, places: Array, reach: Array
@@ -72,14 +80,14 @@ def _locate(
         view, seat, at = views[row], views[row].leader & 1, 0
         for state in range(len(tree.orders)):
             ranges[0, state] = ranges[1, state] = _SCALE * tree.orders[state]
+        if rules.turns_a_card:
+            at = _child(tree.nodes, at, signed(view.turned))
         rewind(rules, view, table)
         action = next_move(rules, view, table)
         while action != NONE:
             advance(rules, table, action)
-            node, at = tree.nodes[at], at + 1
             label = rules.actions if is_face_down(rules, action) else action
-            while tree.nodes[at].label != label:
-                at = signed(tree.nodes[at].end)
+            node, at = tree.nodes[at], _child(tree.nodes, at, label)
             if node.seat != seat:
                 chances_at(node, strategy, chances)
                 for slips in range(2):

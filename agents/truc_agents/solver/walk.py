@@ -9,9 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.solver.public import MAX_DEPTH
+from truc_agents.lanes import (
+    filled,
+    if_above,
+    inlined,
+    load,
+    load_first,
+    positive,
+    store,
+    store_first,
+)
+from truc_agents.solver.merging import add_merged_values, merge_reach
+from truc_agents.solver.public import MAX_DEPTH, ORDERS
+from truc_agents.solver.ranges import LANES
+from truc_agents.solver.settling import settle
 from truc_agents.solver.tree import Node, Tree
-from truc_env.engine.jit import compiled_with
+from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import Array
 from truc_env.rules.constants import FIRST_CARD, HAND
 
@@ -19,9 +32,7 @@ LOOK, REGRET, RESPOND = range(3)
 BARRED = np.float32(-np.inf)  # as a regret or a value: the seat may never take this slot
 MAX_WIDTH = FIRST_CARD + 2 * HAND
 _SHARED_FROM = 100_000  # nodes; below this, handing out work costs more than it saves
-_ZERO, _ONE, _HALF, _TINY = np.float32(0), np.float32(1), np.float32(0.5), np.float32(1e-30)
-
-inlined = compiled_with(_nrt=False, inline="always", fastmath={"contract", "reassoc", "nsz"})
+_ONE, _TINY = np.float32(1), np.float32(1e-30)
 
 
 class Job(NamedTuple):
@@ -65,7 +76,8 @@ class Walker:
         self.tree, self._pool = tree, pool
         parts = 4 * threads if threads > 1 and len(tree.nodes) > _SHARED_FROM else 1
         self._stacks = [_stack(tree) for _ in range(parts)]
-        self._border = np.zeros((2, len(tree.cuts), tree.cards.shape[1]), np.float32)
+        states = tree.nodes[tree.cuts[0]]["states"] + LANES
+        self._border = np.zeros((2, len(tree.cuts), states), np.float32)
 
     def walk(self, job: Job) -> float:
         """Do a job, and give the hand's value to its seat."""
@@ -75,6 +87,7 @@ class Walker:
             _walk_cuts(tree, stacks[part], job, border, part, len(stacks))
 
         def from_the_root(job: Job) -> None:
+            stacks[0].reach[0] = 0
             stacks[0].reach[0, : len(tree.orders)] = tree.orders
             _walk(tree, stacks[0], job, 0, border, len(stacks) > 1)
 
@@ -94,139 +107,148 @@ class Walker:
 
 
 @inlined
+def _fill(row: Array, states: int, value: np.float32) -> None:
+    for at in range(0, states, LANES):
+        store(row, at, filled(value, LANES))
+
+
+@inlined
+def _copy(row: Array, states: int, source: Array) -> None:
+    for at in range(0, states, LANES):
+        store(row, at, load(source, at, LANES))
+
+
+@inlined
 def chances_at(node: Node, strategy: Array, chances: Array) -> None:
     """Regret matching. With nothing positive, every slot that is not BARRED is as likely."""
-    start, states = node.start, node.states
+    start, states = signed(node.start), signed(node.states)
     if node.width == 1:
-        for state in range(states):
-            chances[0, state] = _ONE
+        _fill(chances[0], states, _ONE)
         return
-    total = chances[MAX_WIDTH - 1]
-    for state in range(states):
-        total[state] = _ZERO
-    for slot in range(node.width):
-        for state in range(states):
-            entry = strategy[start + slot * states + state]
-            chances[slot, state] = max(entry, _ZERO) + (_TINY if entry > BARRED else _ZERO)
-            total[state] += chances[slot, state]
-    for slot in range(node.width):
-        for state in range(states):
-            share = chances[slot, state] / total[state]
-            chances[slot, state] = share if share > np.float32(1e-9) else _ZERO
+    for at in range(0, states, LANES):
+        total = filled(0, LANES)
+        for slot in range(node.width):
+            entry = load_first(strategy, start + signed(slot) * states + at, states - at, LANES)
+            share = if_above(entry, _TINY, entry, if_above(entry, BARRED, _TINY, 0))
+            store(chances[slot], at, share)
+            total += share
+        for slot in range(node.width):
+            share = load(chances[slot], at, LANES)
+            store(chances[slot], at, if_above(1e9 * share, total, share, 0) / total)
 
 
 @inlined
 def descend(tree: Tree, node: Node, child: Node, reach: Array, chances: Array, out: Array) -> bool:
     """The mover's reach after a move, and whether any is left."""
-    total = _ZERO
+    left = False
     if child.edge:
-        for state in range(tree.pairs[child.pair].states[node.seat]):
+        states = tree.pairs[child.pair].states[node.seat]
+        _fill(out, signed(states), np.float32(0))
+        for state in range(states):
             edge = tree.edges[child.edge + state]
             chance = chances[child.slot + edge.slot, edge.state]
-            for copy in range(1, edge.copies):
+            for copy in range(np.uint8(1), edge.copies):
                 chance += chances[child.slot + edge.slot + copy, edge.state]
             out[state] = reach[edge.state] * chance
-            total += out[state]
+            left |= out[state] > 0
     else:
-        for state in range(node.states):
-            out[state] = reach[state] * chances[child.slot, state]
-            total += out[state]
-    return bool(total > 0)
+        for at in range(0, signed(node.states), LANES):
+            after = load_first(reach, at, node.states - at, LANES)
+            after *= load(chances[child.slot], at, LANES)
+            store(out, at, after)
+            left |= positive(after) != 0
+    return left
 
 
 @inlined
-def outcome_at(tree: Tree, node: Node, state: int) -> int:
-    """How a hand ends for seat 0, given the private state of the node's seat."""
-    kind = tree.cards[tree.pairs[node.pair].space[node.seat], state, 0]
-    return node.outcomes[int(kind >= node.led) + int(kind > node.led)]
-
-
-@inlined
-def _settle(tree: Tree, node: Node, job: Job, reach: Array, value: Array) -> None:
-    pair = tree.pairs[node.pair]
-    ours, theirs, start = pair.states[job.seat], pair.states[1 - job.seat], pair.start[job.seat]
-    by_their_card = node.seat != job.seat
-    for state in range(ours):
-        value[state] = _ZERO
-    for other in range(theirs):
-        share = reach[other]
-        if share > 0:
-            if by_their_card:
-                share *= job.payoffs[outcome_at(tree, node, other)]
-            for state in range(ours):
-                value[state] += share * tree.weights[start + other * ours + state]
-    if not by_their_card:
-        for state in range(ours):
-            value[state] *= job.payoffs[outcome_at(tree, node, state)]
+def _states_of(tree: Tree, node: Node, seat: int) -> int:
+    orders = ORDERS if node.last_leader == 1 - seat else 1
+    return orders * signed(tree.pairs[node.pair].states[seat])
 
 
 @inlined
 def _open(tree: Tree, stack: Stack, job: Job, node: Node, depth: int) -> None:
-    states = node.states
+    states = signed(node.states)
     if node.seat == job.seat:
         for slot in range(node.width):
-            for state in range(states):
-                stack.slot_values[depth, slot, state] = _ZERO
+            _fill(stack.slot_values[depth, slot], states, np.float32(0))
         return
-    for state in range(tree.pairs[node.pair].states[job.seat]):
-        stack.value[depth, state] = _ZERO
+    _fill(stack.value[depth], _states_of(tree, node, job.seat), np.float32(0))
     chances, reach = stack.chances[depth], stack.reach[stack.source[depth]]
     chances_at(node, job.strategy, chances)
     if job.mode == REGRET and node.width > 1:
-        for slot in range(node.width):
-            for state in range(states):
-                share = job.weight * reach[state] * chances[slot, state]
-                job.result[node.start + slot * states + state] += share
+        for at in range(0, states, LANES):
+            weight = job.weight * load(reach, at, LANES)
+            for slot in range(node.width):
+                place = signed(node.start) + signed(slot) * states + at
+                total = load_first(job.result, place, states - at, LANES)
+                total += weight * load(chances[slot], at, LANES)
+                store_first(job.result, place, states - at, total)
 
 
 @inlined
 def _absorb(tree: Tree, stack: Stack, job: Job, node: Node, child: Node, depth: int) -> None:
     """Take in a child's values."""
-    below, states = stack.value[depth + 1], tree.pairs[child.pair].states[job.seat]
-    if node.seat != job.seat:
-        for state in range(states):
-            stack.value[depth, state] += below[state]
+    below, value = stack.value[depth + 1], stack.value[depth]
+    states = _states_of(tree, child, job.seat)
+    if node.seat != job.seat and child.last_leader != node.last_leader:
+        add_merged_values(tree, node, below, value)
+    elif node.seat != job.seat:
+        for at in range(0, states, LANES):
+            store(value, at, load(value, at, LANES) + load(below, at, LANES))
     elif child.edge:
-        for state in range(states):
+        slot_values = stack.slot_values[depth]
+        for state in range(np.uint32(states)):
             edge = tree.edges[child.edge + state]
-            for copy in range(edge.copies):
-                stack.slot_values[depth, child.slot + edge.slot + copy, edge.state] = below[state]
+            slot_values[child.slot + edge.slot, edge.state] = below[state]
+            for copy in range(np.uint8(1), edge.copies):
+                slot_values[child.slot + edge.slot + copy, edge.state] = below[state]
     else:
-        for state in range(states):
-            stack.slot_values[depth, child.slot, state] = below[state]
+        _copy(stack.slot_values[depth, child.slot], states, below)
 
 
 @inlined
 def _close(stack: Stack, job: Job, node: Node, depth: int) -> None:
     """At the seat's own decision: its value, and what the job learns from it."""
-    value, slot_values, states = stack.value[depth], stack.slot_values[depth], node.states
+    value, slot_values = stack.value[depth], stack.slot_values[depth]
     if node.width == 1:
-        for state in range(states):
-            value[state] = slot_values[0, state]
+        _copy(value, signed(node.states), slot_values[0])
     elif job.mode == RESPOND:
-        for state in range(states):
-            value[state] = BARRED
-        for slot in range(node.width):
-            for state in range(states):
-                at = node.start + slot * states + state
-                if job.result[at] > BARRED:
-                    job.result[at] = slot_values[slot, state]
-                    value[state] = max(value[state], slot_values[slot, state])
+        _respond(job, node, slot_values, value)
     elif job.mode == REGRET:
-        chances = stack.chances[depth]
-        chances_at(node, job.strategy, chances)
-        for state in range(states):
-            value[state] = chances[0, state] * slot_values[0, state]
-        for slot in range(1, node.width):
-            for state in range(states):
-                value[state] += chances[slot, state] * slot_values[slot, state]
+        chances_at(node, job.strategy, stack.chances[depth])
+        _regret(job, node, stack.chances[depth], slot_values, value)
+
+
+@inlined
+def _respond(job: Job, node: Node, slot_values: Array, value: Array) -> None:
+    states = signed(node.states)
+    for at in range(0, states, LANES):
+        best = filled(BARRED, LANES)
         for slot in range(node.width):
-            for state in range(states):
-                at = node.start + slot * states + state
-                regret = job.strategy[at]
-                # Halved for ever, a regret would become a denormal number, and those are slow.
-                kept = job.discount if regret > 0 else _HALF if regret < -_TINY else _ZERO
-                job.strategy[at] = kept * regret + (slot_values[slot, state] - value[state])
+            place = signed(node.start) + signed(slot) * states + at
+            before = load_first(job.result, place, states - at, LANES)
+            worth = if_above(before, BARRED, load(slot_values[slot], at, LANES), BARRED)
+            store_first(job.result, place, states - at, worth)
+            best = if_above(worth, best, worth, best)
+        store(value, at, best)
+
+
+@inlined
+def _regret(job: Job, node: Node, chances: Array, slot_values: Array, value: Array) -> None:
+    states = signed(node.states)
+    for at in range(0, states, LANES):
+        mean = filled(0, LANES)
+        for slot in range(node.width):
+            mean += load(chances[slot], at, LANES) * load(slot_values[slot], at, LANES)
+        store(value, at, mean)
+        for slot in range(node.width):
+            place = signed(node.start) + signed(slot) * states + at
+            regret = load_first(job.strategy, place, states - at, LANES)
+            # Halved for ever, a regret would become a denormal number, and those are slow.
+            regret *= if_above(regret, 0, job.discount, if_above(-_TINY, regret, 0.5, 0))
+            regret += load(slot_values[slot], at, LANES) - mean
+            store_first(job.strategy, place, states - at, regret)
 
 
 @compiled_with(_nrt=False, fastmath={"contract", "nsz"})
@@ -239,11 +261,12 @@ def _walk(tree: Tree, stack: Stack, job: Job, root: int, border: Array, to_cuts:
             node, reach = nodes[at], stack.reach[stack.source[depth]]
             if to_cuts and node.cut:
                 cut = np.searchsorted(tree.cuts, at)
-                for state in range(tree.pairs[node.pair].states[0]):
-                    border[0, cut, state] = reach[state]
-                    stack.value[depth, state] = border[1, cut, state]
+                _copy(border[0, cut], signed(node.states), reach)
+                _copy(stack.value[depth], signed(node.states), border[1, cut])
             elif node.width == 0:
-                _settle(tree, node, job, reach, stack.value[depth])
+                if job.mode != LOOK:
+                    value, spare = stack.value[depth], stack.value[depth + 1]
+                    settle(tree, node, job.seat, job.payoffs, reach, value, spare)
             else:
                 _open(tree, stack, job, node, depth)
                 stack.path[depth] = at
@@ -254,9 +277,12 @@ def _walk(tree: Tree, stack: Stack, job: Job, root: int, border: Array, to_cuts:
             if at < node.end:
                 entering = True
                 stack.source[depth + 1] = stack.source[depth]
+                reach, out = stack.reach[stack.source[depth]], stack.reach[depth + 1]
                 if node.seat != job.seat:
-                    reach, out = stack.reach[stack.source[depth]], stack.reach[depth + 1]
                     entering = descend(tree, node, nodes[at], reach, stack.chances[depth], out)
+                    stack.source[depth + 1] = depth + 1
+                elif nodes[at].last_leader != node.last_leader:
+                    merge_reach(tree, node, reach, out)
                     stack.source[depth + 1] = depth + 1
                 if entering:
                     depth += 1
@@ -275,11 +301,8 @@ def _walk(tree: Tree, stack: Stack, job: Job, root: int, border: Array, to_cuts:
 @compiled_with(_nrt=False)
 def _walk_cuts(tree: Tree, stack: Stack, job: Job, border: Array, part: int, parts: int) -> None:
     for cut in range(part, len(tree.cuts), parts):
-        states, total = tree.pairs[tree.nodes[tree.cuts[cut]].pair].states[0], _ZERO
-        for state in range(states):
-            stack.reach[0, state] = border[0, cut, state]
-            total += border[0, cut, state]
-        if total > 0:
+        states = signed(tree.nodes[tree.cuts[cut]].states)
+        if border[0, cut, :states].any():
+            _copy(stack.reach[0], states, border[0, cut])
             _walk(tree, stack, job, tree.cuts[cut], border, False)
-            for state in range(states):
-                border[1, cut, state] = stack.value[0, state]
+            _copy(border[1, cut], states, stack.value[0])

@@ -11,10 +11,13 @@ from truc_env.policy import ask
 from truc_env.views.seat import seat_view
 
 TINY = Rules.load("mini", suits="oce")
+TURNED = Rules.load("mini", ranks="23", trumps="turned", stakes=(1, 3))
 HIDING = Rules.load(TINY, face_down=True, reraise=True, brink=True, three_ties="nobody", target=3)
 
 
-@pytest.mark.parametrize(("rules", "episode"), [(TINY, "match"), (HIDING, "hand")])
+@pytest.mark.parametrize(
+    ("rules", "episode"), [(TINY, "match"), (HIDING, "hand"), (TURNED, "hand")]
+)
 def test_exact_values_are_those_of_playing_out_every_deal(rules, episode, rng):
     policy, seen = truc_agents.load("equilibrium", rules, episode=episode), []
 
@@ -139,3 +142,14 @@ def test_teams_get_estimates_whose_intervals_cover_a_finer_one():
     others = {move.move: move.value for move in second.moves}
     for move in first.moves:
         assert abs(move.value - others[move.move]) <= 1.5 * np.ptp(move.interval) < 0.5
+
+
+def test_a_hand_on_the_brink_is_exact_though_the_whole_match_is_out_of_reach(monkeypatch):
+    monkeypatch.setattr("truc_agents.solver.size._QUICK_SETS", 0)
+    rules = Rules.load(TURNED, brink=True, three_ties="nobody")
+    position = {"hand": "2o,2c,3o", "turned": "2e", "rules": rules}
+    assert not truc_agents.ask(score=(0, 0), **position).exact
+    answer = truc_agents.ask(score=(3, 2), **position)
+    assert (answer.exact, answer.judge) == (True, "equilibrium")
+    whole = truc_agents.ask(score=(3, 2), judge="equilibrium", **position)
+    assert answer.moves == whole.moves

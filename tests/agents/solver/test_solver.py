@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,10 +28,25 @@ def test_the_stated_exploitability_is_that_of_the_stored_agent(mini_hand, mini_m
     assert 0 < measured <= solution.tolerance
 
 
-@pytest.mark.parametrize("options", [{"face_down": True, "brink": True}, {"split_draws": True}])
-def test_relatives_are_solved_to_their_tolerance(tmp_path, options):
-    truc_agents.solve("mini", out=tmp_path, stakes=[1, 2], target=3, **options)
-    assert 0 < truc_agents.exploit(tmp_path).exploitability <= 0.0025
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"face_down": True, "brink": True},
+        {"split_draws": True},
+        {"ranks": "23"},
+        {"trumps": ["Ao", "2c"], "three_ties": "nobody", "stakes": [1, 2, 3], "reraise": True},
+        {"trumps": "turned", "brink": True, "tie_lead": "first"},
+        {"trumps": "turned", "brink": True, "face_down": True, "target": 2},
+    ],
+)
+def test_what_is_solved_on_a_merged_tree_holds_on_the_whole_one(tmp_path, options):
+    rules = Rules.load("mini", **{"stakes": [1, 2], "target": 3} | options)
+    stated = truc_agents.solve(rules, out=tmp_path).exploitability
+    agent = SimpleNamespace(probabilities=truc_agents.load(tmp_path).probabilities)
+    assert truc_agents.exploit(agent, rules).exploitability == pytest.approx(stated, abs=5e-6)
+    assert 0 < stated <= 0.0025
+    version = json.loads((tmp_path / "solution.json").read_text())["version"]
+    assert version == (1 if rules.trumps == "none" else 2)
 
 
 def test_the_match_table_is_what_the_solution_wins_in_play(mini_match, rng):
@@ -99,7 +115,7 @@ def test_a_solution_loads_only_the_scores_that_play_reaches(mini_match, tmp_path
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade truc-rl"),
+        ({"version": 3}, "Upgrade truc-rl"),
         ({"finished": False}, "unfinished"),
         ({"strategies": 3}, "does not describe a solution"),
         ({"strategies": [{"score": [0, 0], "nodes": 10**12, "bytes": 1}]}, "count of nodes"),

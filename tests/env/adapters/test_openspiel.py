@@ -28,12 +28,21 @@ def test_random_sim_test_passes(rules):
 
 
 @pytest.mark.slow
-def test_exploitability_on_mini_equals_openspiels(mini_hand):
-    game = openspiel.load_game("mini")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"ranks": "23", "trumps": ["2o", "2c"], "stakes": [1, 3]},
+        {"ranks": "23", "trumps": "turned", "stakes": [1]},
+    ],
+)
+def test_exploitability_equals_openspiels(tmp_path, options):
+    game = openspiel.load_game("mini", **options)
+    solution = truc_agents.solve(game.rules, "hand", out=tmp_path).folder
     states, cached = TabularPolicy(game).states, pyspiel.load_game(f"cached_tree(game={game})")
     views = Views(game.rules, np.concatenate([openspiel.view(state).records for state in states]))
-    for agent in ("bluffer", Quirky(), mini_hand.folder):
-        rows = ask(truc_agents.load(agent, "mini"), views).astype(float)
+    for agent in ("bluffer", Quirky(), solution):
+        rows = ask(truc_agents.load(agent, game.rules), views).astype(float)
         table = {
             state.information_state_string(): [
                 (a, row[a] / row.sum()) for a in state.legal_actions()
@@ -41,7 +50,7 @@ def test_exploitability_on_mini_equals_openspiels(mini_hand):
             for state, row in zip(states, rows, strict=True)
         }
         theirs = pyspiel.exploitability(cached, pyspiel.TabularPolicy(table))
-        ours = truc_agents.exploit(agent, "mini", "hand").exploitability
+        ours = truc_agents.exploit(agent, game.rules, "hand").exploitability
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 

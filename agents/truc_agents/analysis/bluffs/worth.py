@@ -11,7 +11,7 @@ from truc_agents.policies.strength import strength
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import Cfr, respond, unpack
 from truc_agents.solver.query import spans, views_between
-from truc_agents.solver.size import require_solvable
+from truc_agents.solver.size import SOLVING_UNMERGED, require_solvable
 from truc_agents.solver.solving import MAX_ITERATIONS, MIN_TOLERANCE, TOLERANCE
 from truc_agents.solver.tree import Forest, Tree
 from truc_agents.solver.walk import BARRED
@@ -49,7 +49,7 @@ def bluffing_worth(
     rules = Rules.load(rules, **options)
     threshold = check_number("threshold", threshold, 0, 1)
     tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
-    require_solvable(rules, idle_folds=False)
+    require_solvable(rules, SOLVING_UNMERGED, "hand")
     with hands_of(Forest(rules, idle_folds=False), "hand") as hands:
         bars = _bluff_slots(rules, hands.forest[0, 0], threshold)
         results: list[tuple[float, float]] = []

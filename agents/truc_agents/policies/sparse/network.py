@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from truc_agents.lanes import inlined
 from truc_agents.policies.sparse.simd import (
     LANES,
     Terms,
@@ -16,7 +17,6 @@ from truc_agents.policies.sparse.simd import (
     fill,
     gate,
     gather,
-    inlined,
     multiply,
     padded,
     scatter,

@@ -7,13 +7,13 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import import_code, names_code, users_code
-from truc_agents.solver.size import obstacle
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.ppo import Ppo
 from truc_agents.training.experience import Experience
 from truc_agents.training.hooks import ExtraLoss, Shaping
 from truc_agents.training.networks.building import build, model_class, seeded, takes
 from truc_agents.training.networks.policy import load_agent
+from truc_agents.training.run.judges import judges_exactly
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import defaults
 from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
@@ -67,7 +67,9 @@ def _refuse_unused(config: Config, model: Any, algorithm: type[Algorithm]) -> No
             raise TrucError(f"{name} is set, but the algorithm {config.algorithm} does not use it.")
         if name == "width" and not takes(model, name):
             raise TrucError(f"width is set, but the model {config.model} takes no such argument.")
-    if "exploiter_steps" in changed and not (config.log.exploitability and obstacle(config.rules)):
+    if "exploiter_steps" in changed and (
+        not config.log.exploitability or judges_exactly(config.rules)
+    ):
         raise TrucError("exploiter_steps is for logging exploitability where it cannot be exact.")
     if config.opponent is not None and config.ppo.sparring:
         raise TrucError("sparring is for self-play, so it does not go with an opponent.")

@@ -7,7 +7,7 @@ from torch import nn
 
 from truc_agents.evaluation.duels import duel
 from truc_agents.solver.response import HandJudge
-from truc_agents.solver.size import obstacle
+from truc_agents.solver.size import is_routine, responding
 from truc_agents.training.algorithms.ppo import Ppo
 from truc_agents.training.experience import Experience
 from truc_agents.training.networks.building import seeded
@@ -18,18 +18,24 @@ from truc_agents.training.run.settings import EXPLOITER, Config
 from truc_agents.training.trainer import Trainer
 from truc_env.errors import seed_sequence
 from truc_env.policy import Policy
+from truc_env.rules import Rules
 
 # Cautious guesses at speeds, for the time that the first judgement will take.
 _SLOTS_A_SECOND, _DECISIONS_A_SECOND = 2e6, 5e4
+_JUDGEMENTS = 20  # in a usual run
 _DECISIONS_A_HAND = 40  # of the exploiter's training, for each hand that it is then scored on
 
 Judge = Callable[[nn.Module, Policy], dict[str, float]]  # of a network, and how it plays
 
 
+def judges_exactly(rules: Rules) -> bool:
+    return is_routine(rules, responding(), "hand", _JUDGEMENTS)
+
+
 def judge_of(experience: Experience) -> tuple[Judge, float]:
     """The judge of a run's agent, and the seconds that it will take."""
     config = experience.config
-    if obstacle(config.rules):
+    if not judges_exactly(config.rules):
         seconds = config.log.exploiter_steps / _DECISIONS_A_SECOND
         return lambda network, policy: _exploiters_gain(experience, network, policy), seconds
     exact = HandJudge(config.rules)
