@@ -4,6 +4,7 @@ python benchmarks/jobs.py runs/jobs [JOB...]
 """
 
 import csv
+import itertools
 import sys
 from pathlib import Path
 
@@ -32,16 +33,25 @@ def train_hand(folder: Path, minutes: int) -> None:
     report(f"train on hands for {minutes} minutes", job, result)
 
 
-def solve_hand(folder: Path) -> None:
-    job = truc("solve", "--episode", "hand", "--out", folder / "hand")
-    result = "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result)
-    report("solve a hand", job, result)
+def solve(name: str, *words: object) -> Job:
+    job = truc("solve", *words)
+    report(name, job, "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result))
+    return job
+
+
+def solve_trumps(folder: Path) -> None:
+    game = "--rules", "le-truc-fixed", "--players", 2, "--episode", "hand"
+    solve("solve a hand of le-truc-fixed", *game, "--tolerance", 0.005, "--out", folder / "trumps")
+
+
+def solve_brink(folder: Path) -> None:
+    for rules, score in itertools.product(("le-truc", "paulista"), ("11-11", "11-10")):
+        game = "--rules", rules, "--players", 2, "--score", score, "--tolerance", 0.001
+        solve(f"solve {rules} at {score}", *game, "--out", folder / f"{rules}-{score}")
 
 
 def solve_match(folder: Path) -> None:
-    job = truc("solve", "--out", folder / "match")
-    result = "value {value:.4f}, exploitability {exploitability:.5f}".format(**job.result)
-    report("solve the match", job, result)
+    job = solve("solve the match", "--out", folder / "match")
     with (folder / "catalan-chances.csv").open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["leader \\ dealer", *range(len(job.result["values"]))])
@@ -60,8 +70,12 @@ JOBS = {
     "train-teams": lambda folder: train(folder, "le-truc"),
     "train-hand": lambda folder: train_hand(folder, 2),
     "train-hand-long": lambda folder: train_hand(folder, 20),
-    "solve-hand": solve_hand,
+    "solve-hand": lambda folder: solve(
+        "solve a hand", "--episode", "hand", "--out", folder / "hand"
+    ),
     "solve-match": solve_match,
+    "solve-trumps": solve_trumps,
+    "solve-brink": solve_brink,
     "exploit-hand": lambda folder: exploit(folder, "hand"),
     "exploit-match": lambda folder: exploit(folder, "match"),
 }

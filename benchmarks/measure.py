@@ -56,8 +56,8 @@ def run(command: list[Any], cores: int | None = None, checkout: Path | None = No
         return Job(json.loads(output.readlines()[-1]), time.perf_counter() - start, peak / 1e9)
 
 
-def truc(*words: Any, cores: int = 2) -> Job:
-    return run([TRUC, *words, "--json"], cores)
+def truc(*words: Any, cores: int = 2, checkout: Path | None = None) -> Job:
+    return run([TRUC, *words, "--json"], cores, checkout)
 
 
 def loop(*words: Any, cores: int = 1, checkout: Path | None = None) -> Job:

@@ -1,14 +1,15 @@
 """This checkout's speed beside that of an earlier one, in one run.
 
 git worktree add ../earlier COMMIT
-python benchmarks/release.py ../earlier
+python benchmarks/release.py ../earlier [stepping] [solving]
 """
 
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import header, in_turns, loop, row
+from measure import header, in_turns, loop, row, truc
 
 STEPS = 3_000_000
 JOBS = {
@@ -19,7 +20,7 @@ JOBS = {
 }
 
 
-def main(earlier: Path) -> None:
+def stepping(earlier: Path) -> None:
     header("decisions a second", "this", "earlier", "ratio")
     for name, (cores, *words) in JOBS.items():
         ours, theirs = in_turns(
@@ -30,5 +31,34 @@ def main(earlier: Path) -> None:
     row("training a user's dense MLP", f"{dense:,.0f}", f"{theirs:,.0f}", f"{dense / theirs:.2f}")
 
 
+def solving(earlier: Path) -> None:
+    """Whole commands on two cores. A match to 4 points stands in for that to 12, and its tolerance
+    leaves each score the error that it has there."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "short.toml").write_text('base = "catalan"\ntarget = 4\n')
+        truc("train", "--steps", 20_000_000, "--out", folder / "run", checkout=earlier)
+        short = "--rules", folder / "short.toml", "--tolerance", 0.0025 * 7 / 23
+        jobs = {
+            "compiling": ("solve", "--rules", "mini"),
+            "compiling more": ("exploit", folder / "run", "--score", 11, 11),
+            "solving a hand": ("solve", "--episode", "hand"),
+            "solving a match to 4": ("solve", *short),
+            "a network's exploitability from 8-8": ("exploit", folder / "run", "--score", 8, 8),
+        }
+        header("seconds", "this", "earlier", "times as fast")
+        for job, words in jobs.items():
+            times = []
+            for code in None, earlier:
+                out = ("--out", folder / f"{job} {len(times)}") if words[0] == "solve" else ()
+                times.append(truc(*words, *out, checkout=code).seconds)
+            if not job.startswith("compiling"):
+                row(job, *(f"{each:.1f}" for each in times), f"{times[1] / times[0]:.2f}")
+
+
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve()) if len(sys.argv) == 2 else sys.exit(__doc__)
+    PARTS = {"stepping": stepping, "solving": solving}
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(PARTS):
+        sys.exit(__doc__)
+    for part in sys.argv[2:] or PARTS:
+        PARTS[part](Path(sys.argv[1]).resolve())

@@ -21,8 +21,9 @@ _STRAY = 1e-6  # on an illegal action: what a large negative logit leaves
 class Policy(Protocol):
     """Anything that gives each view a probability for each action.
 
-    Two attributes are optional. `rules` makes it an error to use the policy under others, and
-    `thread_safe = True` lets evaluation call it from all cores at once.
+    Three attributes are optional. `rules` makes it an error to use the policy under others.
+    `thread_safe = True` lets evaluation call it from all cores at once. `folds_idly = False`
+    promises that it folds only when asked to answer, which makes an exact best response quicker.
     """
 
     def probabilities(self, views: Views) -> Any:

@@ -28,10 +28,14 @@ _BOOKKEEPING = 400  # bytes that go with an observation: its table, view, mask a
 SETUP_OPTIONS = ("score", "dealer", "hands", "turned")
 
 
+def check_episode(episode: object) -> str:
+    return check_choice("episode", episode, ("match", "hand"))
+
+
 def episode_code(episode: str, reward: str = "win") -> int:
     """The kernel's name for an episode and what it pays."""
     for_points = check_choice("reward", reward, ("win", "points")) == "points"
-    if check_choice("episode", episode, ("match", "hand")) == "hand":
+    if check_episode(episode) == "hand":
         return match.ONE_HAND
     return match.MATCH_FOR_POINTS if for_points else match.MATCH_FOR_WIN
 

@@ -19,12 +19,13 @@ from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import tree_id
 from truc_env import policy as policies
 from truc_env.engine.unseen import cards_played
-from truc_env.errors import check_choice, check_int
+from truc_env.errors import check_int
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import CALLS, card_move
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import kind_count, kind_names
+from truc_env.tables.tables import check_episode
 from truc_env.views import Views
 
 _SAMPLES = 32_768
@@ -94,7 +95,7 @@ def ask(
     >>> answer.moves[0].move, answer.moves[0].value
     ('fold', -1.0)
     """
-    episode, seed = check_choice("episode", episode, ("match", "hand")), check_int("seed", seed, 0)
+    episode, seed = check_episode(episode), check_int("seed", seed, 0)
     named = [each for each in (agent, judge) if each is not None]
     loaded, rules = load_all(named, rules, model=model, episode=episode, **options)
     at = position_of(rules, hand, moves, score, position, turned, partner)

@@ -19,6 +19,7 @@ from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_int
 from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
+from truc_env.tables.tables import check_episode
 
 _WORST = 10
 _SAMPLES = 1024
@@ -79,7 +80,7 @@ def review(
     `side` is 0 or 1, or "a" or "b" for an agent of the duel that made the file. The `judge` is as
     in `ask`. `rules` picks one game of several.
     """
-    episode, seed = check_choice("episode", episode, ("match", "hand")), check_int("seed", seed, 0)
+    episode, seed = check_episode(episode), check_int("seed", seed, 0)
     chosen = None if side is None else check_choice("side", str(side), ("0", "1", "a", "b"))
     source = of_one_game(user_path(path), rules, options)
     first = next(source)

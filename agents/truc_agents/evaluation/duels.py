@@ -15,11 +15,11 @@ from truc_agents.analysis.luck import luck
 from truc_agents.policies.loading import Agent, Models, load_all
 from truc_agents.solver.scores import LEADS
 from truc_agents.solver.solved import warn_of_stand_ins
-from truc_env.errors import TrucError, check_choice
+from truc_env.errors import TrucError
 from truc_env.files import PathLike, append_json
 from truc_env.machine import parallel_map, threads_for
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.tables import episode_code
+from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
 
 _SAMPLES = 256  # deals for each decision, where the luck is found by rollouts
@@ -66,7 +66,7 @@ def duel(
     >>> duel("honest", "random", matches=200).interval[0] > 0.5
     True
     """
-    episode = check_choice("episode", episode, ("match", "hand"))
+    episode = check_episode(episode)
     agents = [a, b, *([] if partner is None else [partner])]
     policies, rules = load_all(agents, rules, model=model, episode=episode, **options)
     if partner is not None and rules.players == 2:

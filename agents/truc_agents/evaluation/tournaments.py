@@ -28,10 +28,11 @@ from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_env.engine.state import Array
-from truc_env.errors import TrucError, check_choice
+from truc_env.errors import TrucError
 from truc_env.files import user_path
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
+from truc_env.tables.tables import check_episode
 
 MAX_AGENTS = 100
 ANCHOR = "honest"  # is rated 0 on the ladder
@@ -140,7 +141,7 @@ def tournament(
         rungs = [*BUILT_IN, CHAMPION] if default_opponent(rules) == CHAMPION else list(BUILT_IN)
         added = [name for name in rungs if name not in names]
         names, policies = names + added, policies + load_all(added, rules)[0]
-    episode = check_choice("episode", episode, ("match", "hand"))
+    episode = check_episode(episode)
     if exploitability:
         require_solvable(rules, responding(*policies), episode)
     report = progress or (lambda done, text: None)

@@ -14,11 +14,12 @@ from truc_agents.policies.importing import code_name, import_code, names_code, u
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
-from truc_env.errors import TrucError, check_choice, normalise, quoted, suggest
+from truc_env.errors import TrucError, normalise, quoted, suggest
 from truc_env.files import PathLike, os_errors, user_path
 from truc_env.machine import require_memory
 from truc_env.policy import Policy, Uniform, check_policy
 from truc_env.rules import Rules, RulesLike
+from truc_env.tables.tables import check_episode
 
 Agent = Policy | PathLike
 Models = str | type | Sequence[str | type] | None
@@ -58,7 +59,7 @@ def load_all(
     **options: Any,
 ) -> tuple[list[Policy], Rules]:
     """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
-    episode = check_choice("episode", episode, ("match", "hand"))
+    episode = check_episode(episode)
     given = None if rules is None else Rules.load(rules, **options)
     found, weights = [], 0
     for agent in agents:

@@ -19,10 +19,10 @@ from truc_agents.solver.size import SOLVING, require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
 from truc_agents.solver.tree import Forest
 from truc_env.engine.state import Array
-from truc_env.errors import TrucError, check_choice, check_number
+from truc_env.errors import TrucError, check_number
 from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.tables import check_score
+from truc_env.tables.tables import check_episode, check_score
 
 TOLERANCE = {"hand": 0.001, "match": 0.0025}
 MIN_TOLERANCE = 1e-5
@@ -62,7 +62,7 @@ def solve(
     With a `score` (the leader's, the dealer's) it solves only what the hand at that score needs.
     """
     rules = Rules.load(rules, **options)
-    episode = check_choice("episode", episode, TOLERANCE)
+    episode = check_episode(episode)
     tolerance = TOLERANCE[episode] if tolerance is None else tolerance
     tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
     start = None if score is None else check_score(rules, score)
@@ -138,9 +138,15 @@ def _solve_all(
         allowed = tolerance * (hands_left / most_hands)
 
         def report(gap: float, score: Score = group[0], allowed: float = allowed) -> None:
-            near = min(allowed / max(gap, 1e-12), 1) ** 0.5 if len(scores) == 1 else 0
-            text = f"score {score[0]}-{score[1]}, exploitability {gap:.5f}"
-            progress((len(folder.manifest["strategies"]) + near) / len(scores), text)
+            near, finished = (
+                min(allowed / max(gap, 1e-12), 1) ** 0.5,
+                len(folder.manifest["strategies"]),
+            )
+            if hands.whole_match and len(scores) > 1:
+                near = finished / len(scores)
+            elif finished < len(scores) - 1:  # the hands on the brink are small, and come first
+                near = 0
+            progress(near, f"score {score[0]}-{score[1]}, exploitability {gap:.5f}")
 
         partway = folder.path / unfinished.NAME
         shares, iterations = _solve_group(hands, group, best, allowed, partway, report)

@@ -20,7 +20,7 @@ from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.options import from_table
-from truc_env.tables.tables import check_score
+from truc_env.tables.tables import check_episode, check_score
 
 VERSION = 2
 MANIFEST = "solution.json"
@@ -143,7 +143,7 @@ def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
             check_int("the bytes of a share", entry["bytes"], 1, 2)
         manifest["finished"] = bool(manifest["finished"])
         manifest["kind"] = check_choice("kind", manifest["kind"], (SOLUTION, RESPONSE))
-        manifest["episode"] = check_choice("episode", manifest["episode"], ("match", "hand"))
+        manifest["episode"] = check_episode(manifest["episode"])
     except TrucError as error:
         raise type(error)(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

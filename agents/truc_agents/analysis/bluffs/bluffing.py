@@ -21,11 +21,11 @@ from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import SOLUTION
-from truc_env.errors import TrucError, check_choice, check_int, check_number, normalise
+from truc_env.errors import TrucError, check_int, check_number, normalise
 from truc_env.files import os_errors, user_path
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.tables import episode_code
+from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
 
 MATCHES = 2000
@@ -151,7 +151,7 @@ def bluffs(
     game and `seat` one seat.
     """
     name, threshold = agent_name(agent), check_number("threshold", threshold, 0, 1)
-    playing = check_choice("episode", "match" if episode is None else episode, ("match", "hand"))
+    playing = check_episode("match" if episode is None else episode)
     play_in = functools.partial(
         _Play,
         episode=playing,
