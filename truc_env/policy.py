@@ -45,8 +45,16 @@ class Uniform:
 def check_policy(policy: object, rules: Rules | None, name: str = "the agent") -> None:
     """Refuse what is not a policy, or is one for other rules."""
     if isinstance(policy, type) or not callable(getattr(policy, "probabilities", None)):
-        raise TrucError(f"{name} is not a Policy: it needs a method probabilities(views).")
-    own = getattr(policy, "rules", None)
+        why = " It has a memory, so it plays only where it is told how each hand ends."
+        raise TrucError(
+            f"{name} is not a Policy: it needs a method probabilities(views)."
+            + (why if hasattr(policy, "hand_ended") else "")
+        )
+    check_rules(policy, rules, name)
+
+
+def check_rules(agent: object, rules: Rules | None, name: str) -> None:
+    own = getattr(agent, "rules", None)
     if rules is not None and isinstance(own, Rules) and own != rules:
         differing = ", ".join(option for option in own.differences(rules) if option != "max_hands")
         raise TrucError(
@@ -61,21 +69,24 @@ def ask(policy: Policy, views: Views) -> Array:
     """
     mask = views.mask
     answer = policy.probabilities(copy.copy(views))
-    name = type(policy).__name__
+    return checked(answer, mask, f"{type(policy).__name__}.probabilities")
+
+
+def checked(answer: Any, mask: Array, source: str) -> Array:
     try:
         answer = answer.detach().cpu() if hasattr(answer, "detach") else answer
         table = np.asarray(answer).astype(np.float32, order="C", casting="same_kind")
     except (TypeError, ValueError):
         kind = type(answer).__name__
-        raise TrucError(f"{name}.probabilities gave a {kind}, not an array of numbers.") from None
+        raise TrucError(f"{source} gave a {kind}, not an array of numbers.") from None
     if table.shape != mask.shape:
         raise TrucError(
-            f"{name}.probabilities gave the shape {table.shape}. "
+            f"{source} gave the shape {table.shape}. "
             f"It must be {mask.shape}: a row a view, and a column an action."
         )
     row = _normalise(table, mask)
     if row != NONE:
-        raise TrucError(f"{name}.probabilities gave {_fault(table[row], mask[row])}.")
+        raise TrucError(f"{source} gave {_fault(table[row], mask[row])}.")
     return table
 
 

@@ -10,7 +10,7 @@ from truc_env.adapters.lineup import Lineup
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.policy import ask, sample_with
+from truc_env.policy import sample_with
 from truc_env.rules import Rules
 from truc_env.rules.constants import FOLD, MAX_DECK
 from truc_env.rules.kinds import action_count
@@ -71,12 +71,14 @@ class Seats:
             self._tables = Tables(self.rules, np.zeros(len(self.all), np.uint64), self._episode)
         skipped = Skipped.none(len(self.all))
         for rows, setup in setups:
+            self.lineup.end_matches(self._tables, rows)
             self._reseed(rows, rng, setup)
             self._start(rows, rng, setup, skipped)
         return skipped
 
     def restart(self, rows: Array, rng: np.random.Generator) -> Skipped:
         """Go on to the next episode at some tables."""
+        self.lineup.end_matches(self.tables, rows)
         if self.generators:
             self._reseed(rows[[row in self.generators for row in rows.tolist()]], rng, {})
         skipped = Skipped.none(len(self.all))
@@ -146,6 +148,7 @@ class Seats:
         status, rewards = self.tables.play(rows, actions)
         self._owed[rows] += rewards[:, LEARNER]
         self.status[rows] = status
+        self.lineup.tell(self.tables, rows, status)
         going = status < match.ENDED
         self.tables.go_on(rows[going], status[going])
 
@@ -153,8 +156,8 @@ class Seats:
         tables = self.tables
         while len(rows := rows[tables.seat[rows] > LEARNER]):
             actions = np.empty(len(rows), np.int64)
-            for policy, own in self.lineup.groups(rows, tables.seat[rows] & 1):
+            for seated, own in self.lineup.groups(rows, tables.seat[rows] & 1):
                 asked = rows[own]
-                probabilities = ask(policy, tables.views(asked))
+                probabilities = seated.ask(tables, asked)
                 actions[own] = sample_with(probabilities, self._draw(asked, rng, "random"))
             self._play(rows, actions)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from truc_env.render.manual import points
 from truc_env.rules.actions import card_move, seat_name
 from truc_env.views.seat import Event, SeatView, Trick
 
@@ -33,9 +34,8 @@ def outcome(view: SeatView, names: Names = None) -> str:
     assert result is not None
     if result["winner"] is None:
         return "nobody scores."
-    points = "1 point" if result["points"] == 1 else f"{result['points']} points"
     fold = ", after a fold" if result["folded"] else ""
-    return f"{points} to {side_name(view, result['winner'], names)}{fold}."
+    return f"{points(result['points'])} to {side_name(view, result['winner'], names)}{fold}."
 
 
 def scoreline(view: SeatView, score: Sequence[int], names: Names = None) -> str:

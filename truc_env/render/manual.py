@@ -1,0 +1,94 @@
+"""A game's rules in plain words, from its options."""
+
+from truc_env.rules import Rules
+from truc_env.rules.kinds import kind_names, trump_count
+
+
+def manual(rules: Rules, episode: str) -> str:
+    paragraphs = _goal(rules, episode), _cards(rules), _tricks(rules), _stakes(rules)
+    return "\n".join(" ".join(sentences) for sentences in paragraphs)
+
+
+def points(count: int) -> str:
+    return "1 point" if count == 1 else f"{count} points"
+
+
+def _goal(rules: Rules, episode: str) -> list[str]:
+    said = ["You are playing Truc, a card game of tricks and bluffs."]
+    if rules.players == 2:
+        said.append("You have one opponent, and each of you is a side.")
+    else:
+        said.append(
+            "You and your partner are a side. Play goes round: you, the next opponent, "
+            "your partner, the previous opponent."
+        )
+    if rules.open_partners and rules.players > 2:
+        said.append("Partners see each other's cards.")
+    if episode == "hand":
+        return [*said, "One hand is played. Win as many points as you can, or lose as few."]
+    return [*said, f"The first side to {points(rules.target)} wins. The deal moves on each hand."]
+
+
+def _cards(rules: Rules) -> list[str]:
+    said = [
+        f"The deck has {len(rules.suits)} of each rank. "
+        f"From weak to strong the ranks are {' '.join(rules.ranks)}."
+    ]
+    if rules.trumps == "none":
+        said.append("Suits do not matter, so a card is named by its rank.")
+    elif rules.trumps == "turned":
+        said.append(
+            "After the deal a card is turned up, and the next stronger rank is trumps (after the "
+            f"strongest, the weakest). From weak to strong their suits are {' '.join(rules.suits)}."
+        )
+    else:
+        trumps = kind_names(rules)[-trump_count(rules) :]
+        said.append(f"From weak to strong the trumps are {' '.join(trumps)}.")
+    if rules.trumps != "none":
+        said.append(
+            "A trump beats every other card, and is named by its rank and suit. "
+            "Other cards are named by their rank alone."
+        )
+    return [*said, "Each player is dealt three cards, and does not see the opponents'."]
+
+
+def _tricks(rules: Rules) -> list[str]:
+    after_tie = "the same player" if rules.tie_lead == "leader" else "whoever played one first"
+    said = [
+        "In a trick each player plays any one card. The strongest wins it, and its player leads "
+        f"next. If both sides play a strongest card the trick is tied, and {after_tie} leads."
+    ]
+    if rules.face_down:
+        said.append(
+            "After the first trick you may play a card face down. The opponents do not see it, and "
+            "it loses to any card that is face up."
+        )
+    if rules.split_draws:
+        said.append("The side with more tricks wins the hand. With as many, nobody scores.")
+        return said
+    ties = "the side that led first" if rules.three_ties == "leader" else "nobody"
+    return [
+        *said,
+        "Two tricks win the hand. Once any trick is tied, the first that is won decides it. "
+        f"Three ties go to {ties}.",
+    ]
+
+
+def _stakes(rules: Rules) -> list[str]:
+    first, *higher = rules.stakes
+    said = [f"The winner of the hand scores the stake, which starts at {points(first)}."]
+    if higher:
+        answers = "accepts, folds or raises again" if rules.reraise else "accepts or folds"
+        said.append(
+            f"Before your card you may raise it to {', then '.join(map(str, higher))}, unless your "
+            f"side raised last. The next player {answers}."
+        )
+    said.append("Whoever folds gives the other side the stake that was last agreed.")
+    if rules.brink:
+        sees = "its players see each other's cards, and " if rules.players > 2 else ""
+        said.append(
+            f"A side with {points(max(rules.target - first, 0))} or more is on the brink, and then "
+            f"nobody raises. If only one side is, {sees}before the first card it accepts to play "
+            f"for {higher[0]}, or folds."
+        )
+    return said

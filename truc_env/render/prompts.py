@@ -1,0 +1,165 @@
+"""A seat view as a prompt for a language model, and the move that a reply names.
+
+Cards are named by their kind, so a prompt tells just what the seat's observation does.
+"""
+
+import re
+from dataclasses import dataclass
+
+from truc_env.errors import TrucError, quoted
+from truc_env.render.manual import manual, points
+from truc_env.render.text import narrate
+from truc_env.rules import Rules
+from truc_env.rules.actions import CALL_WORDS, CALLS, DOWN, parse_move
+from truc_env.rules.cards import rank_letter
+from truc_env.rules.constants import FIRST_CARD, FOLD, NONE
+from truc_env.rules.kinds import card_kinds, kind_count, kind_names
+from truc_env.views.seat import Event, SeatView
+
+TRIES = 2  # as in TextArena, where one invalid move is allowed for
+_INSTRUCTION = (
+    "Give your reason in one sentence, and end with one of your moves in square brackets. "
+    "If you twice name no legal move, you fold when you are asked to answer, and otherwise play "
+    "your weakest card."
+)
+_OTHERS = {
+    2: ("Your opponent",),
+    4: ("The next opponent", "Your partner", "The previous opponent"),
+}
+_BRACKETED = re.compile(r"\[([^\[\]]{1,60})\]")
+_FILLER = {"i", "my", "move", "action", "answer", "is", "play", "card", "the", "face", "up"}
+_RANK_WORDS = {"ace": "A", "jack": "J", "queen": "Q", "king": "K"}
+
+
+class Unreadable(TrucError):
+    """A reply that names no legal move."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`preamble` is the same for a whole game. `moves` has the action of each legal one, in the
+    order in which they are offered."""
+
+    preamble: str
+    position: str
+    moves: dict[str, int]
+    rules: Rules
+    turned: int
+
+    @property
+    def text(self) -> str:
+        return f"{self.preamble}\n\n{self.position}"
+
+    @property
+    def default(self) -> int:
+        return min((a for a in self.moves.values() if a >= FIRST_CARD), default=FOLD)
+
+    def again(self, fault: Unreadable) -> str:
+        return f"{self.text}\n{fault} Reply again, with one of: {_listed(self.moves)}"
+
+    def read(self, reply: str) -> int:
+        """The action of the last move in brackets, or else of a last line that is only a move."""
+        reply = reply.replace(_listed(self.moves), "")  # to repeat the list is to choose nothing
+        named = _BRACKETED.findall(reply)[::-1] + reply.strip().splitlines()[-1:]
+        for text in named:
+            if (action := self._action(text)) != NONE:
+                if action not in self.moves.values():
+                    raise Unreadable(f"{quoted(text.strip())} is not a legal move now.")
+                return action
+        raise Unreadable("Your reply named no move.")
+
+    def _action(self, text: str) -> int:
+        words = re.findall(r"[\w♦♠♥♣]+", text[:200].lower().replace("re-raise", "raise"))
+        words = [word for word in words if word not in _FILLER]
+        if words and words[0] in CALL_WORDS:
+            plain = all(word in ("to", "points") or word.isdigit() for word in words[1:])
+            return CALL_WORDS[words[0]] if plain else NONE
+        card = "".join(_RANK_WORDS.get(word, word) for word in words if word != "down")
+        kinds = kind_names(self.rules, self.turned)
+        down = kind_count(self.rules) if "down" in words else 0
+        if rank_letter(card) in kinds:
+            return FIRST_CARD + kinds.index(rank_letter(card)) + down
+        try:
+            action, number = parse_move(self.rules, self.turned, card)
+        except TrucError:
+            return NONE
+        return NONE if number == NONE else action + down
+
+
+def prompt(view: SeatView, rules: Rules, episode: str) -> Prompt:
+    """For the seat to move."""
+    turned, moves = _turned(view, rules), {}
+    for move in view["legal_moves"]:
+        card = "" if move in CALLS else _kind(view, rules, move.removeprefix(DOWN))
+        name = move if move in CALLS else f"down {card}" if move.startswith(DOWN) else card
+        moves[name] = parse_move(rules, turned, move)[0]
+    position = [*story(view, rules), *_question(view, rules), f"Your moves: {_listed(moves)}"]
+    preamble = f"{manual(rules, episode)}\n{_INSTRUCTION}"
+    return Prompt(preamble, "\n".join(position), moves, rules, turned)
+
+
+def story(view: SeatView, rules: Rules) -> list[str]:
+    """What every seat has seen of the hand, and the viewer's own face-down cards."""
+    seat = view["seat"]
+    assert seat is not None
+    ours, theirs = view["score"][seat & 1], view["score"][~seat & 1]
+    lines = [f"Your side has {points(ours)}, and the other side {theirs}."]
+    if view["turned"]:
+        trumps = " ".join(view["trumps"])
+        lines.append(f"The turned card is {view['turned'][0]}. The trumps are {trumps}.")
+    leader = _who(view, view["dealer"] + 1)
+    lines.append(f"{leader} {'lead' if leader == 'You' else 'leads'} the first trick.")
+    tricks, laid = iter(view["tricks"]), 0
+    for event in view["events"]:
+        lines.append(_told(view, rules, event))
+        laid += event["move"] == "card"
+        if event["move"] == "card" and laid % rules.players == 0:
+            taker = next(tricks)["taker"]
+            lines.append("The trick is tied." if taker is None else _wins(view, taker, "the trick"))
+    if (end := view["outcome"]) is not None:
+        winner, won = end["winner"], points(end["points"])
+        lines.append("Nobody scores." if winner is None else _wins(view, winner, won))
+    return lines
+
+
+def _question(view: SeatView, rules: Rules) -> list[str]:
+    """The private cards come last, so that prompts at one position begin alike."""
+    seat = view["seat"]
+    assert seat is not None
+    lines = [f"The stake is {view['stake']}."]
+    if view["offer"] is not None:
+        lines[0] += f" You are asked to play for {view['offer']}."
+    for holder, words in (seat ^ 2, "Your partner holds"), (seat, "You hold"):
+        cards = view["hands"][holder] if holder < rules.players else []
+        if seen := [_kind(view, rules, card) for card in cards if card]:
+            lines.append(f"{words} {' '.join(seen)}.")
+    return lines
+
+
+def _told(view: SeatView, rules: Rules, event: Event) -> str:
+    card = event["card"] and _kind(view, rules, event["card"])
+    verb, space, rest = narrate({**event, "card": card}).partition(" ")
+    verb = verb.removesuffix("s") if event["seat"] == view["seat"] else verb
+    return f"{_who(view, event['seat'])} {verb}{space}{rest}."
+
+
+def _who(view: SeatView, seat: int) -> str:
+    players = len(view["hands"])
+    return ("You", *_OTHERS[players])[(seat - (view["seat"] or 0)) % players]
+
+
+def _wins(view: SeatView, seat: int, what: str) -> str:
+    return f"{'The other' if (seat ^ (view['seat'] or 0)) & 1 else 'Your'} side wins {what}."
+
+
+def _turned(view: SeatView, rules: Rules) -> int:
+    return NONE if view["turned"] is None else rules.ranks.index(view["turned"][0])
+
+
+def _kind(view: SeatView, rules: Rules, card: str) -> str:
+    turned = _turned(view, rules)
+    return kind_names(rules, turned)[card_kinds(rules, turned)[rules.card(card)]]
+
+
+def _listed(moves: dict[str, int]) -> str:
+    return " ".join(f"[{move}]" for move in moves)
