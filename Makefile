@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
-EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks
+EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai
 
 # Installing compiles nothing, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from truc_agents.evaluation.tournaments import Tournament, tournament
     from truc_agents.exploiters.exploit import exploit
     from truc_agents.policies.acting import act, as_policy
+    from truc_agents.policies.language.speaker import text_agent
     from truc_agents.policies.loading import load
     from truc_agents.policies.strength import strength
     from truc_agents.solver.response import Exploit
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from truc_agents.training.run.loop import Run, train
     from truc_agents.training.soap import Soap
     from truc_agents.training.trainer import Trainer
+    from truc_env.player import Player
     from truc_env.policy import Policy
 
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "Bluffs",
     "Duel",
     "Exploit",
+    "Player",
     "Policy",
     "Review",
     "Run",
@@ -51,6 +54,7 @@ __all__ = [
     "review",
     "solve",
     "strength",
+    "text_agent",
     "tournament",
     "train",
 ]
@@ -74,6 +78,8 @@ _HOMES = {
     ".training.soap": ("Soap",),
     ".training.trainer": ("Trainer",),
     ".training.run.loop": ("Run", "train"),
+    ".policies.language.speaker": ("text_agent",),
+    "truc_env.player": ("Player",),
     "truc_env.policy": ("Policy",),
 }
 

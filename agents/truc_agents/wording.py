@@ -1,7 +1,9 @@
 """Figures in words, the same in the terminal and on a page."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+from truc_env.render.replies import Replies
 
 Table = tuple[list[str], list[list[str]]]  # a header, and rows
 EPISODES = {"match": "matches", "hand": "single hands"}
@@ -10,6 +12,30 @@ EPISODES = {"match": "matches", "hand": "single hands"}
 def printable(text: str) -> str:
     """Text that any Unicode file can hold, though a file's name may have bytes that are no text."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell such as "=1+1" as a formula."""
+    return f"'{text}" if text.lstrip()[:1] in tuple("=+-@") else text
+
+
+def one_line(text: str, most: int = 300) -> str:
+    """Someone's text for a terminal, which would obey its control characters."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return line if len(line) <= most else f"{line[: most // 2]} (...) {line[-most // 2 :]}"
+
+
+def counted(replies: Replies) -> dict[str, Replies]:
+    """Those in records, which do not name their agents."""
+    return {"A text agent": replies} if replies.decisions else {}
+
+
+def reply_counts(replies: Mapping[str, Replies]) -> list[str]:
+    return [
+        f"{name} made {each.decisions:,} decisions in text. {each.unreadable:,} replies named no "
+        f"legal move, and the default move was played at {each.defaulted:,} of the decisions."
+        for name, each in replies.items()
+    ]
 
 
 def percent(value: float, interval: Sequence[float] | None = None, places: int = 1) -> str:

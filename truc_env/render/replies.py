@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from truc_env.errors import TrucError, check_int, check_list
 from truc_env.render.prompts import TRIES, Prompt, Unreadable
 
 _KEPT = 12_000  # characters of JSON, so that the longest hand fits a line of records
@@ -69,11 +68,10 @@ def with_replies(record: dict[str, Any], said: Mapping[int, Said]) -> dict[str, 
 
 
 def replies_in(record: Mapping[str, Any]) -> dict[int, Said]:
-    said = {}
-    for entry in check_list("replies", record.get("replies") or []):
-        texts = entry.get("texts") if isinstance(entry, dict) else None
-        if not texts or not all(isinstance(text, str) for text in check_list("texts", texts)):
-            raise TrucError('each of the replies needs a "move" and a list of "texts".')
-        move = check_int("a reply's move", entry.get("move"), 0, len(record["moves"]) - 1)
-        said[move] = Said(texts, bool(entry.get("defaulted")))
+    """By move. Another program may have its own `replies`, which are ignored like any other key."""
+    said, entries = {}, record.get("replies")
+    for entry in entries if isinstance(entries, list) else ():
+        match entry:
+            case {"move": int(move), "texts": [_, *_] as texts} if 0 <= move < len(record["moves"]):
+                said[move] = Said(list(map(str, texts)), entry.get("defaulted") is True)
     return said

@@ -10,7 +10,7 @@ import numpy as np
 
 from truc_env.engine import arrays, match
 from truc_env.engine.legality import FACE_DOWN, FACE_UP, LEGAL, REASONS
-from truc_env.engine.state import TABLE
+from truc_env.engine.state import TABLE, Array
 from truc_env.errors import IllegalMove, TrucError, check_int
 from truc_env.files import PathLike, append_json
 from truc_env.render.text import describe
@@ -121,6 +121,13 @@ class Game(Independent):
         if self._last is None:
             return None
         return Hand(self.rules, np.frombuffer(self._last[0], TABLE)[0], self._last[1])
+
+    def _ended(self) -> tuple[Tables, Array, Array]:
+        """Just after a hand: its table as it ended, that table's row, and its status."""
+        assert self._last is not None
+        tables = Tables.of_hands(self.rules, np.frombuffer(self._last[0], TABLE))
+        tables.episode = self._tables.episode
+        return tables, tables.all, np.array([self._status])
 
     def view(self, seat: int | None = None) -> Views:
         """What a seat knows, for a policy. By default it is the seat to move."""

@@ -7,8 +7,9 @@ from typing import Any
 
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, Losses
 from truc_agents.analysis.values import interval_of
-from truc_agents.wording import worth
+from truc_agents.wording import one_line, worth
 from truc_env import records
+from truc_env.render.replies import replies_in
 from truc_env.render.text import narrate
 from truc_env.rules.actions import seat_name
 from truc_env.views.seat import seat_view
@@ -30,12 +31,14 @@ class Decision:
     off_path: bool
     description: str
     record: dict[str, Any]
+    reply: str | None = None  # what a text agent wrote
 
 
 def decision(losses: Losses, row: int, line: int, text: str, exact: bool, episode: str) -> Decision:
     """The words tell only what its seat knew."""
     number = int(losses.moves.states["moves"][row])
-    games = itertools.islice(records.steps(records.parse(text)), number, None)
+    parsed = records.parse(text)
+    games = itertools.islice(records.steps(parsed), number, None)
     game = next(games)
     seat, names = game.seat, {a: move for move, a in reversed(game.move_actions().items())}
     assert seat is not None
@@ -58,7 +61,12 @@ def decision(losses: Losses, row: int, line: int, text: str, exact: bool, episod
         words += f" That is {kind}: {better} was worth {worth(loss, interval, episode)} more."
     if losses.off_path[row]:
         words += " The other side had left the equilibrium, so its hand is a guess."
+    reply = None
+    if said := replies_in(parsed).get(number):
+        reply = said.texts[-1]
+        words += " That was the default move." if said.defaulted else ""
+        words += f' It had replied: "{one_line(reply)}"'
     off_path, record = bool(losses.off_path[row]), json.loads(text)
     return Decision(
-        line, number, seat, played, better, loss, interval, kind, off_path, words, record
+        line, number, seat, played, better, loss, interval, kind, off_path, words, record, reply
     )

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from truc_agents.analysis.company import Company, drawn
+from truc_agents.policies.language.speaker import Notes
 from truc_agents.solver.length import cards_always_draw, most_scoring_hands
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import check_int, seed_sequence
+from truc_env.player import Player
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import NONE
@@ -71,8 +74,7 @@ def moves_of(
     for mover in sorted(set(first_seat.tolist())):
         asked = np.flatnonzero(movers == mover)
         if len(asked):
-            running = ask(lineup[mover], tables.views(rows[asked])).cumsum(axis=1)
-            actions[asked] = (running > uniforms[asked, None] * running[:, -1:]).argmax(axis=1)
+            actions[asked] = drawn(ask(lineup[mover], tables.views(rows[asked])), uniforms[asked])
     return actions
 
 
@@ -94,35 +96,60 @@ def blocks(matches: int, seed: int, rules: Rules) -> Iterator[Block]:
     return (Block(seed, n, start, min(size, pairs - start)) for n, start in enumerate(starts))
 
 
-def play_block(
-    rules: Rules,
-    episode: int,
-    lineup: Sequence[Policy],
-    block: Block,
-    watcher: Watcher | None = None,
-    same_draws: bool = False,
-) -> Results:
-    """Seat `lineup` in order at the even tables, and with the sides swapped at the odd ones.
+class Sitting:
+    """`lineup` in order at a block's even tables, and with the sides swapped at the odd ones.
 
     With `same_draws` the two tables of a pair also draw their moves with the same random numbers.
     Then it makes no difference which agent is named first, and copies of one agent tie exactly.
     """
-    tables = Tables(rules, table_seeds(block.pairs, block.seed, block.index, 0).repeat(2), episode)
-    rng = np.random.default_rng(seed_sequence(block.seed, block.index, 1))
-    wins, points, hands = np.full(len(tables.all), 0.5), *np.zeros((2, len(tables.all)))
-    rows = tables.all
-    while len(rows):
-        uniforms = rng.random(block.pairs)[rows // 2] if same_draws else rng.random(len(rows))
-        status, rewards = tables.play(rows, moves_of(lineup, tables, rows, rows & 1, uniforms))
-        if watcher is not None:
-            watcher(tables, rows, status)
-        over = np.flatnonzero(status != match.GOES_ON)
-        done, side = rows[over], rows[over] & 1
-        scored = tables.state["points"]
-        points[done] += scored[done, side] - scored[done, 1 - side]
-        hands[done] += 1
-        wins[done] += np.sign(rewards[over, side]) / 2
-        going = status < match.ENDED
-        rows = rows[going]
-        tables.go_on(rows, status[going])
-    return Results(*(values.reshape(-1, 2).sum(axis=1) for values in (wins, points, hands)))
+
+    def __init__(
+        self,
+        rules: Rules,
+        episode: int,
+        lineup: Sequence[Policy | Player],
+        block: Block,
+        same_draws: bool = False,
+        notes: Notes | None = None,
+    ) -> None:
+        seeds = table_seeds(block.pairs, block.seed, block.index, 0).repeat(2)
+        self.block, self._sharing = block, 2 if same_draws else 1
+        self.tables, self.company = Tables(rules, seeds, episode), Company(lineup, notes)
+        self._wins, self._points, self._hands = np.zeros((3, len(seeds)))
+
+    def play(self, rows: Array, *watchers: Watcher) -> None:
+        """Some of the tables, to their ends. Each plays as it would among any others."""
+        tables, company = self.tables, self.company
+        rng = np.random.default_rng(seed_sequence(self.block.seed, self.block.index, 1))
+        while len(rows):
+            uniforms = rng.random(len(tables.all) // self._sharing)[rows // self._sharing]
+            status, rewards = tables.play(rows, company.moves(tables, rows, uniforms))
+            company.tell(tables, rows, status)
+            for watcher in watchers:
+                watcher(tables, rows, status)
+            over = np.flatnonzero(status != match.GOES_ON)
+            done, side = rows[over], rows[over] & 1
+            scored = tables.state["points"]
+            self._points[done] += scored[done, side] - scored[done, 1 - side]
+            self._hands[done] += 1
+            self._wins[done] += np.sign(rewards[over, side]) / 2
+            going = status < match.ENDED
+            rows = rows[going]
+            tables.go_on(rows, status[going])
+
+    def results(self) -> Results:
+        totals = self._wins + 0.5, self._points, self._hands
+        return Results(*(values.reshape(-1, 2).sum(axis=1) for values in totals))
+
+
+def play_block(
+    rules: Rules,
+    episode: int,
+    lineup: Sequence[Policy | Player],
+    block: Block,
+    watcher: Watcher | None = None,
+    same_draws: bool = False,
+) -> Results:
+    sitting = Sitting(rules, episode, lineup, block, same_draws)
+    sitting.play(sitting.tables.all, *([] if watcher is None else [watcher]))
+    return sitting.results()

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,12 @@ from truc_agents.analysis.losses import KINDS, NO_MISTAKE, losses_in
 from truc_agents.analysis.replaying import of_one_game
 from truc_agents.policies.loading import Agent, Models, agent_name, load_all
 from truc_agents.solver.scores import LEADS
+from truc_agents.wording import counted
 from truc_env import records
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_int
 from truc_env.files import PathLike, user_path
+from truc_env.render.replies import Replies, replies_in
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode
 
@@ -52,6 +54,7 @@ class Review:
     judge: str
     episode: str
     rules: Rules
+    replies: dict[str, Replies] = field(default_factory=dict)
 
 
 class _Line(NamedTuple):
@@ -93,6 +96,9 @@ def review(
         for number, text, record, game in itertools.chain([first], source):
             pair = record["match"] // 2 if type(record.get("match")) is int else None
             ours = _side_in(record, chosen, f"{path}: line {number}")
+            for move, said in replies_in(record).items():
+                if chosen is None or record["moves"][move][0] % 2 == ours:
+                    tally.replies = tally.replies.plus(said)
             yield _Line(number, text, game._tables.state, ours, pair)
 
     with judging(policy, rules, episode, seed, _SAMPLES) as judged:
@@ -132,6 +138,7 @@ class _Tally:
         self.loss, self._result, self._skill, self._luck = (Skewed() for _ in range(4))
         self._kinds, self._worst = np.zeros((2, len(KINDS))), list[Decision]()
         self._decisions = self._off_path = 0
+        self.replies = Replies()
 
     def add(self, lines: list[_Line], groups: Array) -> None:
         judge, hands = self._judge, np.concatenate([line.table for line in lines])
@@ -188,4 +195,5 @@ class _Tally:
             name,
             judge.episode,
             judge.rules,
+            counted(self.replies),
         )

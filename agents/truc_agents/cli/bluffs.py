@@ -18,6 +18,7 @@ _NOT_WITH_WORTH = (
     "checkpoints",
     "seat",
     "report",
+    "csv",
     "seed",
     "model",
 )
@@ -44,6 +45,9 @@ def arguments(parser: ArgumentParser) -> None:
         "--worth",
         action="store_true",
         help="with no agent: solve for the points lost by never bluffing",
+    )
+    parser.add_argument(
+        "--csv", type=common.output(".csv"), metavar="FILE.csv", help="write the decisions"
     )
     common.add_report(parser)
     common.add_model(parser)
@@ -90,6 +94,8 @@ def run(args: Namespace) -> None:
                 print()
                 common.print_table(*table)
     finally:  # also if the reader of a pipe has gone
+        if args.csv:
+            write_atomically(args.csv, result.csv().encode("utf-8-sig"))
         if args.report:
             from truc_agents.evaluation.reports.pages import bluffs_page
 

@@ -20,7 +20,9 @@ from truc_agents.wording import printable
 from truc_env.files import user_path
 from truc_env.rules import PRESETS, Rules
 
-AGENT_HELP = "a built-in name, a checkpoint, a run or solution folder, or module:attribute"
+AGENT_HELP = (
+    "a built-in name, a checkpoint, a run or solution folder, llm:MODEL or module:attribute"
+)
 
 
 def count(text: str) -> int:

@@ -1,11 +1,13 @@
 """Play A against B. Each deal is played twice, with the seats swapped."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from truc_agents.cli import common
 from truc_agents.evaluation.duels import duel
+from truc_agents.evaluation.saving import HANDS
 from truc_agents.progress import progress_bar
-from truc_agents.wording import percent, signed
+from truc_agents.wording import percent, reply_counts, signed
 from truc_env.errors import normalise
 
 
@@ -15,6 +17,9 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--matches", type=common.count, default=10_000, help="default: 10000")
     parser.add_argument("--partner", metavar="AGENT", help="in teams, who sits beside A")
     parser.add_argument("--record", metavar="FILE", help="add every hand to this JSON Lines file")
+    parser.add_argument(
+        "--out", metavar="DIR", help="save as it goes; after a failure, the same command goes on"
+    )
     parser.add_argument(
         "--low-variance", action="store_true", help="take out the luck, so that fewer hands will do"
     )
@@ -39,6 +44,7 @@ def run(args: Namespace) -> None:
             progress=progress,
             model=args.model,
             low_variance=args.low_variance,
+            out=args.out,
             **common.rule_options(args),
         )
     if args.json:
@@ -56,3 +62,7 @@ def run(args: Namespace) -> None:
     if hand:
         print("Single hands are played for points: the win rate only counts the hands won.")
     print("The intervals are 95%, over the pairs of duplicate deals.")
+    for line in reply_counts(result.replies):
+        print(line)
+    if args.out is not None:
+        print(f"The hands are in {Path(args.out, HANDS)}.")

@@ -8,14 +8,18 @@ from typing import Any
 
 import numpy as np
 
+from truc_agents.analysis.company import Company
 from truc_agents.analysis.reviewing import review
 from truc_agents.cli import common
 from truc_agents.cli.review import show
-from truc_agents.policies.acting import act
-from truc_agents.policies.loading import default_opponent, load_all
+from truc_agents.policies.language.speaker import counting
+from truc_agents.policies.loading import default_opponent, load_seated
+from truc_agents.wording import one_line, reply_counts
+from truc_env.engine.state import Array
 from truc_env.errors import IllegalMove, TrucError, seed_sequence
 from truc_env.files import append_json
-from truc_env.policy import Policy, ask
+from truc_env.policy import sample
+from truc_env.render.replies import with_replies
 from truc_env.render.text import describe, narrate, outcome, scoreline
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS, parse_move, seat_name
@@ -46,38 +50,55 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = common.rule_options(args)
     name = default_opponent(args.rules, **options) if args.agent is None else args.agent
-    (agent,), rules = load_all(
+    (agent,), rules = load_seated(
         [name], args.rules, model=args.model, episode=args.episode, **options
     )
-    game = Game(rules, args.episode, args.seed, record=args.record)
-    rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), _NAMES[rules.players]
+    game = Game(rules, args.episode, args.seed)
+    if args.record is not None:
+        append_json(args.record, [])
     print(f"{rules.name} against {name}. Ranks, weak to strong: {' '.join(rules.ranks)}.")
     print("Type a move or its number. Ctrl-C or quit leaves.")
-    finished: list[dict[str, Any]] = []
     try:
-        while game.seat is not None:
-            seat = game.seat
-            if seat == _USER:
-                _users_move(game, agent if args.hints else None)
-            else:
-                game.play(act(agent, game.view(), rng))
-            hand = game.hand if game.hand.moves else game.last_hand
-            assert hand is not None
-            view = seat_view(hand, _USER)
-            if seat != _USER:
-                print(f"{names[seat]} {narrate(view['events'][-1])}")
-            if view["outcome"] is not None:
-                finished.append(hand.record())
-                print(f"\nHand over: {outcome(view, names)}")
-                if args.reveal:
-                    _print_cards(seat_view(hand))
-                print(f"---- {scoreline(view, view['outcome']['score'], names)} ----")
+        with counting([name], [agent]) as replies:
+            finished = _play(game, Company([agent] * rules.players), args)
     except (KeyboardInterrupt, EOFError):
         print("\nYou left at {}-{}.".format(*game.score))
         return
     verdict = "Nobody wins" if game.winner is None else ("You win", "You lose")[game.winner]
-    print("{}, {}-{}.".format(verdict, *game.score))
+    print("{}, {}-{}.".format(verdict, *game.score), *reply_counts(replies), sep="\n")
     _offer_review(finished, args.episode)
+
+
+def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]:
+    """Gives the hands' records. The agent also has the user's seat, from which it gives hints."""
+    rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), _NAMES[game.rules.players]
+    tables, finished = game._tables, list[dict[str, Any]]()
+    while (seat := game.seat) is not None:
+        if seat == _USER:
+            _users_move(game, company.chances(tables, tables.all)[0] if args.hints else None)
+        else:
+            game.play(int(sample(company.chances(tables, tables.all), rng)[0]))
+        hand = game.hand if game.hand.moves else game.last_hand
+        assert hand is not None
+        view = seat_view(hand, _USER)
+        if seat != _USER:
+            print(f"{names[seat]} {narrate(view['events'][-1])}")
+        if view["outcome"] is None:
+            continue
+        company.tell(*game._ended())
+        said = {
+            n: s for n, s in company.said[0, len(finished)].items() if hand.moves[n][0] != _USER
+        }
+        finished.append(with_replies(hand.record(), said))
+        if args.record is not None:
+            append_json(args.record, finished[-1:])
+        print(f"\nHand over: {outcome(view, names)}")
+        if args.reveal:
+            _print_cards(seat_view(hand))
+            for move, each in said.items():
+                print(f"  {names[hand.moves[move][0]]} replied: {one_line(each.texts[-1])}")
+        print(f"---- {scoreline(view, view['outcome']['score'], names)} ----")
+    return finished
 
 
 def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
@@ -94,11 +115,10 @@ def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
     show(result, "hand")
 
 
-def _users_move(game: Game, adviser: Policy | None) -> None:
+def _users_move(game: Game, chances: Array | None) -> None:
     view = seat_view(game.hand, _USER)
     print(f"\n{describe(view, _NAMES[game.rules.players])}")
-    if adviser is not None:
-        chances = ask(adviser, game.view())[0]
+    if chances is not None:
         named = {action: move for move, action in reversed(game.move_actions().items())}
         likely = sorted((a for a in named if chances[a] >= 0.005), key=lambda a: -chances[a])
         print("Hint:", ", ".join(f"{named[action]} {chances[action]:.0%}" for action in likely))

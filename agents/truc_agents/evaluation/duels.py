@@ -1,23 +1,29 @@
 """Two agents head to head."""
 
 import os
-from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.duplicate import Block, Recorder, Results, blocks, play_block
+from truc_agents.analysis.duplicate import Block, Recorder, Sitting, blocks
 from truc_agents.analysis.intervals import Ratio, Skewed
 from truc_agents.analysis.judges import is_exact, judging
 from truc_agents.analysis.luck import luck
-from truc_agents.policies.loading import Agent, Models, load_all
+from truc_agents.evaluation.pacing import play_in_waves
+from truc_agents.evaluation.saving import HANDS, Answers, duel_folder
+from truc_agents.policies.language.speaker import Speaker, counting
+from truc_agents.policies.loading import Agent, Models, agent_name, distinct, load_seated
 from truc_agents.solver.scores import LEADS
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_env.errors import TrucError
-from truc_env.files import PathLike, append_json
+from truc_env.files import PathLike, append_json, user_path
 from truc_env.machine import parallel_map, threads_for
+from truc_env.player import is_player
+from truc_env.render.replies import Replies, with_replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
@@ -30,7 +36,7 @@ class Duel:
     """How the first agent did. The intervals are 95%, over the pairs of duplicate matches.
 
     `luck_removed` is None, or says by what it was taken out of the figure that the episode is
-    played for: "exact values" or "rollouts".
+    played for: "exact values" or "rollouts". `replies` has the counts of each text agent.
     """
 
     win_rate: float
@@ -41,6 +47,7 @@ class Duel:
     hands: int
     rules: Rules
     luck_removed: str | None = None
+    replies: dict[str, Replies] = field(default_factory=dict, hash=False)
 
 
 def duel(
@@ -56,19 +63,21 @@ def duel(
     progress: Callable[[float], None] | None = None,
     model: Models = None,
     low_variance: bool = False,
+    out: PathLike | None = None,
     **options: Any,
 ) -> Duel:
     """Play `a` against `b` on duplicate deals. In teams each takes both seats of a side.
 
     `partner` sits beside `a` instead. `record` is a file to add every hand to. With
     `low_variance` the luck is taken out of the win rate, or in single hands out of the points.
+    `out` is a folder that keeps the hands and every answer, so that the same call goes on there.
 
     >>> duel("honest", "random", matches=200).interval[0] > 0.5
     True
     """
     episode = check_episode(episode)
     agents = [a, b, *([] if partner is None else [partner])]
-    policies, rules = load_all(agents, rules, model=model, episode=episode, **options)
+    policies, rules = load_seated(agents, rules, model=model, episode=episode, **options)
     if partner is not None and rules.players == 2:
         raise TrucError("a partner needs a game of four players.")
     lineup = [policies[0], policies[1], policies[0 if partner is None else 2], policies[1]]
@@ -76,23 +85,46 @@ def duel(
     warn_of_stand_ins(policies, episode)
     # Against itself, an agent would play each match twice over with the same draws.
     self_play = partner is None and (a is b or (isinstance(a, str | os.PathLike) and a == b))
-    if record is not None:
-        append_json(record, [])
+    names = distinct([agent_name(agent) for agent in agents])
+    if out is not None and record is not None:
+        raise TrucError(f"out keeps the hands in {Path(out, HANDS)}, so it takes no record.")
+    folder = None if out is None else user_path(out)
+    slow = folder is not None or any(isinstance(each, Speaker) for each in policies)
+    record = record if folder is None else folder / HANDS
+    judged = _judged_side(policies, episode) if low_variance else 0
+    report = progress or (lambda done: None)
 
-    def play(block: Block) -> tuple[Block, Results, Recorder]:
+    def play(block: Block) -> tuple[Sitting, Recorder]:
+        notes = None if folder is None else Answers(folder, block.index)
+        sitting = Sitting(rules, code, lineup[: rules.players], block, not self_play, notes)
         recorder = Recorder()
-        watcher = recorder if low_variance or record is not None else None
-        results = play_block(rules, code, lineup[: rules.players], block, watcher, not self_play)
-        return block, results, recorder
+        if not slow:
+            sitting.play(sitting.tables.all, *([recorder] if low_variance or record else []))
+            return sitting, recorder
 
-    wins, points, steady = Ratio(), Ratio(), Skewed()
-    # The judge is the agent whose probabilities are used: b, unless only a gives exact values.
-    judged = int(is_exact(policies[0], episode) and not is_exact(policies[1], episode))
-    judges = judging(policies[1 - judged], rules, episode, seed, _SAMPLES)
-    with judges if low_variance else nullcontext() as judge:
-        for block, results, recorder in parallel_map(play, work, threads_for(*policies)):
-            if record is not None:
-                _write(record, rules, block, recorder)
+        def played(tables: float) -> None:
+            if notes is None or notes.fresh:  # going over old answers tells nothing of the pace
+                report(min((2 * block.first_pair + tables) / matches, 1))
+
+        for wave in play_in_waves(sitting, recorder, played):
+            _write(record, sitting, wave)
+        return sitting, recorder
+
+    wins, points, steady, judge = Ratio(), Ratio(), Skewed(), None
+    with ExitStack() as stack:
+        if folder is not None:
+            game = {"rules": rules.nearest_preset(), "episode": episode, "seed": int(seed)}
+            stack.enter_context(duel_folder(folder, {"agents": _known(names, policies), **game}))
+        if record is not None:
+            append_json(record, [])
+        if low_variance:
+            judges = judging(policies[1 - judged], rules, episode, seed, _SAMPLES)
+            judge = stack.enter_context(judges)
+        replies = stack.enter_context(counting(names, policies))
+        for sitting, recorder in parallel_map(play, work, 1 if slow else threads_for(*policies)):
+            block, results = sitting.block, sitting.results()
+            if not slow:
+                _write(record, sitting, recorder)
             twos = np.full(block.pairs, 2)
             wins.add(results.wins, twos)
             points.add(results.points, results.hands)
@@ -101,8 +133,7 @@ def duel(
                 lucky = (1 - 2 * judged) * luck(judge, hands, (rows & 1) ^ judged)
                 paid = results.wins if episode == "match" else results.points
                 steady.add(paid - np.bincount(rows // 2, lucky), twos)
-            if progress is not None:
-                progress(min(wins.y / matches, 1))
+            report(min(wins.y / matches, 1))
     top = rules.stakes[-1]
     figures = {
         "match": (wins.value, wins.interval()),
@@ -114,13 +145,39 @@ def duel(
         unseen = judge.stakes[LEADS, 0, 0]
         figures[episode] = min(max(steady.value, low), high), steady.around(unseen, low, high)
         removed = "exact values" if judge.exact else "rollouts"
-    return Duel(*figures["match"], *figures["hand"], int(wins.y), int(points.y), rules, removed)
+    counts = int(wins.y), int(points.y)
+    return Duel(*figures["match"], *figures["hand"], *counts, rules, removed, replies)
 
 
-def _write(path: PathLike, rules: Rules, block: Block, recorder: Recorder) -> None:
-    rows, tables = recorder.hands()
+def _judged_side(agents: Sequence[Any], episode: str) -> int:
+    """The side whose moves are valued. The other is the judge, whose probabilities are used: it
+    is b, unless only a has them, or only a gives exact values."""
+    if not is_player(agents[1]):
+        return int(is_exact(agents[0], episode) and not is_exact(agents[1], episode))
+    if is_player(agents[0]) or len(agents) > 2:
+        raise TrucError(
+            "to take out the luck, one side must be a single agent with no memory, "
+            "whose probabilities can be asked for."
+        )
+    return 1
+
+
+def _known(names: Sequence[str], agents: Sequence[Any]) -> list[str]:
+    """The names by which a folder knows its agents."""
+    pairs = zip(names, agents, strict=True)
+    return [(isinstance(each, Speaker) and each.identity) or name for name, each in pairs]
+
+
+def _write(path: PathLike | None, sitting: Sitting, recorder: Recorder) -> None:
+    if path is None:
+        return
+    (rows, tables), first, said = recorder.hands(), sitting.block.first_pair, sitting.company.said
     lines = (
-        Hand(rules, table).record() | {"match": 2 * block.first_pair + row, "side_of_a": row & 1}
+        with_replies(
+            Hand(sitting.tables.rules, table).record()
+            | {"match": 2 * first + row, "side_of_a": row & 1},
+            said.get((row, int(table["hands_played"])), {}),
+        )
         for row, table in zip(rows.tolist(), tables, strict=True)
     )
     append_json(path, lines)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -15,22 +14,28 @@ from truc_agents.analysis.intervals import Ratio, Z
 from truc_agents.evaluation import ratings
 from truc_agents.evaluation.round_robin import Figure, RoundRobin, round_robin
 from truc_agents.policies.checkpoint import checkpoints_of
+from truc_agents.policies.language.speaker import counting
 from truc_agents.policies.loading import (
     CHAMPION,
     Agent,
     Models,
     agent_name,
     default_opponent,
+    distinct,
     load_all,
+    load_seated,
+    policy_of,
 )
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.wording import spreadsheet_text
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.files import user_path
 from truc_env.policy import Policy
+from truc_env.render.replies import Replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode
 
@@ -75,6 +80,7 @@ class Tournament:
     policies: list[Policy] = field(repr=False, compare=False)
     points_per_hand: list[list[float]] = field(default_factory=list)
     points_intervals: list[list[list[float]]] = field(default_factory=list)
+    replies: dict[str, Replies] = field(default_factory=dict)  # of each text agent
 
     def ranking(self) -> list[int]:
         return sorted(range(len(self.agents)), key=lambda n: (-self.ratings[n], self.agents[n]))
@@ -102,9 +108,7 @@ class Tournament:
                 self.nash_weights[n],
             ]
             exploitability = "" if self.exploitability is None else self.exploitability[n]
-            # A spreadsheet would run a name such as "=1+1" as a formula.
-            cell = f"'{name}" if name.lstrip()[:1] in tuple("=+-@") else name
-            writer.writerow([cell, *own, exploitability, *results])
+            writer.writerow([spreadsheet_text(name), *own, exploitability, *results])
         return text.getvalue()
 
 
@@ -135,21 +139,23 @@ def tournament(
         agents = [each for agent, run in zip(agents, runs, strict=True) for each in run or [agent]]
     if len(agents) > MAX_AGENTS or (len(agents) < 2 and not ladder):
         raise TrucError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}.")
-    policies, rules = load_all(agents, rules, model=model, episode=episode, **options)
+    policies, rules = load_seated(agents, rules, model=model, episode=episode, **options)
     names = [agent_name(agent) for agent in agents]
     if ladder:
         rungs = [*BUILT_IN, CHAMPION] if default_opponent(rules) == CHAMPION else list(BUILT_IN)
         added = [name for name in rungs if name not in names]
         names, policies = names + added, policies + load_all(added, rules)[0]
     episode = check_episode(episode)
+    measured = list(map(policy_of, policies, names)) if exploitability else []
     if exploitability:
-        require_solvable(rules, responding(*policies), episode)
+        require_solvable(rules, responding(*measured), episode)
     report = progress or (lambda done, text: None)
-    names = _distinct(names)
+    names = distinct(names)
 
     warn_of_stand_ins(policies, episode)
 
-    played = round_robin(policies, rules, episode, matches, seed, report)
+    with counting(names, policies) as replies:
+        played = round_robin(policies, rules, episode, matches, seed, report)
     payoffs, intervals = played.payoff.matrices()
     beats = intervals[..., 0] > played.payoff.even
     rated, rating_intervals = _rate(played, names, seed, ladder)
@@ -157,7 +163,7 @@ def tournament(
     leaks = None
     if exploitability:
         leaks = [
-            best_response(p, rules, episode, (0, 0), None, report).exploitability for p in policies
+            best_response(p, rules, episode, (0, 0), None, report).exploitability for p in measured
         ]
     win_rates, win_intervals = (matrix.tolist() for matrix in played.wins.matrices())
     points, points_intervals = (matrix.tolist() for matrix in played.points.matrices())
@@ -188,25 +194,13 @@ def tournament(
         policies=policies,
         points_per_hand=points,
         points_intervals=points_intervals,
+        replies=replies,
     )
 
 
 def _checkpoints(agent: Agent) -> Sequence[Agent]:
     named = isinstance(agent, str | os.PathLike) and agent not in (*BUILT_IN, CHAMPION)
     return checkpoints_of(user_path(agent_name(agent))) if named else []
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """
-    >>> _distinct(["a", "a (2)", "a"])
-    ['a', 'a (2)', 'a (3)']
-    """
-    distinct: list[str] = []
-    for name in names:
-        numbered = (f"{name} ({number})" for number in itertools.count(2))
-        free = (each for each in numbered if each not in names and each not in distinct)
-        distinct.append(next(free) if name in distinct else name)
-    return distinct
 
 
 def _rate(played: RoundRobin, names: list[str], seed: int, ladder: bool) -> tuple[Array, Array]:

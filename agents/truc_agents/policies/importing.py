@@ -18,6 +18,17 @@ def names_code(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
 
+def finds_code(name: str) -> bool:
+    """Whether there is such an attribute of such a module. An error within it is raised."""
+    try:
+        return names_code(name) and import_code("an agent", name) is not None
+    except TrucError as error:
+        missing = getattr(error.__cause__, "name", None)  # of a module, or of an attribute
+        if missing in re.split("[:.]", name.strip()):
+            return False
+        raise
+
+
 def code_name(code: Any) -> str:
     """The name of a class or a function, or of an object's class. A name stays as it is."""
     if isinstance(code, str):

@@ -1,5 +1,7 @@
 """From an agent's name to its policy."""
 
+import itertools
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -8,25 +10,37 @@ from pathlib import Path
 from typing import Any
 
 from truc_agents.policies import checkpoint, tabular
+from truc_agents.policies.adaptive import Adaptive
 from truc_agents.policies.checkpoint import MODELS, Checkpoint
 from truc_agents.policies.equilibrium import EQUILIBRIUM, Equilibrium
-from truc_agents.policies.importing import code_name, import_code, names_code, users_code
+from truc_agents.policies.importing import (
+    code_name,
+    finds_code,
+    import_code,
+    names_code,
+    users_code,
+)
+from truc_agents.policies.language.naming import LanguageModel
+from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
 from truc_env.errors import TrucError, normalise, quoted, suggest
 from truc_env.files import PathLike, os_errors, user_path
 from truc_env.machine import require_memory
-from truc_env.policy import Policy, Uniform, check_policy
+from truc_env.player import Player, check_agent, is_player
+from truc_env.policy import Policy, Uniform
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode
 
-Agent = Policy | PathLike
+Agent = Policy | Player | PathLike
 Models = str | type | Sequence[str | type] | None
-CHAMPION = "champion"
-_CHAMPION, _EQUILIBRIUM = object(), object()  # stand for them until the rules are known
+CHAMPION, ADAPTIVE = "champion", "adaptive"
+_CHAMPION, _EQUILIBRIUM, _ADAPTIVE = (object() for _ in range(3))  # until the rules are known
 _COPIES = 4  # of its weights, that a network has in memory once it plays
 _CHAMPIONS = Path(__file__).with_name("champions")
+
+log = logging.getLogger(__name__)
 
 
 def load(
@@ -36,14 +50,15 @@ def load(
     model: Models = None,
     episode: str = "match",
     **options: Any,
-) -> Policy:
-    """The policy of a built-in name, a checkpoint, a run or solution folder, or `module:attribute`.
+) -> Any:
+    """The Policy of a built-in name, a checkpoint, a run or solution folder, or `module:attribute`.
+    An agent with a memory, or one that replies in text, is a Player instead.
 
     It is an error if the agent was built for other rules than those given. A checkpoint of your
     own network needs its `model`: the class, or its name as `module:Class`. The `episode` is what
     it will play, and decides which game `equilibrium` solves.
     """
-    policy = load_all([agent], rules, model=model, episode=episode, **options)[0][0]
+    policy = load_seated([agent], rules, model=model, episode=episode, **options)[0][0]
     unbound = rules is None and not options and isinstance(agent, str)
     if unbound and isinstance(policy, Scripted | Uniform):
         return replace(policy, rules=None)  # with no rules named, it stays free to play any
@@ -58,6 +73,37 @@ def load_all(
     episode: str = "match",
     **options: Any,
 ) -> tuple[list[Policy], Rules]:
+    """Like `load_seated`, for work that asks an agent about any view, in any order."""
+    loaded, rules = load_seated(agents, rules, model=model, episode=episode, **options)
+    return [policy_of(each, agent_name(a)) for a, each in zip(agents, loaded, strict=True)], rules
+
+
+def policy_of(agent: Any, name: str) -> Policy:
+    if not is_player(agent):
+        return agent
+    if not isinstance(agent, Speaker):
+        raise TrucError(
+            f"{name} has a memory, so it has no one strategy to ask about: what it does depends on "
+            "the hands before. It can play duels, and `truc exploit --method train` gives a lower "
+            "bound by playing it."
+        )
+    if agent.scoring is None:
+        raise TrucError(
+            f"{name} only replies with a move, and this needs every move's probability. "
+            "Play it with `truc eval --out`, and give the hands to `truc review`."
+        )
+    log.warning("%s scores the legal moves here, as llm-scores does, and writes no reply.", name)
+    return agent.scoring
+
+
+def load_seated(
+    agents: Sequence[Agent],
+    rules: RulesLike | None = None,
+    *,
+    model: Models = None,
+    episode: str = "match",
+    **options: Any,
+) -> tuple[list[Any], Rules]:
     """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
     episode = check_episode(episode)
     given = None if rules is None else Rules.load(rules, **options)
@@ -71,6 +117,8 @@ def load_all(
         own = (getattr(each, "rules", None) for each in found)
         given = Rules.load(next((r for r in own if isinstance(r, Rules)), "catalan"), **options)
     found = [_champion(given) if each is _CHAMPION else each for each in found]
+    found = [_adaptive(given) if each is _ADAPTIVE else each for each in found]
+    found = [each.load(episode) if isinstance(each, LanguageModel) else each for each in found]
     if any(each is _EQUILIBRIUM for each in found):
         solved = Equilibrium(given, episode)
         found = [solved if each is _EQUILIBRIUM else each for each in found]
@@ -79,16 +127,16 @@ def load_all(
     names = [agent_name(agent) for agent in agents]
     policies = [_playing(each, models, name) for name, each in zip(names, found, strict=True)]
     for name, policy in zip(names, policies, strict=True):
-        check_policy(policy, given, name)
+        check_agent(policy, given, name)
     # Built-in agents play any game, but need its rules to read an observation in `act`.
     unbound = (Scripted, Uniform)
     return [replace(p, rules=given) if isinstance(p, unbound) else p for p in policies], given
 
 
-def load_with(agent: Agent, rules: Rules, model: Any, episode: str = "match") -> Policy:
+def load_with(agent: Agent, rules: Rules, model: Any, episode: str = "match") -> Any:
     """Like `load`, where `model` is named for another purpose, and the agent may not need it."""
     found = _find(agent)
-    if found is not _CHAMPION and found is not _EQUILIBRIUM:
+    if all(found is not named for named in (_CHAMPION, _EQUILIBRIUM, _ADAPTIVE)):
         agent = _playing(found, _listed(model), agent_name(agent))
     return load(agent, rules, episode=episode)
 
@@ -131,6 +179,19 @@ def agent_name(agent: Agent) -> str:
     return os.fspath(agent) if isinstance(agent, str | os.PathLike) else type(agent).__name__
 
 
+def distinct(names: list[str]) -> list[str]:
+    """
+    >>> distinct(["a", "a (2)", "a"])
+    ['a', 'a (2)', 'a (3)']
+    """
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in itertools.count(2))
+        free = (each for each in numbered if each not in names and each not in found)
+        found.append(next(free) if name in found else name)
+    return found
+
+
 def _find(agent: Agent) -> Any:
     """A policy, or the checkpoint of one, before its rules are checked."""
     if not isinstance(agent, str | os.PathLike):
@@ -146,15 +207,19 @@ def _find(agent: Agent) -> Any:
     if path := _existing(name):
         return _stored(path)
     # After the paths, since a user's folder may already have this name.
-    if isinstance(agent, str) and normalise(name) == EQUILIBRIUM:
-        return _EQUILIBRIUM
+    if isinstance(agent, str) and normalise(name) in (EQUILIBRIUM, ADAPTIVE):
+        return _ADAPTIVE if normalise(name) == ADAPTIVE else _EQUILIBRIUM
+    # A user's own module may be called llm.
+    if (model := LanguageModel.named(name)) and not finds_code(name):
+        return model
     if names_code(name):
         return _imported(name)
     if os.sep in name or "." in name:
         raise TrucError(f"there is no file or folder {quoted(name)}.")
     raise TrucError(
-        f"unknown agent {quoted(name)}. {suggest(name, [*BUILT_IN, CHAMPION, EQUILIBRIUM])} "
-        "An agent can also be a checkpoint, a run folder, a solution folder or module:attribute."
+        f"unknown agent {quoted(name)}. "
+        f"{suggest(name, [*BUILT_IN, CHAMPION, EQUILIBRIUM, ADAPTIVE])} An agent can also be a "
+        "checkpoint, a run folder, a solution folder, llm:MODEL or module:attribute."
     )
 
 
@@ -187,6 +252,10 @@ def _champion(rules: Rules) -> Checkpoint:
     return Checkpoint.read(champion_file(rules))
 
 
+def _adaptive(rules: Rules) -> Adaptive:
+    return Adaptive(MlpPolicy.of(_champion(rules)), rules)
+
+
 def default_opponent(rules: RulesLike | None, **options: Any) -> str:
     """The strongest built-in agent for these rules."""
     return (
@@ -216,8 +285,8 @@ def _stored(path: Path) -> Policy | Checkpoint:
 
 
 def _imported(name: str) -> Any:
-    """A user's Policy, or a class or function that makes one without arguments."""
+    """A user's Policy or Player, or a class or function that makes one without arguments."""
     found = import_code("an agent", name)
-    makes_one = isinstance(found, type) or not hasattr(found, "probabilities")
+    makes_one = isinstance(found, type) or not (hasattr(found, "probabilities") or is_player(found))
     with users_code(f"cannot load {name}"):
         return found() if makes_one and callable(found) else found

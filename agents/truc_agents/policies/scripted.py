@@ -83,6 +83,20 @@ def _decide(
         table[row, RAISE], table[row, quiet] = raising, 1.0 - raising
 
 
+def rough_strength(views: Views) -> Array:
+    """The scripted agents' estimate of winning the cards."""
+    strengths = np.empty(len(views))
+    _estimate_all(ruleset(views.rules), views.records, np.empty(MAX_KINDS + 1), strengths)
+    return strengths
+
+
+@compiled
+def _estimate_all(ruleset: Array, views: Array, below: Array, strengths: Array) -> None:
+    for row in range(len(views)):
+        rank_unseen(ruleset[0], views[row], below)
+        strengths[row] = estimate(ruleset[0], views[row], below)
+
+
 def bluffer(rate: float = BLUFF_RATE) -> Scripted:
     """`honest`, which also raises this often when it is weak and on its turn."""
     return Scripted(raise_from=0.7, accept_from=0.4, bluff_rate=rate)

@@ -16,7 +16,7 @@ from truc_agents.solver.leaks import Leak, leaks
 from truc_agents.solver.length import most_scoring_hands
 from truc_agents.solver.query import strategy_of
 from truc_agents.solver.scores import DEALS, LEADS, chances_within, outcome_points, visits_from
-from truc_agents.solver.size import require_solvable, responding
+from truc_agents.solver.size import require_few_views, require_solvable, responding
 from truc_agents.solver.solved import Solved, warn_of_stand_ins
 from truc_agents.solver.stored import RESPONSE, Score
 from truc_agents.solver.tally import GAINS, tally
@@ -60,6 +60,7 @@ def best_response(
 ) -> Exploit:
     work = responding(policy)
     require_solvable(rules, work, episode, start)
+    require_few_views(policy, rules, episode, start)
     warn_of_stand_ins([policy], episode)
     settings = {"kind": RESPONSE, "episode": episode}
     with nullcontext() if out is None else open_folder(out, rules, settings) as folder:

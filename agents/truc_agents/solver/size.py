@@ -131,6 +131,18 @@ def require_solvable(rules: Rules, work: Work, episode: str, start: Score = (0, 
         raise TrucError(reason)
 
 
+def require_few_views(policy: object, rules: Rules, episode: str, start: Score) -> None:
+    """Refuse to ask a very slow policy about more views than its `most_views`."""
+    most, left = getattr(policy, "most_views", np.inf), rules.target - np.array(start)
+    views = estimate(rules, False, tree_id(rules, start)).information_sets
+    views *= left.prod() if episode == "match" else 1
+    if views > most:
+        raise TrucError(
+            f"a best response would ask this agent about some {views:,.0f} views, and it takes "
+            f"{most:,}. Try --rules mini --episode hand, or review its hands with `truc review`."
+        )
+
+
 def is_routine(rules: Rules, work: Work, episode: str, times: int = 1) -> bool:
     """Whether to give the exact answer unasked, if it is needed so many `times`.
 

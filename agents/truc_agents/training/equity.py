@@ -32,8 +32,8 @@ class Equity:
     def __init__(self, rules: Rules, episode: str) -> None:
         self.rules = rules
         self.points = outcome_points(rules)
-        self._whole_match = episode == "match"
-        scores = rules.target if self._whole_match else 1
+        self.whole_match = episode == "match"
+        scores = rules.target if self.whole_match else 1
         self.counts = np.zeros((2, scores, scores, len(self.points)))
         self.refresh()
 
@@ -43,7 +43,7 @@ class Equity:
 
     def refresh(self) -> None:
         first = self.rules.stakes[0]
-        if not self._whole_match:
+        if not self.whole_match:
             self.rewards = np.broadcast_to(self.points / first, self.counts.shape)
             self.starts = np.full(self.counts.shape[:3], 0.5)
             return

@@ -10,6 +10,7 @@ import torch
 from truc_agents.policies.neural import softmax
 from truc_agents.policies.slots import list_slots, output_count
 from truc_agents.policies.strength import no_results
+from truc_agents.solver.scores import DEALS, LEADS
 from truc_agents.training.batch import Columns
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.equity import Equity
@@ -18,7 +19,8 @@ from truc_env.engine.jit import compiled
 from truc_env.engine.moves import play
 from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
-from truc_env.policy import Policy, choose, sample
+from truc_env.player import Player, Seated
+from truc_env.policy import Policy, sample
 from truc_env.rules.constants import FIRST_CARD, NONE
 from truc_env.tables.tables import Tables
 from truc_env.views import Views
@@ -43,13 +45,23 @@ class _Round(NamedTuple):
     probabilities: Array
     taken: Array
     hand: Array
-    side: Array  # 0 for the side that led the hand
+    side: Array
+
+
+class _Played(NamedTuple):
+    rounds: list[_Round]
+    moves: int
+    state: Array  # each hand's table, as it ended
+    side: Array  # the network's, against an opponent
+
+
+_Play = Callable[[Tables, Array], tuple[list[_Round], int]]
 
 
 @torch.no_grad()
 def roll_out(
     network: Network,
-    opponent: Policy | None,
+    opponent: Policy | Player | None,
     encoder: Encoder,
     equity: Equity,
     shaping: Shaping | None,
@@ -57,31 +69,69 @@ def roll_out(
     rng: np.random.Generator,
 ) -> Rollout:
     """Play hands to their ends: a network against an opponent, or else itself."""
+    seated = None if opponent is None else Seated(opponent)
+
+    def play(tables: Tables, side: Array) -> tuple[list[_Round], int]:
+        return _play(network, seated, encoder, tables, side, shaping is None, rng)
+
+    if seated is not None and seated.remembers:
+        played = _whole_episodes(play, seated, equity, hands, rng)
+    else:
+        played = _single_hands(play, equity, hands, rng)
+
+    side, state = played.side, played.state
+    rows, role = np.arange(len(side)), np.where(state["dealer"] & 1 == side, DEALS, LEADS)
+    start = role, state["score"][rows, side], state["score"][rows, 1 - side]
+    won = state["points"][rows, side] - state["points"][rows, 1 - side]
+    outcome = np.searchsorted(equity.points, won)
+    outcomes = np.zeros_like(equity.counts)
+    np.add.at(outcomes, (*start, outcome), 1)
+    if opponent is None:  # the same hands, as the other side saw them
+        outcomes = outcomes + outcomes[::-1, :, :, ::-1].swapaxes(1, 2)
+    paid = equity.rewards[*start, outcome]
+    to_side_0 = np.where(side == 0, paid, -paid).astype(np.float32)
+    return Rollout(_in_order(played.rounds, to_side_0, encoder, shaping), outcomes, played.moves)
+
+
+def _single_hands(play: _Play, equity: Equity, hands: int, rng: np.random.Generator) -> _Played:
+    """At the scores that `equity` deals."""
     role, ours, theirs = equity.deal(hands, rng)
     tables = Tables(equity.rules, rng.integers(2**64, size=hands, dtype=np.uint64), match.ONE_HAND)
     tables.state["dealer"] = equity.rules.players - 1  # side 0 leads, so a role is a side
     tables.state["score"][tables.all, role] = ours
     tables.state["score"][tables.all, 1 - role] = theirs
     tables.redeal(tables.all)
+    return _Played(*play(tables, role), tables.state, role)
 
-    rounds, moves = _play(network, opponent, encoder, tables, role, shaping is None, rng)
 
-    points = tables.state["points"]
-    won = points[tables.all, role] - points[tables.all, 1 - role]
-    outcome = np.searchsorted(equity.points, won)
-    outcomes = np.zeros_like(equity.counts)
-    np.add.at(outcomes, (role, ours, theirs, outcome), 1)
-    if opponent is None:  # the same hands, as the other side saw them
-        outcomes = outcomes + outcomes[::-1, :, :, ::-1].swapaxes(1, 2)
-    paid = equity.rewards[role, ours, theirs, outcome]
-    leaders = np.where(role == 0, paid, -paid).astype(np.float32)
-    return Rollout(_in_order(rounds, leaders, encoder, shaping), outcomes, moves)
+def _whole_episodes(
+    play: _Play, opponent: Seated, equity: Equity, hands: int, rng: np.random.Generator
+) -> _Played:
+    """An opponent with a memory needs the hands of a match in turn. It starts each update anew."""
+    rules, episode = equity.rules, match.MATCH_FOR_WIN if equity.whole_match else match.ONE_HAND
+    count = max(hands * rules.stakes[0] // rules.target, 1) if equity.whole_match else hands
+    tables = Tables(rules, rng.integers(2**64, size=count, dtype=np.uint64), episode)
+    rows, moves, rounds, ended = tables.all, 0, list[_Round](), list[Array]()
+    while len(rows):
+        made, more = play(tables, 0 * tables.all)
+        before = sum(map(len, ended))
+        rounds += [each._replace(hand=before + np.searchsorted(rows, each.hand)) for each in made]
+        ended.append(tables.state[rows])
+        moves += more
+        status = np.array([match.status(tables.ruleset[0], t, episode) for t in ended[-1]], "i1")
+        opponent.tell(tables, rows, status, range(1, rules.players, 2))
+        rows, status = rows[status < match.ENDED], status[status < match.ENDED]
+        tables.go_on(rows, status)
+    state = np.concatenate(ended)
+    order = rng.permutation(len(state))  # or a minibatch would have only early hands, or late ones
+    rounds = [each._replace(hand=order[each.hand]) for each in rounds]
+    return _Played(rounds, moves, state[np.argsort(order)], np.zeros(len(state), np.int64))
 
 
 def _in_order(
-    rounds: list[_Round], leaders: Array, encoder: Encoder, shaping: Shaping | None
+    rounds: list[_Round], to_side_0: Array, encoder: Encoder, shaping: Shaping | None
 ) -> Columns:
-    """The decisions, hand by hand. `leaders` is what each hand paid its leading side.
+    """The decisions, hand by hand. `to_side_0` is what each hand paid that side.
 
     One side's gain is the other's loss, so a decision's value follows from the next one's, whoever
     makes it. A shaped reward costs the other side nothing, so there each side has its own chain.
@@ -93,7 +143,7 @@ def _in_order(
     sign = 1 - 2 * made.side.astype(np.float32)
     follows = np.zeros_like(sign)
     follows[:-1] = (chain[:-1] == chain[1:]) * sign[:-1] * sign[1:]
-    rewards = (follows == 0) * sign * leaders[made.hand]
+    rewards = (follows == 0) * sign * to_side_0[made.hand]
     if shaping is not None and len(order):
         actions = made.slots[np.arange(len(order)), made.taken].astype(np.int64)
         rewards += shaping(encoder.views(made.rows), actions)
@@ -102,7 +152,7 @@ def _in_order(
 
 def _play(
     network: Network,
-    opponent: Policy | None,
+    opponent: Seated | None,
     encoder: Encoder,
     tables: Tables,
     role: Array,
@@ -144,8 +194,7 @@ def _play(
         theirs = side != role[live]
         rounds.append(decide(~theirs))
         if theirs.any():
-            views = Views(tables.rules, records[:count])[theirs]
-            tables.play(live[theirs], choose(opponent, views, rng))
+            tables.play(live[theirs], sample(opponent.ask(tables, live[theirs]), rng))
     return rounds, moves
 
 

@@ -16,14 +16,26 @@ from truc_agents.analysis.bluffs.style import style
 from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.intervals import Estimate
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.policies.loading import CHAMPION, Agent, Models, agent_name, load_all, load_with
+from truc_agents.policies.language.speaker import counting
+from truc_agents.policies.loading import (
+    CHAMPION,
+    Agent,
+    Models,
+    agent_name,
+    distinct,
+    load_all,
+    load_seated,
+    load_with,
+)
 from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import SOLUTION
+from truc_agents.wording import counted, printable, spreadsheet_text
 from truc_env.errors import TrucError, check_int, check_number, normalise
 from truc_env.files import os_errors, user_path
 from truc_env.policy import Policy
+from truc_env.render.replies import Replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
@@ -54,6 +66,7 @@ class Bluffs:
     episode: str | None = None  # records do not say
     opponent: str | None = None  # None in self-play and in records
     seat: int | None = None  # of records
+    replies: dict[str, Replies] = field(default_factory=dict)  # of each text agent
 
     @property
     def decisions(self) -> Any:
@@ -61,6 +74,12 @@ class Bluffs:
         import pandas
 
         return pandas.DataFrame(self._archive.columns())
+
+    def csv(self) -> str:
+        """`decisions` for a spreadsheet, in which a reply stays text."""
+        table = self.decisions
+        table["reply"] = [spreadsheet_text(printable(reply)) for reply in table["reply"]]
+        return str(table.to_csv(index=False, lineterminator="\r\n"))
 
     def hand(self, number: int) -> Hand:
         """The hand that has this number in `decisions`."""
@@ -169,22 +188,25 @@ def bluffs(
             raise TrucError(f"records are already played: they take no {' or '.join(given)}.")
         if solution is not None:  # before the long work
             _check_solution(solution, load_all([solution], rules, **options)[0][0])
-        sample = recorded(user_path(name), rules, options, seat, threshold)
+        sample, said = recorded(user_path(name), rules, options, seat, threshold)
         play, tally = play_in(sample.rules), _Tally(sample.rules, threshold)
         solved = [] if solution is None else load_all([solution], sample.rules, episode=playing)[0]
         tally.add(sample)
-        result = replace(tally.result(name), seat=seat)
+        result = replace(tally.result(name), seat=seat, replies=counted(said))
     else:
         if seat is not None:
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
         named = [each for each in (agent, opponent, solution) if each is not None]
-        solved, rules = load_all(named, rules, model=model, episode=playing, **options)
+        solved, rules = load_seated(named, rules, model=model, episode=playing, **options)
         if solution is not None:
             _check_solution(solution, solved[-1])
         play, other = play_in(rules), None if opponent is None else solved[1]
         history = _history(name, play, other, model) if checkpoints else {}
+        with counting(distinct(list(map(agent_name, named))), solved) as replies:
+            result = play.measure(name, solved[0], other)
         result = replace(
-            play.measure(name, solved[0], other),
+            result,
+            replies=replies,
             history=history,
             opponent=None if opponent is None else agent_name(opponent),
         )

@@ -1,20 +1,23 @@
 """Finished hands, taken apart into the decisions that bear on bluffing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.duplicate import Block, Recorder, moves_of, play_block
+from truc_agents.analysis.duplicate import Block, Recorder, Sitting, moves_of
 from truc_agents.analysis.replaying import moves_in
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.policies.strength import strength
+from truc_agents.policies.strength import open_results, strength
 from truc_env import records
 from truc_env.engine import match
 from truc_env.engine.state import ANSWER_BRINK, MAX_MOVES, ON_TURN, Array
 from truc_env.errors import seed_sequence
 from truc_env.machine import core_count
+from truc_env.player import is_player
 from truc_env.policy import Policy, ask, sample
+from truc_env.render.replies import Said
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS
 from truc_env.rules.constants import FIRST_CARD, NONE, RAISE
@@ -57,7 +60,7 @@ def strength_bins(columns: Columns) -> Array:
 def played(
     rules: Rules,
     episode: int,
-    lineup: Sequence[Policy],
+    lineup: Sequence[Any],
     block: Block,
     threshold: float,
     raises_only: bool = False,
@@ -65,13 +68,19 @@ def played(
     """The decisions of `lineup[0]`, and of the other side too if it is the same policy."""
     recorder = Recorder()
     self_play = lineup[0] is lineup[1]
-    play_block(rules, episode, lineup, block, recorder, same_draws=not self_play)
+    sitting = Sitting(rules, episode, lineup, block, same_draws=not self_play)
+    sitting.play(sitting.tables.all, recorder)
     rows, hands = recorder.hands()
     counted = (np.arange(rules.players) ^ rows[:, None]) & 1 == 0
     counted |= self_play
     states, columns = take_apart(rules, hands, counted, threshold, raises_only)
     columns["group"] = block.first_pair + rows[columns["hand"]] // 2
-    if not raises_only:
+    if said := sitting.company.said:
+        keys = zip(rows.tolist(), hands["hands_played"].tolist(), strict=True)
+        add_replies(columns, [said.get(key, {}) for key in keys])
+    if any(map(is_player, lineup)):  # it cannot be asked about a hand that went otherwise
+        judge_by_open_cards(rules, states, columns)
+    elif not raises_only:
         bluffs = np.flatnonzero(columns["bluff"])
         rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
         swapped = rows[columns["hand"][bluffs]] & 1
@@ -112,7 +121,23 @@ def take_apart(
         "answer": _MOVES[np.where(actions == RAISE, following, NONE)],
         "points": (hands["points"][hand, side] - hands["points"][hand, 1 - side]).astype(int),
         "points_without": np.full(len(hand), np.nan),
+        "reply": np.full(len(hand), "", object),
     }
+
+
+def add_replies(columns: Columns, said: Sequence[Mapping[int, Said]]) -> None:
+    """`said` is by hand, and then by move."""
+    for row, (hand, move) in enumerate(zip(columns["hand"], columns["move"], strict=True)):
+        if move in said[hand]:
+            columns["reply"][row] = said[hand][move].texts[-1]
+
+
+def judge_by_open_cards(rules: Rules, states: Array, columns: Columns) -> None:
+    """Where a hand cannot be played on without its bluff, perfect play stands in for that."""
+    bluffs = np.flatnonzero(columns["bluff"])
+    result = open_results(rules, states, bluffs)[:, -1]
+    result[columns["answering"][bluffs]] = 0  # the other way out of a raise is a fold
+    columns["points_without"][bluffs] = columns["stake"][bluffs] * (2 * result - 1)
 
 
 def _without_raising(

@@ -6,14 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.bluffs.decisions import Sample, joined, take_apart
+from truc_agents.analysis.bluffs.decisions import (
+    Sample,
+    add_replies,
+    joined,
+    judge_by_open_cards,
+    take_apart,
+)
 from truc_agents.analysis.replaying import of_one_game
-from truc_agents.policies.strength import open_results
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
 from truc_env.files import os_errors
 from truc_env.machine import memory
+from truc_env.render.replies import Replies, Said, replies_in
 from truc_env.rules import Rules, RulesLike
+
+_Line = tuple[str, Array, int, dict[int, Said]]  # its text, table, group and replies
 
 _CHUNK = 20_000  # hands taken apart at a time
 _MEMORY_A_BYTE = 12  # of the file, at the peak
@@ -25,7 +33,7 @@ def recorded(
     options: Mapping[str, Any],
     seat: int | None,
     threshold: float,
-) -> Sample:
+) -> tuple[Sample, Replies]:
     """The decisions of one seat, or of all. `rules` and `options` pick one game of several."""
     with os_errors("read", path):
         needed = _MEMORY_A_BYTE * path.stat().st_size
@@ -34,16 +42,20 @@ def recorded(
             f"{path} needs about {needed / 1e9:,.1f} GB to measure, and there are "
             f"{memory() / 1e9:.1f}. Split it into smaller files."
         )
-    samples, groups = [], _Groups()
-    chunk: list[tuple[str, Array, int]] = []
+    samples, groups, replies = [], _Groups(), Replies()
+    chunk: list[_Line] = []
     for _, text, record, game in of_one_game(path, rules, options):
         if len(chunk) == _CHUNK:
             samples.append(_sample(game.rules, chunk, seat, threshold))
             chunk = []
         if seat is not None:
             seat = check_int("seat", seat, 0, game.rules.players - 1)
-        chunk.append((text, game._tables.state, groups.of(record)))
-    return joined([*samples, _sample(game.rules, chunk, seat, threshold)])
+        said = replies_in(record)
+        for move in said:
+            if seat in (None, record["moves"][move][0]):
+                replies = replies.plus(said[move])
+        chunk.append((text, game._tables.state, groups.of(record), said))
+    return joined([*samples, _sample(game.rules, chunk, seat, threshold)]), replies
 
 
 class _Groups:
@@ -67,16 +79,13 @@ class _Groups:
         return self._numbers.setdefault(key, len(self._numbers))
 
 
-def _sample(
-    rules: Rules, chunk: list[tuple[str, Array, int]], seat: int | None, threshold: float
-) -> Sample:
-    lines, tables, groups = zip(*chunk, strict=True)
+def _sample(rules: Rules, chunk: list[_Line], seat: int | None, threshold: float) -> Sample:
+    lines, tables, groups, said = zip(*chunk, strict=True)
     hands = np.concatenate(tables)
     counted = np.tile([seat in (None, n) for n in range(rules.players)], (len(hands), 1))
     states, columns = take_apart(rules, hands, counted, threshold, raises_only=False)
     columns["group"] = np.array(groups)[columns["hand"]]
-    bluffs = np.flatnonzero(columns["bluff"])
-    result = open_results(rules, states, bluffs)[:, -1]
-    result[columns["answering"][bluffs]] = 0  # the other way out of a raise is a fold
-    columns["points_without"][bluffs] = columns["stake"][bluffs] * (2 * result - 1)
+    judge_by_open_cards(rules, states, columns)
+    if any(said):
+        add_replies(columns, said)
     return Sample(rules, np.array(lines, object), columns)

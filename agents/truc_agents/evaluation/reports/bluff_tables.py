@@ -5,7 +5,7 @@ import math
 from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.bluffs.decisions import BINS
 from truc_agents.analysis.intervals import Estimate
-from truc_agents.wording import EPISODES, Table, percent, signed
+from truc_agents.wording import EPISODES, Table, percent, reply_counts, signed
 
 TITLES = {
     "raise_rate": "raises, when it may",
@@ -41,7 +41,7 @@ def summary(result: Bluffs) -> str:
         name, episode = solution_name(result.equilibrium), EPISODES[str(result.equilibrium.episode)]
         text += f" The {name} plays {episode} against itself"
         text += "." if name == _EQUILIBRIUM else ", where it is no equilibrium."
-    return text
+    return " ".join([text, *reply_counts(result.replies)])
 
 
 def solution_name(solved: Bluffs) -> str:

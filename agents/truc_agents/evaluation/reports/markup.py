@@ -19,6 +19,8 @@ th, td { padding: .3rem .7rem; text-align: left; white-space: nowrap;
          border-bottom: 1px solid #ddd }
 @media (max-width: 40rem) { th, td { white-space: normal; overflow-wrap: normal; padding: .3rem } }
 tr:nth-child(even) { background: #f5f7f6 }
+blockquote { margin: 0 0 1rem; padding-left: .8rem; border-left: 3px solid #20764f;
+             white-space: pre-wrap; max-height: 16rem; overflow-y: auto }
 .hands { display: grid; gap: 0 1.5rem;
          grid-template-columns: repeat(auto-fit, minmax(min(24rem, 100%), 1fr)) }
 """

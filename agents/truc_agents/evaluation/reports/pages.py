@@ -1,6 +1,7 @@
 """The pages of a tournament, of bluff measures and of a review."""
 
 import json
+from typing import Any
 
 from truc_agents.analysis.bluffs import decisions
 from truc_agents.analysis.bluffs.bluffing import Bluffs
@@ -9,11 +10,14 @@ from truc_agents.analysis.reviewing import Review
 from truc_agents.evaluation.reports import bluff_tables, plots, review_tables, tournament_tables
 from truc_agents.evaluation.reports.markup import page, plot, table_of, tag
 from truc_agents.evaluation.reports.stories import story
-from truc_agents.evaluation.reports.telling import telling_hands
+from truc_agents.evaluation.reports.telling import stated_reasons, telling_hands
 from truc_agents.evaluation.tournaments import Tournament
+from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.scripted import WEAK
 from truc_agents.wording import worth
 from truc_env import records
+from truc_env.player import is_player
+from truc_env.rules import Rules
 from truc_env.tables.tables import episode_code
 
 _OPENING = (
@@ -28,8 +32,12 @@ def tournament_page(result: Tournament) -> str:
     names, rules = tournament_tables.labels(result.agents), result.rules
     payoff = tournament_tables.payoff_name(result)
     lineup = [result.policies[first], result.policies[second]] * (rules.players // 2)
-    block = next(blocks(_SAMPLED[result.episode], 0, rules))
-    sample = decisions.played(rules, episode_code(result.episode), lineup, block, WEAK)
+    telling = []
+    if not any(isinstance(each, Speaker) for each in lineup):  # more hands would be slow, or dear
+        block = next(blocks(_SAMPLED[result.episode], 0, rules))
+        sample = decisions.played(rules, episode_code(result.episode), lineup, block, WEAK)
+        whose = f"The calls of {names[first]}, against {names[second]}"
+        telling = telling_hands(sample, WEAK, whose)
     nash = f"The Nash average is the {payoff} against the mixture of agents that none beats."
     return page(
         "A Truc tournament",
@@ -44,12 +52,17 @@ def tournament_page(result: Tournament) -> str:
             tag("p", tournament_tables.pairs_caption(result)),
             table_of(tournament_tables.pairs(result)),
             *(tag("p", line) for line in tournament_tables.findings(result)),
-            tag("h2", f"How {names[first]} opens"),
-            tag("p", _OPENING),
-            plot(plots.opening(result.policies[first], rules), "The opening strategy"),
-            *telling_hands(sample, WEAK, f"The calls of {names[first]}, against {names[second]}"),
+            *_opening(f"How {names[first]} opens", result.policies[first], rules),
+            *telling,
         ],
     )
+
+
+def _opening(title: str, agent: Any, rules: Rules) -> list[str]:
+    if agent is None or is_player(agent):
+        return []
+    picture = plot(plots.opening(agent, rules), "The opening strategy")
+    return [tag("h2", title), tag("p", _OPENING), picture]
 
 
 def bluffs_page(result: Bluffs) -> str:
@@ -75,10 +88,9 @@ def bluffs_page(result: Bluffs) -> str:
             plot(plots.history(result), "Bluffing over training"),
             table_of(bluff_tables.history(result, brief=False)),
         ]
-    if result.policy is not None:
-        parts += [tag("h2", "The opening"), tag("p", _OPENING)]
-        parts.append(plot(plots.opening(result.policy, result.rules), "The opening strategy"))
-    parts += telling_hands(result._archive.first(), result.threshold, "Its calls")
+    sample = result._archive.first()
+    parts += _opening("The opening", result.policy, result.rules)
+    parts += telling_hands(sample, result.threshold, "Its calls") + stated_reasons(sample)
     return page(f"Bluffing: {result.agent}", parts)
 
 
@@ -95,7 +107,7 @@ def review_page(result: Review, name: str) -> str:
             f"Line {mistake.line}: {mistake.kind}",
             f"{mistake.better} was worth {lost} more",
         )
-        stories.append(story(title, game.hand, mistake.move, note))
+        stories.append(story(title, game.hand, mistake.move, note, mistake.reply or ""))
     parts += [
         table_of(review_tables.kinds(result)),
         tag("h2", "The worst"),

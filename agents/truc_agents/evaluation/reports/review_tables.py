@@ -1,7 +1,7 @@
 """A review in words and tables, for the terminal and for a page."""
 
 from truc_agents.analysis.reviewing import Review
-from truc_agents.wording import Table, worth
+from truc_agents.wording import Table, reply_counts, worth
 
 
 def basis(exact: bool, judge: str, episode: str) -> str:
@@ -30,7 +30,7 @@ def summary(result: Review) -> list[str]:
             f"{result.off_path:,} came after a move that {result.judge} never makes. "
             "Such a move is taken for a slip, which tells nothing of the cards."
         )
-    return lines
+    return lines + reply_counts(result.replies)
 
 
 def figures(result: Review) -> Table:

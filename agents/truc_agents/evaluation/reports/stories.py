@@ -11,7 +11,7 @@ from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view
 
 
-def story(title: str, hand: Hand, move: int, note: str) -> str:
+def story(title: str, hand: Hand, move: int, note: str, reply: str = "") -> str:
     game = Game(
         hand.rules,
         "hand",
@@ -29,4 +29,5 @@ def story(title: str, hand: Hand, move: int, note: str) -> str:
     told = [f"{seat_name(event['seat'])} {narrate(event)}" for event in view["events"]]
     told[move] += f" ({note})"
     text = tag("p", f"{', '.join(told)}: {outcome(view)}")
+    text += tag("blockquote", reply) if reply else ""
     return f"<div>{tag('h3', title)}{image(buffer.getvalue(), title, 480)}{text}</div>"

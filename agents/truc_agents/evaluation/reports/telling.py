@@ -7,6 +7,22 @@ from truc_agents.evaluation.reports.markup import tag
 from truc_agents.evaluation.reports.stories import story
 
 _SLOW_PLAY, _BRAVE = 0.8, 0.5  # strengths
+_REASONS = 20
+
+
+def stated_reasons(sample: Sample) -> list[str]:
+    """What a text agent wrote as it bluffed."""
+    columns = sample.columns
+    rows = np.flatnonzero(columns["bluff"] & (columns["reply"] != ""))
+    if not len(rows):
+        return []
+    rows = rows[np.argsort(columns["strength"][rows], kind="stable")][:_REASONS]
+    parts = [tag("h2", "What it said as it bluffed"), tag("p", "The weakest hands come first.")]
+    for row in rows:
+        strength, trick, points = (columns[name][row] for name in ("strength", "trick", "points"))
+        said = f"In trick {trick}, at strength {strength:.2f}; the hand paid {points:+}:"
+        parts += [tag("p", said), tag("blockquote", columns["reply"][row])]
+    return parts
 
 
 def telling_hands(sample: Sample, threshold: float, whose: str) -> list[str]:
@@ -35,7 +51,7 @@ def telling_hands(sample: Sample, threshold: float, whose: str) -> list[str]:
             row = np.flatnonzero(fitting)[np.argmin(order[fitting])]
             hand = sample.hand(int(columns["hand"][row]))
             note = f"at strength {strength[row]:.2f}"
-            shown.append(story(title, hand, int(columns["move"][row]), note))
+            shown.append(story(title, hand, int(columns["move"][row]), note, columns["reply"][row]))
     if not shown:
         return []
     return [

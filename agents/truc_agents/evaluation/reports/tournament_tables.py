@@ -3,7 +3,7 @@
 import os
 
 from truc_agents.evaluation.tournaments import Tournament, Undecided
-from truc_agents.wording import EPISODES, Table, percent, printable, signed
+from truc_agents.wording import EPISODES, Table, percent, printable, reply_counts, signed
 
 _MOST_FINDINGS = 12
 
@@ -86,7 +86,7 @@ def findings(result: Tournament) -> list[str]:
     if not cycles and len(result.agents) > 2:
         cycles = ["No cycle was found among the pairs that can be told apart."]
     ties = [_undecided(result, pair, short) for pair in result.undecided]
-    lines = []
+    lines = reply_counts(result.replies)
     for found in (cycles, ties or ["Every pair can be told apart."]):
         lines += found[:_MOST_FINDINGS]
         if len(found) > _MOST_FINDINGS:

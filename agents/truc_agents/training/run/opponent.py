@@ -19,6 +19,7 @@ from truc_agents.training.probes import probe_views
 from truc_agents.training.run.settings import Config
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
+from truc_env.player import is_player
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 
@@ -35,6 +36,8 @@ class Opponent:
 
     @classmethod
     def meet(cls, policy: Policy, rules: Rules) -> "Opponent":
+        if is_player(policy):
+            return cls(policy, None)
         views = probe_views(rules, _PROBES)
         first, again = ask(policy, views), ask(policy, views)
         return cls(policy, first if _alike(first, again) else None)
