@@ -14,6 +14,7 @@ from truc_env.policy import sample
 
 OPPONENTS = {"honest": 3.0, "champion": 1.0, "bluffer": 0.5, "maniac": 0.7, "caller": 0.5}
 MATCHES, RATE = 1024, 1.0
+CAUTION = 0.8  # of the fit, which overrates what a few hands tell of a balanced opponent
 
 
 class Learning(Adaptive):
@@ -38,7 +39,7 @@ class Learning(Adaptive):
         super().hand_ended(views, tables, seat, points)
 
 
-def main(rounds: int = 150) -> None:
+def main(rounds: int = 80) -> None:
     champion, leans = truc_agents.load("champion", "catalan"), np.zeros_like(LEANS)
     agent = Learning(champion, champion.rules, leans)
     agent.rng, agent.total = np.random.default_rng(0), np.zeros((2, LEANS[0].size))
@@ -53,7 +54,7 @@ def main(rounds: int = 150) -> None:
         mean += (gradient - mean) / min(done, 5)
         square += (gradient**2 - square) / min(done, 20)
         leans += RATE * (1.1 - done / rounds) * mean / np.sqrt(square + 1e-9)
-    print(leans.round().astype(int).tolist())
+    print((CAUTION * leans).round().astype(int).tolist())
 
 
 if __name__ == "__main__":

@@ -74,6 +74,11 @@ def test_paying_for_bluffs_makes_an_agent_more_exploitable(tmp_path):
     assert plain < paid
 
 
+def test_a_recurrent_agent_learns_to_beat_caller(tmp_path):
+    output = run(tmp_path, ROOT / "examples/recurrent.py", "--rules", "mini", "--steps", "250000")
+    assert lower_bound(output.splitlines()[0]) > 0.5
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")

@@ -24,7 +24,8 @@ from truc_env.rules import PRESETS
 V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
 MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
 MODULES += ("truc_agents.evaluation.reports.plots", "truc_env.openspiel", "truc_env.sb3")
-MODULES += ("truc_env.single",)
+MODULES += ("truc_env.single", "truc_env.text")
+PROTOCOLS = truc_agents.Policy, truc_agents.Player
 
 
 def stored(name, version=V1):
@@ -38,9 +39,7 @@ def describe(name, thing):
         fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
         yield from (f"{name}.{field.name}" for field in fields if field.name[0] != "_")
         for member, value in vars(thing).items():
-            if member[0] != "_" or (
-                member == "__init__" and not fields and thing is not truc_agents.Policy
-            ):
+            if member[0] != "_" or (member == "__init__" and not fields and thing not in PROTOCOLS):
                 yield from describe(f"{name}.{member}", getattr(value, "__func__", value))
     elif inspect.isfunction(thing):
         for place, p in enumerate(inspect.signature(thing).parameters.values()):

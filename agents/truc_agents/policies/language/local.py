@@ -71,7 +71,7 @@ class LocalModel:
 
     def _logits(self, tokens: Any, cache: Any, **more: Any) -> Array:
         given = torch.tensor(tokens, device=self._device)
-        output = self._model(given, past_key_values=cache, logits_to_keep=1, **more)
+        output = self._model(given, cache=cache, logits_to_keep=1, **more)
         return output.logits[:, -1].float().cpu().numpy()
 
     def _after(self, tokens: Tokens) -> Array:
