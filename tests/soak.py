@@ -8,6 +8,7 @@ import sys
 import numpy as np
 
 from support import random_actions, random_rules
+from truc_agents.solver.scores import outcomes
 from truc_env.engine import match
 from truc_env.engine.state import MAX_KINDS, MAX_MOVES, ruleset
 from truc_env.tables.tables import Tables, table_seeds
@@ -34,13 +35,18 @@ def soak(decisions, seed, tables=2048):
         rules = random_rules(rng)
         batch = Tables(rules, table_seeds(tables, int(rng.integers(2**32))), match.MATCH_FOR_POINTS)
         longest = min(MAX_MOVES, 3 * rules.players + 2 * len(rules.stakes) - 1)
+        longest += rules.players * bool(rules.signals) + (rules.envits + 3) * bool(rules.envits)
         for _ in range(60):
             views = batch.views(batch.all)
             assert views.mask.any(axis=1).all(), rules
             assert views.observation.any(axis=1).all(), rules
             status, rewards = batch.play(batch.all, random_actions(views.mask, rng))
             assert not rewards.sum(axis=1).any(), rules
-            assert np.isin(abs(rewards), [0, *rules.stakes]).all(), rules
+            assert rules.envits or np.isin(abs(rewards), [0, *rules.stakes]).all(), rules
+            ended = batch.state[status != match.GOES_ON]
+            listed = outcomes(rules).pairs[outcomes(rules).of(ended, 0)]
+            assert (listed == ended["points"]).all(), rules
+            assert (ended["score"] + listed < rules.target).any(axis=1).all(), rules
             assert not rewards[status == match.GOES_ON].any(), rules
             assert (batch.state["moves"] <= longest).all(), rules
             assert (batch.state["score"] < rules.target).all(), rules

@@ -83,7 +83,7 @@ def playthrough(preset, actions=None):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_golden_playthroughs(preset):
-    golden = stored("playthroughs.json")[preset]
+    golden = (stored("playthroughs.json") | stored("playthroughs.json", V2))[preset]
     assert playthrough(preset, [int(line.split()[3]) for line in golden]) == golden
 
 
@@ -129,9 +129,7 @@ def test_a_stored_solution_is_as_exploitable_as_it_says():
 
 
 def test_stored_records_replay():
-    assert [replay.error for replay in records.replay(V1 / "records.jsonl")] == [None] * len(
-        PRESETS
-    )
+    assert [replay.error for replay in records.replay(V1 / "records.jsonl")] == [None] * 7
 
 
 def test_a_stored_config_and_rules_file_mean_the_same():

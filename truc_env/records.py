@@ -82,7 +82,9 @@ def steps(record: dict[str, Any]) -> Iterator[Game]:
     rules = _rules(json.dumps([record["rules"], record.get("options") or {}]))
     if rules.trumps == "turned" and record.get("turned") is None:
         raise TrucError('the record has no "turned", and these rules turn a card.')
-    setup = {key: record.get(key) for key in ("score", "dealer", "hands", "turned")}
+    setup = {key: record.get(key) for key in ("score", "dealer", "hands", "turned", "caught")}
+    if setup["caught"] is None and rules.catch < 1:
+        setup["caught"] = []
     game = Game(rules, "hand", 0, **setup)
     before = game.score
     yield game
@@ -105,7 +107,7 @@ def steps(record: dict[str, Any]) -> Iterator[Game]:
 def _play(game: Game, entry: Any) -> None:
     seat, move = check_list("a move", entry, 2)
     if not isinstance(move, str):
-        raise TrucError("a move is a seat and then a card, raise, accept or fold.")
+        raise TrucError("a move is a seat and then a card or a call, as text.")
     if game.seat is None:
         raise TrucError("the hand is already over.")
     if check_int("the seat", seat, 0, game.rules.players - 1) != game.seat:

@@ -25,22 +25,49 @@ def written(path, *changes):
 
 @pytest.mark.parametrize(
     ("name", "hands"),
-    [("paulista-2", 1000), ("paulista-4", 1000), ("mineiro-4", 1000), ("cases", 17)],
+    [
+        ("paulista-2", 1000),
+        ("paulista-4", 1000),
+        ("mineiro-4", 1000),
+        ("cases", 17),
+        *((f"side-bets/argentine-{n}", 500) for n in (2, 4, 6)),
+        *((f"side-bets/{g}-{n}", 500) for g in ("valencian", "mallorcan") for n in (2, 4)),
+        ("side-bets/cases", 24),
+    ],
 )
 def test_other_engines_hands_come_to_their_points(truc, shared_records, name, hands):
     result = truc("replay", shared_records / f"{name}.jsonl", "--json")
     assert (result.status, result.json["hands"], result.json["agree"]) == (0, hands, hands)
 
 
-def test_another_engines_legal_moves_are_ours(shared_records):
-    for replay in records.replay(shared_records / "paulista-2.jsonl"):
-        ours = [sorted(game.legal_moves()) for game in replay.games()][:-1]
-        assert ours == [sorted(moves) for moves in json.loads(replay.text)["legal"]]
+@pytest.mark.parametrize(
+    "name",
+    [
+        "paulista-2",
+        "side-bets/argentine-2",
+        "side-bets/argentine-6",
+        "side-bets/cases",
+        "side-bets/mallorcan-4",
+    ],
+)
+def test_another_engines_legal_moves_and_counts_are_ours(shared_records, name):
+    compared = 0
+    for _, text in records.lines(shared_records / f"{name}.jsonl"):
+        theirs = json.loads(text)
+        *before, end = (game.hand for game in records.steps(theirs))
+        ours = {"legal": [sorted(hand.legal_moves) for hand in before], "counts": end.counts}
+        ours["said"] = end.envit["said"] if end.envit else []
+        theirs |= {"legal": list(map(sorted, theirs["legal"]))} if "legal" in theirs else {}
+        for key in ours.keys() & theirs.keys():
+            assert ours[key] == theirs[key], text
+            compared += 1
+    assert compared
 
 
-def test_the_illegal_hands_fail_at_their_last_move(shared_records):
-    replays = list(records.replay(shared_records / "illegal.jsonl"))
-    assert len(replays) == 10
+@pytest.mark.parametrize(("name", "count"), [("illegal", 10), ("side-bets/illegal", 7)])
+def test_the_illegal_hands_fail_at_their_last_move(shared_records, name, count):
+    replays = list(records.replay(shared_records / f"{name}.jsonl"))
+    assert len(replays) == count
     for replay in replays:
         assert replay.error.startswith(f"move {len(json.loads(replay.text)['moves'])},")
 
@@ -86,7 +113,7 @@ _JSON = st.recursive(
 )
 
 
-@given(st.sampled_from([*RECORD, "options", "score", "turned", "version"]), _JSON)
+@given(st.sampled_from([*RECORD, "options", "score", "turned", "caught", "version"]), _JSON)
 def test_any_value_in_a_record_is_judged_without_a_crash(key, value):
     error = records.check(1, json.dumps(RECORD | {key: value})).error
     assert error or key not in ("hands", "moves", "rules")

@@ -47,7 +47,7 @@ class Lineup:
 
     def groups(self, rows: Array, sides: Array) -> Iterator[tuple[Seated, Array]]:
         """Each agent that is to move at these tables, and which of `rows` are its own."""
-        for side in (PARTNER, OPPONENT) if self._rules.players == 4 else (OPPONENT,):
+        for side in (PARTNER, OPPONENT) if self._rules.players > 2 else (OPPONENT,):
             asked = (sides == side).nonzero()[0]
             if len(self._seated) > 1:
                 numbers = self._numbers_at(side, rows[asked])
@@ -83,7 +83,7 @@ class Lineup:
         if agent is None:
             return Uniform() if role == "opponent" else None
         if role == "partner" and self._rules.players == 2:
-            raise TrucError("a partner needs a game of four players.")
+            raise TrucError("a partner needs a game of teams.")
         if isinstance(agent, str | os.PathLike):
             loaders = entry_points(group="truc_env", name="load")
             if not loaders:

@@ -15,7 +15,6 @@ from truc_env.files import PathLike
 from truc_env.render import FPS, MODES, check_render_mode, check_render_seat, render
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import check_action, seat_name
-from truc_env.rules.constants import FOLD
 from truc_env.rules.kinds import action_count
 from truc_env.tables.copying import Independent
 from truc_env.tables.game import Game
@@ -96,7 +95,7 @@ class TrucEnv(Independent, AECEnv):
         return self._seats[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start an episode. `score`, `dealer`, `hands` and `turned` set up its first hand."""
+        """Start an episode. `options` set up its first hand, as in `Game`."""
         if seed is not None:
             seeds = table_seeds(1, seed)
         else:
@@ -151,7 +150,7 @@ class TrucEnv(Independent, AECEnv):
             and 0 <= action < self._actions
             and arrays.refusal(game._tables.ruleset, game._tables.state, 0, action) != LEGAL
         )
-        reward = game._act(FOLD if illegal else action)
+        reward = game._act(game.legal_actions()[0] if illegal else action)
         self._cumulative_rewards[agent] = 0.0
         if illegal or self.infos[agent]["illegal"]:
             self.infos = {**self.infos, agent: {"illegal": int(illegal)}}

@@ -128,10 +128,10 @@ class Seats:
         lenient = (self.folds_illegal[rows] & exists).nonzero()[0]
         if len(lenient):
             masks = self.tables.views(rows[lenient]).mask
-            folded = lenient[masks[np.arange(len(lenient)), actions[lenient]] == 0]
-            if len(folded):
-                actions = actions.copy()
-                illegal[rows[folded]], actions[folded] = True, FOLD
+            wrong = masks[np.arange(len(lenient)), actions[lenient]] == 0
+            if wrong.any():  # the first legal action is a fold, or else a still face
+                actions, illegal[rows[lenient[wrong]]] = actions.copy(), True
+                actions[lenient[wrong]] = masks[wrong].argmax(axis=1)
         self._play(rows, actions)
         self._play_others(rows, rng)
         rewards = np.zeros_like(self._owed)
@@ -141,7 +141,7 @@ class Seats:
     def observe(self) -> tuple[Array, Array]:
         """Observations and masks. An ended episode's mask has fold alone: none is ever empty."""
         views = self.tables.views(self.all, np.full(len(self.all), LEARNER))
-        views.mask[:, FOLD] = 1
+        views.mask[:, FOLD] |= views.records["waiting"]
         return views.observation, views.mask
 
     def _play(self, rows: Array, actions: Array) -> None:

@@ -1,6 +1,6 @@
 """The kernel's entry points from Python: each applies it to some `rows` of an array of tables."""
 
-from truc_env.engine import legality, match, moves, views
+from truc_env.engine import envit, legality, match, moves, views
 from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import Array
 from truc_env.rules.constants import NONE
@@ -44,8 +44,9 @@ def refusal(ruleset: Array, tables: Array, row: int, action: int) -> int:
 
 
 @compiled
-def move_refusal(ruleset: Array, tables: Array, move: int, holds_card: bool) -> int:
-    """At a single table."""
+def move_refusal(ruleset: Array, tables: Array, action: int, holds_card: bool) -> int:
+    """At a single table, where the caller knows better whether the action's card is held."""
+    move = legality.move_of(ruleset[0], action)
     return legality.move_refusal(ruleset[0], tables[0], move, holds_card)
 
 
@@ -115,3 +116,10 @@ def write_moves(ruleset: Array, records: Array, scratch: Array, out: Array) -> N
         views.follow_view(ruleset[0], records[i], table)
         for move in range(table.moves):
             out[i, move, 0], out[i, move, 1] = table.log[move, 0], table.log[move, 1]
+
+
+@compiled
+def write_counts(ruleset: Array, hands: Array, counts: Array) -> None:
+    """The count of each row of three kinds."""
+    for i, hand in enumerate(hands):
+        counts[i] = envit.count(ruleset[0], hand[0], hand[1], hand[2])

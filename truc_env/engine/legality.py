@@ -1,17 +1,29 @@
 """Which moves are legal, and why the others are not. Masks, slots and the solver all ask here.
 
-A *move* in this file is FOLD, ACCEPT, RAISE, FACE_UP or FACE_DOWN: an action without its card.
-Whether one is allowed is public, so an onlooker can ask as well as the seat itself.
+A *move* in this file is an action without its card or its gesture: FOLD, ACCEPT, RAISE, FACE_UP,
+FACE_DOWN, one of the three calls from ENVIT on, or SIGNAL. Whether one is allowed is public, so an
+onlooker can ask as well as the seat itself.
 """
 
 import numpy as np
 
-from truc_env.engine.jit import inlined
+from truc_env.engine import envit
+from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.moves import is_face_down, kind_played, may_hide
-from truc_env.engine.state import ANSWER_RAISE, ON_TURN, Array, Ruleset, Table, View
-from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
+from truc_env.engine.state import (
+    ANSWER_ENVIT,
+    ANSWER_RAISE,
+    GESTURE,
+    ON_TURN,
+    Array,
+    Ruleset,
+    Table,
+    View,
+)
+from truc_env.rules.constants import ACCEPT, ENVIT_CALLS, FIRST_CARD, FOLD, HAND, NONE, RAISE
 
-FACE_UP, FACE_DOWN = FIRST_CARD, FIRST_CARD + 1
+FACE_UP, FACE_DOWN, ENVIT = range(FIRST_CARD, FIRST_CARD + 3)
+SIGNAL = ENVIT + ENVIT_CALLS
 
 (
     LEGAL,
@@ -26,7 +38,12 @@ FACE_UP, FACE_DOWN = FIRST_CARD, FIRST_CARD + 1
     NO_FACE_DOWN,
     TOO_EARLY_TO_HIDE,
     NOT_HELD,
-) = range(12)
+    MUST_SIGNAL,
+    SIGNALS_OVER,
+    ENVIT_CLOSED,
+    PLAYED_ALREADY,
+    NOT_ON_LADDER,
+) = range(17)
 REASONS = {
     HAND_IS_OVER: "the hand is over",
     NO_SUCH_ACTION: "there is no such action",
@@ -39,24 +56,30 @@ REASONS = {
     NO_FACE_DOWN: "these rules have no face-down cards",
     TOO_EARLY_TO_HIDE: "no card is played face down in the first trick",
     NOT_HELD: "it holds no such card",
+    MUST_SIGNAL: "each seat must first make a gesture",
+    SIGNALS_OVER: "gestures are made only before anything else",
+    ENVIT_CLOSED: "the envit is closed, by an earlier one or by an accepted raise",
+    PLAYED_ALREADY: "a seat can open the envit only before its first card",
+    NOT_ON_LADDER: "the ladder of the envit has no such call here",
 }
 
 
 @inlined
-def _bars_to_raising(rules: Ruleset, table: Table, side: int) -> tuple[bool, bool, bool, bool]:
+def _bars_to_raising(rules: Ruleset, table: Table, side: int) -> tuple[bool, ...]:
     """Sides take turns to raise, up to the last stake. These follow RAISE_ON_BRINK in order."""
     return (
         table.on_brink[0] | table.on_brink[1] != 0,
         table.offered == rules.top_level,
         table.last_raiser == side,
         (table.asked == ANSWER_RAISE) & (not rules.reraise),
+        table.asked >= ANSWER_ENVIT,
     )
 
 
 @inlined
 def may_raise(rules: Ruleset, table: Table, side: int) -> bool:
-    on_brink, past_top, raised_last, no_reraise = _bars_to_raising(rules, table, side)
-    return not (on_brink | past_top | raised_last | no_reraise)
+    on_brink, past_top, raised_last, no_reraise, busy = _bars_to_raising(rules, table, side)
+    return not (on_brink | past_top | raised_last | no_reraise | busy)
 
 
 @inlined
@@ -69,7 +92,10 @@ def _raise_refusal(rules: Ruleset, table: Table) -> int:
 
 @inlined
 def _turn_refusal(rules: Ruleset, asked: int, trick: int, move: int) -> int:
-    """A seat may always fold. It accepts only when it is asked to, and else it plays a card."""
+    """After the gestures a seat may always fold. It accepts only when it is asked to, and else it
+    plays a card."""
+    if asked == GESTURE:
+        return MUST_SIGNAL
     if move == FOLD:
         return LEGAL
     if move == ACCEPT:
@@ -79,12 +105,27 @@ def _turn_refusal(rules: Ruleset, asked: int, trick: int, move: int) -> int:
     return LEGAL if asked == ON_TURN else MUST_ANSWER
 
 
+@compiled
+def side_refusal(rules: Ruleset, table: Table, seat: int, move: int) -> int:
+    """Of a call of the envit, or a gesture. A view will do for the table."""
+    if table.asked == GESTURE or move == SIGNAL:
+        return MUST_SIGNAL if move != SIGNAL else LEGAL if table.asked == GESTURE else SIGNALS_OVER
+    if table.asked != ANSWER_ENVIT:
+        if not envit.is_open(rules, table):
+            return ENVIT_CLOSED
+        if table.played[0, seat] != NONE:
+            return PLAYED_ALREADY
+    return LEGAL if envit.may_follow(rules, table, move - ENVIT) else NOT_ON_LADDER
+
+
 @inlined
 def move_refusal(rules: Ruleset, table: Table, move: int, holds_card: bool) -> int:
     """Why the seat to move may not make this move, or LEGAL."""
     if table.seat == NONE:
         return HAND_IS_OVER
-    if move == RAISE:
+    if move >= ENVIT:
+        return side_refusal(rules, table, table.seat, move)
+    if move == RAISE and table.asked != GESTURE:
         return _raise_refusal(rules, table)
     reason = _turn_refusal(rules, table.asked, table.trick, move)
     return NOT_HELD if reason == LEGAL and move >= FACE_UP and not holds_card else reason
@@ -92,6 +133,8 @@ def move_refusal(rules: Ruleset, table: Table, move: int, holds_card: bool) -> i
 
 @inlined
 def move_of(rules: Ruleset, action: int) -> int:
+    if rules.first_envit <= action < rules.actions:
+        return SIGNAL if action >= rules.first_signal else ENVIT + action - rules.first_envit
     return FACE_DOWN if is_face_down(rules, action) else min(action, FACE_UP)
 
 
@@ -117,6 +160,8 @@ def table_allows(rules: Ruleset, table: Table, move: int) -> bool:
 @inlined
 def view_allows(rules: Ruleset, view: View, move: int) -> bool:
     """The same for a viewer that is to move. Its view holds what `may_raise` said."""
+    if move >= ENVIT:
+        return side_refusal(rules, view, 0, move) == LEGAL
     if move == RAISE:
         return view.may_raise != 0
     return _turn_refusal(rules, view.asked, view.trick, move) == LEGAL
@@ -135,3 +180,5 @@ def write_mask(rules: Ruleset, view: View, mask: Array) -> None:
             mask[np.uint8(FIRST_CARD + rules.kinds + kind)] = face_down
     for call in range(FIRST_CARD):
         mask[call] = view_allows(rules, view, call)
+    for action in range(rules.first_envit, rules.actions):
+        mask[action] = view_allows(rules, view, move_of(rules, action))

@@ -9,6 +9,7 @@ from truc_env.rules.constants import HAND, NONE
 
 ONE_HAND, MATCH_FOR_POINTS, MATCH_FOR_WIN = range(3)  # episodes
 GOES_ON, HAND_OVER, ENDED, TRUNCATED = range(4)  # how an episode stands
+_GRAIN = 2**15
 
 
 @inlined
@@ -24,10 +25,12 @@ def draw(table: Table, count: int) -> int:
 
 @inlined
 def shuffle(rules: Ruleset, table: Table) -> None:
-    """Fisher-Yates, as far as the cards that are dealt."""
+    """Fisher-Yates, as far as the cards that are dealt. It also draws whose gestures are caught."""
     for place in range(HAND * rules.players + rules.turns_a_card):
         other = place + draw(table, rules.deck - place)
         table.deck[place], table.deck[other] = table.deck[other], table.deck[place]
+    for seat in range(rules.players if rules.signals else 0):
+        table.caught[seat] = draw(table, _GRAIN) < rules.catch * _GRAIN
 
 
 @inlined

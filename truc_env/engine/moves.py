@@ -1,22 +1,42 @@
 """One hand: how it opens, what each legal move does, and who wins it."""
 
-from truc_env.engine.jit import inlined
+import numpy as np
+
+from truc_env.engine import envit
+from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import (
     ANSWER_BRINK,
+    ANSWER_ENVIT,
     ANSWER_RAISE,
+    GESTURE,
     MAX_RAISES,
     ON_TURN,
     TIE,
     Ruleset,
     Table,
 )
-from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
+from truc_env.rules.constants import (
+    ACCEPT,
+    ENVIT_CALLS,
+    FIRST_CARD,
+    FOLD,
+    HAND,
+    MAX_PLAYERS,
+    NONE,
+    RAISE,
+)
 
 
 @inlined
 def around(rules: Ruleset, seat: int) -> int:
-    """A seat's number, counted round the table. There are two seats or four."""
-    return seat & (rules.players - 1)
+    """A seat's number, counted round the table. It is less than one round off."""
+    seat += rules.players & -int(seat < 0)
+    return seat - (rules.players & -int(seat >= rules.players))
+
+
+@inlined
+def power(rules: Ruleset, kind: int) -> int:
+    return rules.power[np.uint8(kind)]
 
 
 @inlined
@@ -40,8 +60,28 @@ def open_hand(rules: Ruleset, table: Table) -> None:
         table.on_brink[side] = on_brink(rules, table.score[side])
     table.trick = table.level = table.offered = table.moves = table.folded = 0
     table.last_raiser = NONE
-    table.asked = ON_TURN
     _open_trick(table, around(rules, table.dealer + 1))
+    if rules.side_moves:
+        _clear_side_moves(table)
+    if rules.signals:
+        table.asked = GESTURE
+    else:
+        _begin_play(rules, table)
+
+
+@compiled
+def _clear_side_moves(table: Table) -> None:
+    table.envit_seat = table.envit_result = table.envit_winner = NONE
+    table.envit_raises = table.envit_answers = table.envit_points = table.signalled = 0
+    for call in range(ENVIT_CALLS):
+        table.envit_calls[call] = 0
+    for seat in range(MAX_PLAYERS):
+        table.said[seat] = table.speakers[seat] = table.heard[seat] = table.signals[seat] = NONE
+
+
+@inlined
+def _begin_play(rules: Ruleset, table: Table) -> None:
+    table.asked = ON_TURN
     if table.on_brink[0] != table.on_brink[1]:
         table.asked = ANSWER_BRINK
         table.offered = 1
@@ -59,7 +99,7 @@ def _open_trick(table: Table, leader: int) -> None:
 @inlined
 def sees_partner(rules: Ruleset, table: Table, side: int) -> bool:
     alone_on_brink = table.on_brink[side] > table.on_brink[1 - side]
-    return rules.players == 4 and (rules.open_partners or alone_on_brink)
+    return rules.players > 2 and (rules.open_partners or alone_on_brink)
 
 
 @inlined
@@ -69,7 +109,14 @@ def may_hide(rules: Ruleset, trick: int) -> bool:
 
 @inlined
 def is_face_down(rules: Ruleset, action: int) -> bool:
+    """Of a card's action."""
     return action >= FIRST_CARD + rules.kinds
+
+
+@inlined
+def is_card(rules: Ruleset, action: int) -> bool:
+    """Of a real action."""
+    return FIRST_CARD <= action < rules.first_envit
 
 
 @inlined
@@ -80,7 +127,7 @@ def kind_played(rules: Ruleset, action: int) -> int:
 @inlined
 def play(rules: Ruleset, table: Table, action: int) -> None:
     """Take a legal action."""
-    if action >= FIRST_CARD:
+    if is_card(rules, action):
         kind = kind_played(rules, action)
         for place in range(HAND - 1):
             held = table.held[table.seat]
@@ -93,10 +140,12 @@ def play(rules: Ruleset, table: Table, action: int) -> None:
 def advance(rules: Ruleset, table: Table, action: int) -> None:
     """The public part of an action, which needs nobody's cards.
 
-    The action `rules.actions` stands for a face-down card of unknown kind.
+    The action `rules.actions` stands for a face-down card, or a gesture, that is not known.
     """
     table.log[table.moves, 0], table.log[table.moves, 1] = table.seat, action
     table.moves += 1
+    if rules.side_moves and _made_side_move(rules, table, action):
+        return
     if action == FOLD:
         table.folded = 1
         _close_hand(rules, table, 1 - (table.seat & 1))
@@ -117,12 +166,72 @@ def advance(rules: Ruleset, table: Table, action: int) -> None:
         _lay(rules, table, kind_played(rules, action), is_face_down(rules, action))
 
 
+@compiled
+def _made_side_move(rules: Ruleset, table: Table, action: int) -> bool:
+    """Make a gesture, or a move of the envit, if that is what this action is."""
+    if table.asked == GESTURE:
+        known = action < rules.actions
+        table.signals[table.seat] = action - rules.first_signal if known else NONE
+        table.signalled += 1
+        table.seat = around(rules, table.seat + 1)
+        if table.signalled == rules.players:
+            _begin_play(rules, table)
+    elif rules.first_envit <= action < rules.first_signal:
+        if table.envit_seat == NONE:
+            table.envit_seat, table.envit_raises = table.seat, table.offered
+            table.envit_answers = table.asked == ANSWER_RAISE
+        table.envit_calls[action - rules.first_envit] += 1
+        table.asked, table.seat = ANSWER_ENVIT, around(rules, table.seat + 1)
+    elif table.asked == ANSWER_ENVIT:
+        _answer_envit(rules, table, action)
+    else:
+        return False
+    return True
+
+
+@compiled
+def _answer_envit(rules: Ruleset, table: Table, action: int) -> None:
+    """The hand then goes on from where it was interrupted."""
+    table.envit_result = action
+    if action == FOLD:
+        table.envit_winner, table.envit_points = 1 - (table.seat & 1), envit.cost(table)
+    elif rules.declares_now:
+        _compare_counts(rules, table)
+    table.asked, table.seat = ANSWER_RAISE if table.envit_answers else ON_TURN, table.envit_seat
+    if rules.declares_now and _envit_wins_match(rules, table):
+        _close_hand(rules, table, TIE)
+
+
+@compiled
+def _compare_counts(rules: Ruleset, table: Table) -> None:
+    table.envit_winner, table.envit_points = envit.declare(rules, table), envit.offer(rules, table)
+
+
+@compiled
+def _envit_wins_match(rules: Ruleset, table: Table) -> bool:
+    return table.score[table.envit_winner] + table.envit_points >= rules.target
+
+
+@compiled
+def _score_envit(rules: Ruleset, table: Table) -> None:
+    """It is scored before the stake, which is void if the match is then over."""
+    others = 1 - (table.seat & 1)
+    if table.folded and table.asked == ON_TURN and rules.fold_envit:
+        table.points[others] += envit.side_could_open(rules, table, others)
+    if table.envit_result == ACCEPT and not rules.declares_now:
+        _compare_counts(rules, table)
+    if table.envit_winner != NONE:
+        if _envit_wins_match(rules, table):
+            table.points[0] = table.points[1] = 0
+        table.points[table.envit_winner] += table.envit_points
+
+
 @inlined
 def _lay(rules: Ruleset, table: Table, kind: int, face_down: bool) -> None:
     seat = table.seat
     table.played[table.trick, seat] = kind
     table.face_down[table.trick, seat] = face_down
-    strength = NONE if face_down else kind
+    strength = NONE if face_down else power(rules, kind)
     if strength > table.best or table.position == 0:
         table.best, table.best_seat, table.winning = strength, seat, seat & 1
     elif strength == table.best and table.winning != seat & 1:
@@ -170,5 +279,7 @@ def verdict(rules: Ruleset, first: int, second: int, third: int, leading_side: i
 def _close_hand(rules: Ruleset, table: Table, winner: int) -> None:
     if winner != TIE:
         table.points[winner] = rules.stakes[table.level]
+    if rules.envits:
+        _score_envit(rules, table)
     table.seat = NONE
     table.asked = ON_TURN

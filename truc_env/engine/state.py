@@ -7,8 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truc_env.rules import Rules
-from truc_env.rules.constants import HAND, MAX_DECK, MAX_PLAYERS, MAX_RANKS, MAX_STAKES, MAX_TRUMPS
-from truc_env.rules.kinds import action_count, card_kinds, kind_count
+from truc_env.rules.cards import pips
+from truc_env.rules.constants import (
+    ENVIT_CALLS,
+    HAND,
+    MAX_COUNTED_DECK,
+    MAX_DECK,
+    MAX_ENVITS,
+    MAX_PLAYERS,
+    MAX_RANKS,
+    MAX_STAKES,
+    MAX_TRUMPS,
+    NONE,
+)
+from truc_env.rules.kinds import (
+    action_count,
+    card_kinds,
+    first_envit,
+    first_signal,
+    kind_count,
+    kind_names,
+    kind_powers,
+)
 
 Array = NDArray[Any]
 Ruleset = Any  # one record of RULESET
@@ -16,12 +36,13 @@ Table = Any  # one record of TABLE
 View = Any  # one record of VIEW
 
 TIE = 2  # the result of a trick or a hand that went to neither side 0 nor side 1
-ON_TURN, ANSWER_RAISE, ANSWER_BRINK = 0, 1, 2  # what the seat to move is asked
+ON_TURN, ANSWER_RAISE, ANSWER_BRINK, ANSWER_ENVIT, GESTURE = range(5)  # what a seat is asked
 LOWER, EQUAL, HIGHER = 0, 1, 2
 
-MAX_KINDS = MAX_RANKS + MAX_TRUMPS
+MAX_KINDS = max(MAX_RANKS + MAX_TRUMPS, MAX_COUNTED_DECK)
 MAX_RAISES = MAX_STAKES - 1
-MAX_MOVES = HAND * MAX_PLAYERS + 2 * MAX_RAISES + 1
+MAX_MOVES = (HAND + 1) * MAX_PLAYERS + 2 * MAX_RAISES + MAX_ENVITS + ENVIT_CALLS
+PARTNERS = MAX_PLAYERS // 2 - 1
 
 RULESET = np.dtype(
     [
@@ -29,6 +50,8 @@ RULESET = np.dtype(
         ("deck", "i8"),
         ("suits", "i8"),
         ("kinds", "i8"),
+        ("first_envit", "i8"),
+        ("first_signal", "i8"),
         ("actions", "i8"),
         ("target", "i8"),
         ("max_hands", "i8"),
@@ -42,12 +65,37 @@ RULESET = np.dtype(
         ("first_leads_after_tie", "?"),
         ("split_draws", "?"),
         ("open_partners", "?"),
+        ("side_moves", "?"),  # there is an envit, or there are signals
+        ("real_envit", "?"),
+        ("falta_wins_in_malas", "?"),
+        ("declares_now", "?"),
+        ("late_envit", "?"),
+        ("fold_envit", "?"),
+        ("envits", "i8"),
+        ("signals", "i8"),
+        ("catch", "f8"),
+        ("power", "i1", 256),  # by a kind's byte, so that of NONE is NONE
+        ("pips", "i1", MAX_KINDS),
+        ("suit", "i1", MAX_KINDS),  # NONE for a wild card
         # Both by the turned card's rank, or in row 0 where no card is turned.
         ("kind_of", "i1", (MAX_RANKS, MAX_DECK)),
         ("copies", "i1", (MAX_RANKS, MAX_KINDS)),  # of each kind, the turned card apart
     ],
     align=True,
 )
+
+# What tables and views both hold of the envit and the gestures.
+_SIDE_MOVES: list[Any] = [
+    ("envit_seat", "i1"),
+    ("envit_raises", "i1"),
+    ("envit_answers", "i1"),
+    ("envit_calls", "i1", ENVIT_CALLS),
+    ("envit_result", "i1"),
+    ("envit_winner", "i1"),
+    ("said", "i1", MAX_PLAYERS),
+    ("signals", "i1", MAX_PLAYERS),
+    ("signalled", "i1"),
+]
 
 TABLE = np.dtype(
     [
@@ -64,7 +112,7 @@ TABLE = np.dtype(
         ("trick", "i1"),
         ("position", "i1"),  # cards already in this trick
         ("trick_leader", "i1"),
-        ("best", "i1"),  # the strongest face-up kind in this trick
+        ("best", "i1"),  # the highest face-up power in this trick
         ("best_seat", "i1"),  # who played it first
         ("winning", "i1"),  # a side, or TIE
         ("seat", "i1"),  # to move; NONE once the hand is over
@@ -80,6 +128,12 @@ TABLE = np.dtype(
         ("moves", "i1"),
         ("log", "i1", (MAX_MOVES, 2)),  # this hand's seats and actions
         ("deck", "i1", MAX_DECK),  # three cards a seat, then the turned one, then the stock
+        # The rest is kept only in games with side moves.
+        *_SIDE_MOVES,
+        ("envit_points", "i1"),  # for its winner
+        ("speakers", "i1", MAX_PLAYERS),  # the seats that declared, in order
+        ("heard", "i1", MAX_PLAYERS),  # at a table that follows a view: the counts that it has
+        ("caught", "i1", MAX_PLAYERS),
     ],
     align=True,
 )
@@ -88,7 +142,7 @@ TABLE = np.dtype(
 VIEW = np.dtype(
     [
         ("hand", "i1", HAND),
-        ("partner", "i1", HAND),
+        ("partner", "i1", PARTNERS * HAND),
         ("turned", "i1"),
         ("played", "i1", (HAND, MAX_PLAYERS)),
         ("face_down", "i1", (HAND, MAX_PLAYERS)),
@@ -111,6 +165,11 @@ VIEW = np.dtype(
         ("on_brink", "i1", 2),
         ("stake_wins", "i1", 2),
         ("raise_wins", "i1", 2),
+        ("count", "i1"),
+        ("may_envit", "i1"),
+        ("envit_offer", "i1"),
+        ("envit_cost", "i1"),
+        *_SIDE_MOVES,
     ]
 )
 
@@ -142,7 +201,28 @@ def _ruleset(rules: Rules, max_hands: int) -> Array:
         if record["turns_a_card"]:
             record["copies"][turned, kinds[turned * len(rules.suits)]] -= 1
     record["kinds"], record["actions"] = kind_count(rules), action_count(rules)
+    record["power"] = [*kind_powers(rules), *[NONE] * (256 - kind_count(rules))]
+    _add_side_moves(rules, record)
     return array
+
+
+def _add_side_moves(rules: Rules, record: Ruleset) -> None:
+    for name in ("envits", "real_envit", "late_envit", "fold_envit", "signals", "catch"):
+        record[name] = getattr(rules, name)
+    record["side_moves"] = bool(rules.envits or rules.signals)
+    record["first_envit"], record["first_signal"] = first_envit(rules), first_signal(rules)
+    record["falta_wins_in_malas"] = rules.falta == "malas"
+    record["declares_now"] = rules.declare == "now"
+    wilds = dict(rules.wilds)
+    for kind, card in enumerate(kind_names(rules) if rules.envits else ()):
+        record["pips"][kind] = wilds.get(card, pips(card))
+        record["suit"][kind] = NONE if card in wilds else rules.suits.index(card[1])
+
+
+def most_moves(rules: Rules) -> int:
+    """No hand is longer."""
+    plain = rules.players <= 4 and not rules.envits and not rules.signals
+    return HAND * 4 + 2 * MAX_RAISES + 1 if plain else MAX_MOVES
 
 
 def new_tables(seeds: Array) -> Array:

@@ -2,11 +2,33 @@
 
 import numpy as np
 
-from truc_env.engine.jit import inlined
-from truc_env.engine.legality import may_raise
-from truc_env.engine.moves import advance, around, open_hand, sees_partner
-from truc_env.engine.state import EQUAL, MAX_RAISES, ON_TURN, TIE, Ruleset, Table, View
-from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
+from truc_env.engine import envit
+from truc_env.engine.jit import compiled, inlined
+from truc_env.engine.legality import ENVIT, LEGAL, may_raise, side_refusal
+from truc_env.engine.moves import advance, around, open_hand, power, sees_partner
+from truc_env.engine.state import (
+    ANSWER_ENVIT,
+    EQUAL,
+    GESTURE,
+    MAX_RAISES,
+    ON_TURN,
+    PARTNERS,
+    TIE,
+    Array,
+    Ruleset,
+    Table,
+    View,
+)
+from truc_env.rules.constants import (
+    ACCEPT,
+    ENVIT_CALLS,
+    FIRST_CARD,
+    FOLD,
+    HAND,
+    MAX_PLAYERS,
+    NONE,
+    RAISE,
+)
 
 
 @inlined
@@ -23,12 +45,61 @@ def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     _look_at_stakes(rules, table, seat, view)
     for place in range(HAND):
         view.hand[place] = table.held[seat, place]
-        view.partner[place] = table.held[seat ^ 2, place] if open_partner else NONE
-    compare_hand(view)
+    for place in range(PARTNERS * HAND):
+        view.partner[place] = NONE
+    if open_partner:
+        show_partners(rules, table, seat, view.partner)
+    compare_hand(rules, view)
     view.turned = table.turned
     view.leader = around(rules, table.dealer + 1 - seat)
     view.waiting = table.seat != seat
     view.folded = table.folded
+    clear_side_moves(view)
+    if rules.side_moves:
+        _look_at_side_moves(rules, table, seat, view)
+
+
+@inlined
+def show_partners(rules: Ruleset, table: Table, seat: int, cards: Array) -> None:
+    """Write the kinds that a seat's partners hold, the next one's first."""
+    for partner in range(rules.players // 2 - 1):
+        for place in range(HAND):
+            cards[HAND * partner + place] = table.held[around(rules, seat + 2 * partner + 2), place]
+
+
+@inlined
+def clear_side_moves(view: View) -> None:
+    view.count = view.envit_seat = view.envit_result = view.envit_winner = NONE
+    view.may_envit = view.envit_offer = view.envit_cost = 0
+    view.envit_raises = view.envit_answers = view.signalled = 0
+    for call in range(ENVIT_CALLS):
+        view.envit_calls[call] = 0
+    for other in range(MAX_PLAYERS):
+        view.said[other] = view.signals[other] = NONE
+
+
+@compiled
+def _look_at_side_moves(rules: Ruleset, table: Table, seat: int, view: View) -> None:
+    view.signalled = table.signalled
+    for other in range(rules.players):
+        real = around(rules, seat + other)
+        view.said[other] = table.said[real]
+        view.signals[other] = table.signals[real] if other & 1 == 0 or table.caught[real] else NONE
+    if not rules.envits:
+        return
+    view.count = envit.count_of(rules, table, seat)
+    view.may_envit = side_refusal(rules, table, seat, ENVIT + envit.FALTA) == LEGAL
+    if table.envit_seat == NONE:
+        return
+    view.envit_seat = around(rules, table.envit_seat - seat)
+    view.envit_raises, view.envit_answers = table.envit_raises, table.envit_answers
+    for call in range(ENVIT_CALLS):
+        view.envit_calls[call] = table.envit_calls[call]
+    view.envit_offer, view.envit_cost = envit.offer(rules, table), envit.cost(table)
+    view.envit_result = table.envit_result
+    winner = view.envit_winner = _relative(table.envit_winner, seat & 1)
+    if winner != NONE:
+        _note_wins(rules, table, view.score[winner] + table.envit_points, winner, view)
 
 
 @inlined
@@ -45,7 +116,7 @@ def _look_at_tricks(
             view.played[trick, other] = table.played[trick, real]
         for trick in range(HAND if rules.face_down else 0):
             view.face_down[trick, other] = table.face_down[trick, real]
-            if view.face_down[trick, other] and other != 0 and not (other == 2 and open_partner):
+            if view.face_down[trick, other] and other != 0 and (other & 1 or not open_partner):
                 view.played[trick, other] = NONE
     view.trick = table.trick
     view.position = table.position
@@ -66,23 +137,27 @@ def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None
     view.asked = table.asked
     view.level = table.level
     view.may_raise = may_raise(rules, table, seat & 1)
-    following = rules.stakes[min(table.level + 1, rules.top_level)]
     for side in range(2):
-        score = table.score[side ^ (seat & 1)]
-        view.score[side] = score
+        view.score[side] = table.score[side ^ (seat & 1)]
         view.on_brink[side] = table.on_brink[side ^ (seat & 1)]
-        view.stake_wins[side] = score + rules.stakes[table.level] >= rules.target
-        view.raise_wins[side] = score + following >= rules.target
+        _note_wins(rules, table, view.score[side], side, view)
 
 
 @inlined
-def compare_hand(view: View) -> None:
+def _note_wins(rules: Ruleset, table: Table, score: int, side: int, view: View) -> None:
+    following = rules.stakes[min(table.level + 1, rules.top_level)]
+    view.stake_wins[side] = score + rules.stakes[table.level] >= rules.target
+    view.raise_wins[side] = score + following >= rules.target
+
+
+@inlined
+def compare_hand(rules: Ruleset, view: View) -> None:
     """Fill in how each held card stands against the best one in the trick."""
     best, leading = view.best, view.position == 0
     for place in range(HAND):
-        kind = view.hand[place]
-        order = EQUAL + int(kind > best) - int(kind < best)
-        view.against_best[place] = NONE if (kind == NONE) | leading else order
+        own = power(rules, view.hand[place])
+        order = EQUAL + int(own > best) - int(own < best)
+        view.against_best[place] = NONE if (own == NONE) | leading else order
 
 
 @inlined
@@ -92,6 +167,21 @@ def rewind(rules: Ruleset, view: View, table: Table) -> None:
     table.dealer = around(rules, view.leader - 1)
     table.turned = view.turned
     open_hand(rules, table)
+    for seat in range(MAX_PLAYERS):
+        table.heard[seat] = view.said[seat]
+
+
+@compiled
+def _next_side_move(rules: Ruleset, view: View, table: Table) -> int:
+    if table.asked == GESTURE:
+        if table.signalled == view.signalled:
+            return NONE
+        gesture = view.signals[table.seat]
+        return rules.actions if gesture == NONE else rules.first_signal + gesture
+    for call in range(ENVIT_CALLS):
+        if table.envit_calls[call] < view.envit_calls[call]:
+            return rules.first_envit + call
+    return view.envit_result
 
 
 @inlined
@@ -100,6 +190,13 @@ def next_move(rules: Ruleset, view: View, table: Table) -> int:
     if table.seat == NONE:
         return NONE
     level, answering = table.offered, table.asked != ON_TURN
+    if table.asked >= ANSWER_ENVIT or (
+        view.envit_seat == table.seat
+        and table.envit_seat == NONE
+        and view.envit_raises == level
+        and view.envit_answers == answering
+    ):
+        return _next_side_move(rules, view, table)
     if (
         level < rules.top_level
         and view.raise_seat[level] == table.seat

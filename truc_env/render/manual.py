@@ -1,12 +1,14 @@
 """A game's rules in plain words, from its options."""
 
 from truc_env.rules import Rules
+from truc_env.rules.customs import code
 from truc_env.rules.kinds import kind_names, trump_count
 
 
 def manual(rules: Rules, episode: str) -> str:
     paragraphs = _goal(rules, episode), _cards(rules), _tricks(rules), _stakes(rules)
-    return "\n".join(" ".join(sentences) for sentences in paragraphs)
+    more = _envit(rules), _gestures(rules)
+    return "\n".join(" ".join(sentences) for sentences in (*paragraphs, *more) if sentences)
 
 
 def points(count: int) -> str:
@@ -17,6 +19,11 @@ def _goal(rules: Rules, episode: str) -> list[str]:
     said = ["You are playing Truc, a card game of tricks and bluffs."]
     if rules.players == 2:
         said.append("You have one opponent, and each of you is a side.")
+    elif rules.players == 6:
+        said.append(
+            "You and two partners are a side. Play goes round: you, the next opponent, your first "
+            "partner, the far opponent, your second partner, the previous opponent."
+        )
     else:
         said.append(
             "You and your partner are a side. Play goes round: you, the next opponent, "
@@ -35,7 +42,10 @@ def _cards(rules: Rules) -> list[str]:
         f"From weak to strong the ranks are {' '.join(rules.ranks)}."
     ]
     if rules.trumps == "none":
-        said.append("Suits do not matter, so a card is named by its rank.")
+        said.append(
+            "Suits do not matter"
+            + (" in a trick." if rules.envits else ", so a card is named by its rank.")
+        )
     elif rules.trumps == "turned":
         said.append(
             "After the deal a card is turned up, and the next stronger rank is trumps (after the "
@@ -44,7 +54,12 @@ def _cards(rules: Rules) -> list[str]:
     else:
         trumps = kind_names(rules)[-trump_count(rules) :]
         said.append(f"From weak to strong the trumps are {' '.join(trumps)}.")
-    if rules.trumps != "none":
+        if others := [card for card in trumps if card[0] not in rules.ranks]:
+            said.append(f"Of their ranks, only {' '.join(others)} are in the deck.")
+    if rules.envits:
+        beats = "" if rules.trumps == "none" else "A trump beats every other card. "
+        said.append(f"{beats}A card is named by its rank and its suit: {' '.join(rules.suits)}.")
+    elif rules.trumps != "none":
         said.append(
             "A trump beats every other card, and is named by its rank and suit. "
             "Other cards are named by their rank alone."
@@ -92,3 +107,44 @@ def _stakes(rules: Rules) -> list[str]:
             f"for {higher[0]}, or folds."
         )
     return said
+
+
+def _envit(rules: Rules) -> list[str]:
+    if not rules.envits:
+        return []
+    said = [
+        "The envit is a side bet on the best count. An ace is 1, a 2 to 9 is its number, and any "
+        "other rank is 0. Two cards of one suit count 20 plus both. Your count is the best that "
+        "one or two of your three cards make, played or not. Of equal counts, that of the player "
+        "nearer to the leader is the better."
+    ]
+    said += [f"{card} is {value}, and pairs with any suit." for card, value in rules.wilds]
+    closed = "" if rules.late_envit else ", and before any raise is accepted"
+    real = ", one real-envit (3 points)" if rules.real_envit else ""
+    malas = ", or the match while no side is past halfway" if rules.falta == "malas" else ""
+    when = "at once" if rules.declare == "now" else "when the hand is over"
+    said += [
+        f"You may open it before your first card{closed}, also in answer to a raise, which "
+        "then waits.",
+        f"The calls go in this order, and any may be skipped: up to {rules.envits} of envit "
+        f"(2 points each){real}, and one falta-envit, which pays instead what the side "
+        f"ahead lacks{malas}.",
+        "The next player accepts, makes a further call, or folds. That fold gives up only the "
+        "envit, for the calls before the last, or else 1 point.",
+        f"Counts are declared, and the envit is scored, {when}. It is scored before the stake.",
+    ]
+    if rules.fold_envit:
+        said.append("To fold on your turn while an opponent could still open it costs 1 more.")
+    return said
+
+
+def _gestures(rules: Rules) -> list[str]:
+    if not rules.signals:
+        return []
+    usual = [f"{n} {each.meaning}" for n, each in enumerate(code(rules)) if each.meaning]
+    return [
+        f"First of all each player makes a gesture, from signal:0, a still face, to "
+        f"signal:{rules.signals}. Its side sees it. The other side sees it with a chance of "
+        f"{rules.catch:.0%}, and the player never learns whether they did.",
+        f"A gesture may be false. By custom it shows the best card: {', '.join(usual)}.",
+    ]

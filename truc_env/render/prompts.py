@@ -4,16 +4,18 @@ Cards are named by their kind, so a prompt tells just what the seat's observatio
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from truc_env.errors import TrucError, quoted
 from truc_env.render.manual import manual, points
 from truc_env.render.text import narrate
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALL_WORDS, CALLS, DOWN, parse_move
+from truc_env.rules.actions import CALLS, DOWN, parse_call, parse_move, side_moves
 from truc_env.rules.cards import rank_letter
 from truc_env.rules.constants import FIRST_CARD, FOLD, NONE
-from truc_env.rules.kinds import card_kinds, kind_count, kind_names
+from truc_env.rules.customs import ENVITS
+from truc_env.rules.kinds import action_count, card_kinds, kind_count, kind_names
 from truc_env.views.seat import Event, SeatView
 
 TRIES = 2  # as in TextArena, where one invalid move is allowed for
@@ -25,6 +27,13 @@ _INSTRUCTION = (
 _OTHERS = {
     2: ("Your opponent",),
     4: ("The next opponent", "Your partner", "The previous opponent"),
+    6: (
+        "The next opponent",
+        "Your first partner",
+        "The far opponent",
+        "Your second partner",
+        "The previous opponent",
+    ),
 }
 _BRACKETED = re.compile(r"\[([^\[\]]{1,60})\]")
 _FILLER = {"i", "my", "move", "action", "answer", "is", "play", "card", "the", "face", "up"}
@@ -52,7 +61,8 @@ class Prompt:
 
     @property
     def default(self) -> int:
-        return min((a for a in self.moves.values() if a >= FIRST_CARD), default=FOLD)
+        quiet = (a for name, a in self.moves.items() if name not in (*CALLS, *ENVITS))
+        return min(quiet, default=FOLD)
 
     def again(self, fault: Unreadable) -> str:
         return f"{self.text}\n{fault} Reply again, with one of: {_listed(self.moves)}"
@@ -71,12 +81,19 @@ class Prompt:
     def _action(self, text: str) -> int:
         words = re.findall(r"[\w♦♠♥♣]+", text[:200].lower().replace("re-raise", "raise"))
         words = [word for word in words if word not in _FILLER]
-        if words and words[0] in CALL_WORDS:
-            plain = all(word in ("to", "points") or word.isdigit() for word in words[1:])
-            return CALL_WORDS[words[0]] if plain else NONE
+        for length in range(min(len(words), 2), 0, -1):
+            with suppress(TrucError):
+                if (call := parse_call(self.rules, " ".join(words[:length]))) is not None:
+                    rest = words[length:]
+                    return (
+                        call
+                        if all(w in ("to", "for", "points") or w.isdigit() for w in rest)
+                        else NONE
+                    )
         card = "".join(_RANK_WORDS.get(word, word) for word in words if word != "down")
         kinds = kind_names(self.rules, self.turned)
-        down = kind_count(self.rules) if "down" in words else 0
+        down = action_count(self.rules) if "down" in words else 0  # where there is no such move
+        down = kind_count(self.rules) if down and self.rules.face_down else down
         if rank_letter(card) in kinds:
             return FIRST_CARD + kinds.index(rank_letter(card)) + down
         try:
@@ -90,11 +107,14 @@ def prompt(view: SeatView, rules: Rules, episode: str) -> Prompt:
     """For the seat to move."""
     turned, moves = _turned(view, rules), {}
     for move in view["legal_moves"]:
-        card = "" if move in CALLS else _kind(view, rules, move.removeprefix(DOWN))
-        name = move if move in CALLS else f"down {card}" if move.startswith(DOWN) else card
+        name = move
+        if move not in CALLS and move not in side_moves(rules):
+            card = _kind(view, rules, move.removeprefix(DOWN))
+            name = f"down {card}" if move.startswith(DOWN) else card
         moves[name] = parse_move(rules, turned, move)[0]
     position = [*story(view, rules), *_question(view, rules), f"Your moves: {_listed(moves)}"]
     preamble = f"{manual(rules, episode)}\n{_INSTRUCTION}"
+    preamble += " In place of a gesture you keep a still face." if rules.signals else ""
     return Prompt(preamble, "\n".join(position), moves, rules, turned)
 
 
@@ -112,14 +132,26 @@ def story(view: SeatView, rules: Rules) -> list[str]:
     tricks, laid = iter(view["tricks"]), 0
     for event in view["events"]:
         lines.append(_told(view, rules, event))
+        if event["envit"] and event["raised_to"] is None and rules.declare == "now":
+            lines += _settled(view)
         laid += event["move"] == "card"
         if event["move"] == "card" and laid % rules.players == 0:
             taker = next(tricks)["taker"]
             lines.append("The trick is tied." if taker is None else _wins(view, taker, "the trick"))
     if (end := view["outcome"]) is not None:
+        lines += _settled(view) if rules.declare == "end" else []
         winner, won = end["winner"], points(end["points"])
-        lines.append("Nobody scores." if winner is None else _wins(view, winner, won))
+        nobody = "Nobody scores the stake." if view["envit"] else "Nobody scores."
+        lines.append(nobody if winner is None else _wins(view, winner, won))
     return lines
+
+
+def _settled(view: SeatView) -> list[str]:
+    envit = view["envit"]
+    if envit is None or envit["winner"] is None:
+        return []
+    said = [f"{_who(view, seat or 0)}: {'good' if n is None else n}." for seat, n in envit["said"]]
+    return [*said, _wins(view, envit["winner"], f"the envit, for {points(envit['points'])}")]
 
 
 def _question(view: SeatView, rules: Rules) -> list[str]:
@@ -129,10 +161,14 @@ def _question(view: SeatView, rules: Rules) -> list[str]:
     lines = [f"The stake is {view['stake']}."]
     if view["offer"] is not None:
         lines[0] += f" You are asked to play for {view['offer']}."
-    for holder, words in (seat ^ 2, "Your partner holds"), (seat, "You hold"):
-        cards = view["hands"][holder] if holder < rules.players else []
-        if seen := [_kind(view, rules, card) for card in cards if card]:
-            lines.append(f"{words} {' '.join(seen)}.")
+    if view["envit"] and view["envit"]["accepted"] is None:
+        lines[0] += f" You are asked about the envit, and a fold gives {view['envit']['cost']}."
+    for step in (*range(2, rules.players, 2), 0):
+        holder = (seat + step) % rules.players
+        if seen := [_kind(view, rules, card) for card in view["hands"][holder] if card]:
+            lines.append(f"{_who(view, holder)} hold{'s' if step else ''} {' '.join(seen)}.")
+    if rules.envits:
+        lines.append(f"Your count is {view['counts'][seat]}.")
     return lines
 
 

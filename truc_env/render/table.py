@@ -4,6 +4,7 @@ import functools
 import io
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -11,18 +12,42 @@ from PIL import Image
 from truc_env.render import HEIGHT, WIDTH
 from truc_env.render.faces import GOLD, INK, PAPER, RED, face
 from truc_env.render.pen import Pen, Point, text_width
-from truc_env.render.text import Names, narrate, outcome, seat_names, side_name
+from truc_env.render.text import Names, envit_state, narrate, outcome, seat_names, side_name
 from truc_env.rules.constants import HAND
 from truc_env.views.seat import SeatView
 
 _SIDES = ("#7cc4ff", "#ffb072")
 _DARK, _FAINT = "#12281f", "#9cc7ae"
 _CENTRE = (480, 320)
-# By chair, counted from the viewer's: its cards, its name, what it says, and its card in a trick.
-_HANDS = ((480, 540), (818, 320), (480, 100), (142, 320))
-_NAMES = ((480, 608), (818, 390), (480, 32), (142, 390))
-_CALLS = ((690, 520), (818, 232), (290, 138), (142, 232))
-_IN_TRICK = ((0, 92), (33, 0), (0, -92), (-33, 0))
+
+
+class _Chair(NamedTuple):
+    """Where a seat's cards, its name and what it says go, and its card within a trick."""
+
+    hand: Point
+    name: Point
+    call: Point
+    laid: Point
+
+
+def _beside(x: int, y: int, laid: Point) -> _Chair:
+    return _Chair((x, y), (x, y + 66), (x, y - 70), laid)
+
+
+_NEAR = _Chair((480, 540), (480, 608), (690, 520), (0, 92))
+_FAR = _Chair((480, 100), (480, 32), (290, 138), (0, -92))
+_CHAIRS = {  # from the viewer's on
+    2: (_NEAR._replace(laid=(0, 48)), _FAR._replace(laid=(0, -48))),
+    4: (_NEAR, _beside(818, 320, (33, 0)), _FAR, _beside(142, 320, (-33, 0))),
+    6: (
+        _NEAR._replace(laid=(-33, 92)),
+        _beside(818, 412, (33, 92)),
+        _beside(818, 212, (33, 0)),
+        _FAR._replace(laid=(33, -92)),
+        _beside(142, 212, (-33, -92)),
+        _beside(142, 412, (-33, 0)),
+    ),
+}
 _TRICK_WIDTH = 146
 
 
@@ -67,8 +92,7 @@ def _scoreboard(sides: tuple[str, ...], score: tuple[int, ...], target: int) -> 
     pen.box(0, 0, 208, 90, 12, _DARK)
     pen.text(-90, -29, f"SCORE, TO {target}", 11, _FAINT, "lm")
     for side, name in enumerate(sides):
-        size = min(15, 15 * 148 / max(text_width(name, 15), 1))
-        pen.text(-90, -3 + 27 * side, name, size, _SIDES[side], "lm")
+        pen.text(-90, -3 + 27 * side, name, _fitting(name, 15, 148), _SIDES[side], "lm")
         pen.text(90, -3 + 27 * side, str(score[side]), 21, PAPER, "rm", bold=True)
     return pen.finish()
 
@@ -88,7 +112,7 @@ def _chip(stake: int, offer: int | None) -> Image.Image:
 
 def picture(view: SeatView, names: Names = None) -> Image.Image:
     image, names, seats = _cloth().copy(), seat_names(view, names), len(view["hands"])
-    chairs = [(seat - (view["seat"] or 0)) * (4 // seats) % 4 for seat in range(seats)]
+    chairs = [_CHAIRS[seats][seat - (view["seat"] or 0)] for seat in range(seats)]
     _draw_hands(image, view, names, chairs)
     _draw_tricks(image, view, names, chairs)
     sides = tuple(side_name(view, side, names) for side in (0, 1))
@@ -98,9 +122,13 @@ def picture(view: SeatView, names: Names = None) -> Image.Image:
     if view["turned"] is not None:
         _put(image, _card(view, view["turned"]), (90, 540))
         _put(image, _label("turned", 14, _FAINT), (90, 602))
+    if view["envit"] is not None:
+        envit = f"envit: {envit_state(view, names)}"
+        _put(image, _label(envit, _fitting(envit, 15, 300), GOLD, _DARK), (770, 596))
     _draw_last_call(image, view, chairs)
     if view["outcome"] is not None:
-        _put(image, _label(outcome(view, names), 17, INK, GOLD), (_CENTRE[0], 164))
+        end = outcome(view, names)
+        _put(image, _label(end, _fitting(end, 17, 840), INK, GOLD), (_CENTRE[0], 164))
     return image.convert("RGB")
 
 
@@ -109,22 +137,39 @@ def _card(view: SeatView, card: str | None, face_down: bool = False) -> Image.Im
     return face(card, view["rules"]["suits"], card in view["trumps"], face_down and bool(card))
 
 
+def _fitting(text: str, size: float, width: float) -> float:
+    return min(size, size * width / max(text_width(text, size), 1))
+
+
+def _notes(view: SeatView, seat: int) -> list[str]:
+    """Its gesture, and what it said of its count."""
+    said = view["envit"]["said"] if view["envit"] else []
+    shown = (e["signal"] for e in view["events"] if e["seat"] == seat and e["signal"] is not None)
+    counts = (f"says {'good' if n is None else n}" for speaker, n in said if speaker == seat)
+    return [*(f"signal {gesture}" for gesture in shown), *counts]
+
+
 def _draw_hands(
-    image: Image.Image, view: SeatView, names: Sequence[str], chairs: list[int]
+    image: Image.Image, view: SeatView, names: Sequence[str], chairs: list[_Chair]
 ) -> None:
     for seat, chair in enumerate(chairs):
-        (x, y), held = _HANDS[chair], view["hands"][seat]
+        (x, y), held = chair.hand, view["hands"][seat]
         for n, card in enumerate(held):
             _put(image, _card(view, card), (x + 68 * (n - (len(held) - 1) / 2), y))
         title = f"{names[seat]} (dealer)" if seat == view["dealer"] else names[seat]
+        title = ", ".join([title, *_notes(view, seat)])
         edge = GOLD if seat == view["to_move"] else None
-        _put(image, _label(title, 15, _SIDES[seat & 1], _DARK, edge), _NAMES[chair])
+        _put(
+            image,
+            _label(title, _fitting(title, 15, 215), _SIDES[seat & 1], _DARK, edge),
+            chair.name,
+        )
 
 
 def _draw_tricks(
-    image: Image.Image, view: SeatView, names: Sequence[str], chairs: list[int]
+    image: Image.Image, view: SeatView, names: Sequence[str], chairs: list[_Chair]
 ) -> None:
-    reach = 1 if len(chairs) == 4 else 0.52
+    reach = chairs[view["seat"] or 0].laid[1] / 92
     for number, trick in itertools.zip_longest(range(HAND), view["tricks"]):
         x, y = _CENTRE[0] + _TRICK_WIDTH * (number - 1), _CENTRE[1]
         if trick is None or not trick["finished"]:
@@ -136,22 +181,22 @@ def _draw_tricks(
         _put(image, _frame(184 * reach + 104, colour + ("60" if colour == _FAINT else "")), (x, y))
         _put(image, _label(title, 14, colour), (x, y + 92 * reach + 63))
         for laid in trick["cards"] if trick else ():
-            dx, dy = _IN_TRICK[chairs[laid["seat"]]]
-            _put(image, _card(view, laid["card"], laid["face_down"]), (x + dx, y + dy * reach))
+            dx, dy = chairs[laid["seat"]].laid
+            _put(image, _card(view, laid["card"], laid["face_down"]), (x + dx, y + dy))
 
 
-def _draw_last_call(image: Image.Image, view: SeatView, chairs: list[int]) -> None:
+def _draw_last_call(image: Image.Image, view: SeatView, chairs: list[_Chair]) -> None:
     """The last call, and the raise that it answered. They fade once a card follows."""
-    calls = [event for event in view["events"] if event["move"] != "card"]
-    answered = [call for call in calls[-2:-1] if call["move"] == "raise"]
+    calls = [event for event in view["events"] if event["move"] not in ("card", "signal")]
+    answered = [call for call in calls[-2:-1] if call["raised_to"]]
     for call in answered + calls[-1:]:
         if view["events"][-1]["move"] == "card":
             bubble = _label(narrate(call), 15, _FAINT, _DARK)
-        elif call["move"] == "raise":
-            bubble = _label(f"{narrate(call)}!", 21, PAPER, RED)
+        elif call["raised_to"]:
+            bubble = _label(f"{narrate(call)}!", _fitting(narrate(call), 21, 170), PAPER, RED)
         else:
-            bubble = _label(narrate(call), 21, INK, PAPER)
-        _put(image, bubble, _CALLS[chairs[call["seat"]]])
+            bubble = _label(narrate(call), _fitting(narrate(call), 21, 170), INK, PAPER)
+        _put(image, bubble, chairs[call["seat"]].call)
 
 
 def animation(views: Sequence[SeatView]) -> bytes:

@@ -1,20 +1,37 @@
 """The names of moves, and the actions that they stand for."""
 
 import operator
+import re
 from typing import Any
 
 import numpy as np
 
 from truc_env.errors import TrucError, quoted
-from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, NONE, RAISE
-from truc_env.rules.kinds import card_kinds, kind_count, kind_names
+from truc_env.rules.constants import FIRST_CARD, NONE
+from truc_env.rules.customs import ENVITS, OTHER_WORDS, RAISE_WORDS
+from truc_env.rules.kinds import (
+    action_count,
+    card_kinds,
+    first_envit,
+    first_signal,
+    kind_count,
+    kind_names,
+)
 from truc_env.rules.options import Rules
 
 CALLS = ("fold", "accept", "raise")
-DOWN = "down:"
-CALL_WORDS = {"fold": FOLD, "accept": ACCEPT, "call": ACCEPT} | dict.fromkeys(
-    ("raise", "reraise", "re-raise", "truc", "retruc", "truco", "retruco"), RAISE
-)
+DOWN, SIGNAL = "down:", "signal:"
+# Each way of saying a call, with dashes for its spaces, and the call.
+CALL_WORDS = {
+    said.replace(" ", "-"): call
+    for said, call in [
+        *((call, call) for call in (*CALLS, *ENVITS)),
+        *((said, "raise") for words in RAISE_WORDS.values() for said in words),
+        *((said, call) for words in OTHER_WORDS.values() for call, said in words.items()),
+        *{"call": "accept", "reraise": "raise", "re-raise": "raise"}.items(),
+        *{"real": "real-envit", "falta": "falta-envit"}.items(),
+    ]
+}
 
 
 def seat_name(seat: int) -> str:
@@ -28,7 +45,36 @@ def action_names(rules: Rules, turned: int = NONE) -> list[str]:
     """
     cards = [f"play {kind}" for kind in kind_names(rules, turned)]
     hidden = [f"{card} face down" for card in cards]
-    return [*CALLS, *cards, *(hidden if rules.face_down else ())]
+    return [*CALLS, *cards, *(hidden if rules.face_down else ()), *side_moves(rules)]
+
+
+def side_moves(rules: Rules) -> list[str]:
+    """The moves whose actions follow the cards."""
+    gestures = [f"{SIGNAL}{number}" for number in range(rules.signals + 1 if rules.signals else 0)]
+    return [*(ENVITS if rules.envits else ()), *gestures]
+
+
+def call_name(rules: Rules, action: int) -> str | None:
+    """The move of any action but a card's."""
+    if action >= first_envit(rules):
+        return side_moves(rules)[action - first_envit(rules)]
+    return CALLS[action] if action < FIRST_CARD else None
+
+
+def parse_call(rules: Rules, text: str) -> int | None:
+    """The action of a move that is no card, as people type it."""
+    word = "-".join(text.lower().replace("_", " ").strip("¡! \t\r\n").split())
+    if gesture := re.fullmatch(r"signal[-:]*([0-9]{1,3})", word):
+        if int(gesture[1]) > rules.signals or not rules.signals:
+            has = f"signal:0 to signal:{rules.signals}" if rules.signals else "no signals"
+            raise TrucError(f"there is no {word}: these rules have {has}.")
+        return first_signal(rules) + int(gesture[1])
+    call = CALL_WORDS.get(word)
+    if call not in ENVITS:
+        return None if call is None else CALLS.index(call)
+    if not rules.envits:
+        raise TrucError(f"there is no {word}: these rules have no envit.")
+    return first_envit(rules) + ENVITS.index(call)
 
 
 def card_move(card: str, face_down: bool) -> str:
@@ -48,18 +94,21 @@ def parse_move(rules: Rules, turned: int, text: str) -> tuple[int, int]:
     >>> parse_move(Rules(), NONE, " Retruc! "), parse_move(Rules(), NONE, "4O")
     ((2, -1), (3, 0))
     """
-    word = text.strip().lower().rstrip("!")
-    if word in CALL_WORDS:
-        return CALL_WORDS[word], NONE
+    if (action := parse_call(rules, text)) is not None:
+        return action, NONE
+    word = text.strip().lower()
     down = word.startswith("down")
     try:
         card = rules.card(text.strip()[len("down") :].lstrip(": ") if down else text)
     except TrucError as error:
         if down or len(word) <= 3:
             raise
+        others = "".join(f"{move}, " for move in side_moves(rules)[:4])
         raise TrucError(
-            f"{quoted(text)} is not a move. A move is a card, raise, accept or fold."
+            f"{quoted(text)} is not a move. A move is a card, {others}raise, accept or fold."
         ) from error
+    if down and not rules.face_down:
+        return action_count(rules), card  # the one that stands for any face-down card
     return card_action(rules, turned, card, down), card
 
 

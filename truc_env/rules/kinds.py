@@ -1,9 +1,20 @@
-"""Kinds of card. Cards that the rules cannot tell apart in a hand are one kind."""
+"""Kinds of card. Cards that the rules cannot tell apart in a hand are one kind.
 
+With the envit suits matter to the count, so each card is a kind, and several kinds can have one
+*power* in a trick. In the other games a kind's power is its number.
+"""
+
+import dataclasses
 import functools
 
-from truc_env.rules.constants import FIRST_CARD, NONE
+from truc_env.rules.constants import ENVIT_CALLS, FIRST_CARD, NONE
 from truc_env.rules.options import Rules
+
+
+@functools.lru_cache(maxsize=256)
+def cards_only(rules: Rules) -> Rules:
+    """The same game with no envit and no gestures. Its kinds are this one's powers."""
+    return dataclasses.replace(rules, envits=0, signals=0, catch=0)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -18,11 +29,18 @@ def card_kinds(rules: Rules, turned: int = 0) -> tuple[int, ...]:
         trumps = list(range(first, first + suits))
     else:
         trumps = [] if rules.trumps == "none" else [rules.card(name) for name in rules.trumps]
-    strengths = [
-        len(rules.ranks) + trumps.index(card) if card in trumps else card // suits
+    alike = 1 if rules.envits else suits
+    places = [
+        rules.deck + trumps.index(card) if card in trumps else card // alike
         for card in range(rules.deck)
     ]
-    return tuple(map(sorted(set(strengths)).index, strengths))
+    return tuple(map(sorted(set(places)).index, places))
+
+
+@functools.lru_cache(maxsize=256)
+def kind_powers(rules: Rules) -> tuple[int, ...]:
+    powers = dict(zip(card_kinds(rules), card_kinds(cards_only(rules)), strict=True))
+    return tuple(powers[kind] for kind in range(len(powers)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -30,8 +48,18 @@ def kind_count(rules: Rules) -> int:
     return max(card_kinds(rules)) + 1
 
 
-def action_count(rules: Rules) -> int:
+def first_envit(rules: Rules) -> int:
+    """The action after the cards. The envit's three calls follow, if there is one."""
     return FIRST_CARD + kind_count(rules) * (2 if rules.face_down else 1)
+
+
+def first_signal(rules: Rules) -> int:
+    """The action of a still face, if there are signals. The other gestures follow."""
+    return first_envit(rules) + (ENVIT_CALLS if rules.envits else 0)
+
+
+def action_count(rules: Rules) -> int:
+    return first_signal(rules) + (rules.signals + 1 if rules.signals else 0)
 
 
 def trump_count(rules: Rules) -> int:
@@ -41,8 +69,8 @@ def trump_count(rules: Rules) -> int:
 
 
 def kind_names(rules: Rules, turned: int = NONE) -> list[str]:
-    """A plain kind is named by its rank and a trump by its card, given the turned card's rank."""
-    plain = kind_count(rules) - trump_count(rules)
+    """A kind is named by its rank, or by its card where the suit matters, given the turned rank."""
+    plain = 0 if rules.envits else kind_count(rules) - trump_count(rules)
     if rules.trumps == "turned" and turned == NONE:
         return [f"plain rank {n + 1}" for n in range(plain)] + [f"trump {s}" for s in rules.suits]
     kinds = card_kinds(rules, turned)

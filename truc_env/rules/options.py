@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from truc_env.errors import (
     TrucError,
     check_choice,
     check_int,
     check_list,
+    check_number,
     check_version,
     normalise,
     quoted,
@@ -25,19 +24,31 @@ from truc_env.errors import (
 )
 from truc_env.files import read_toml
 from truc_env.rules import presets
-from truc_env.rules.cards import card_name, parse_card
+from truc_env.rules.cards import USUAL_RANKS, parse_card
+from truc_env.rules.checks import check_flag, check_letters, check_stakes, check_wilds
 from truc_env.rules.constants import (
     HAND,
+    MAX_COUNTED_DECK,
     MAX_DECK,
+    MAX_ENVITS,
     MAX_HANDS,
     MAX_POINTS,
     MAX_RANKS,
-    MAX_STAKES,
+    MAX_SIGNALS,
     MAX_SUITS,
     MAX_TRUMPS,
 )
 
 VERSION = 1  # of a rules file
+_FLAGS: tuple[str, ...] = ("reraise", "brink", "face_down", "split_draws", "open_partners")
+_FLAGS += ("real_envit", "late_envit", "fold_envit")
+_CHOICES = {
+    "three_ties": ("leader", "nobody"),
+    "tie_lead": ("leader", "first"),
+    "falta": ("leader", "malas"),
+    "declare": ("now", "end"),
+}
+_MOST_IN_A_HAND = 120  # points, which tables keep in a byte
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +72,15 @@ class Rules:
     tie_lead: str = "leader"
     split_draws: bool = False
     open_partners: bool = False
+    envits: int = 0
+    real_envit: bool = False
+    falta: str = "leader"
+    declare: str = "now"
+    late_envit: bool = False
+    fold_envit: bool = False
+    wilds: tuple[tuple[str, int], ...] = ()
+    signals: int = 0
+    catch: float = 0.0
     # A guard against endless matches, not a rule: agents built for another limit still fit.
     max_hands: int = field(default=1000, compare=False)
 
@@ -68,20 +88,25 @@ class Rules:
         def settle(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
-        if isinstance(self.players, bool) or self.players not in (2, 4):
-            raise TrucError(f"players must be 2 or 4, not {quoted(self.players)}.")
+        if isinstance(self.players, bool) or self.players not in (2, 4, 6):
+            raise TrucError(f"players must be 2, 4 or 6, not {quoted(self.players)}.")
         settle("players", int(self.players))
-        settle("ranks", _letters("ranks", self.ranks, MAX_RANKS).upper())
-        settle("suits", _letters("suits", self.suits, MAX_SUITS).lower())
+        settle("ranks", check_letters("ranks", self.ranks, MAX_RANKS).upper())
+        settle("suits", check_letters("suits", self.suits, MAX_SUITS).lower())
         settle("trumps", self._check_trumps())
-        settle("stakes", _check_stakes(self.stakes))
+        settle("stakes", check_stakes(self.stakes))
         settle("target", check_int("target", self.target, 1, MAX_POINTS))
         settle("max_hands", check_int("max_hands", self.max_hands, 1, MAX_HANDS))
-        settle("three_ties", check_choice("three_ties", self.three_ties, ("leader", "nobody")))
-        settle("tie_lead", check_choice("tie_lead", self.tie_lead, ("leader", "first")))
-        for name in ("reraise", "brink", "face_down", "split_draws", "open_partners"):
-            settle(name, _check_flag(name, getattr(self, name)))
+        settle("envits", check_int("envits", self.envits, 0, MAX_ENVITS))
+        settle("wilds", self._check_wilds())
+        settle("signals", check_int("signals", self.signals, 0, MAX_SIGNALS))
+        settle("catch", check_number("catch", self.catch, 0, 1))
+        for name, choices in _CHOICES.items():
+            settle(name, check_choice(name, getattr(self, name), choices))
+        for name in _FLAGS:
+            settle(name, check_flag(name, getattr(self, name)))
         self._check_together()
+        self._check_side_moves()
 
     def _check_trumps(self) -> str | tuple[str, ...]:
         if isinstance(self.trumps, str):
@@ -91,12 +116,39 @@ class Rules:
                 f'trumps must be "none", "turned" or a list of cards, not {quoted(self.trumps)}.'
             )
         try:
-            cards = tuple(self.card_name(self.card(c)) for c in check_list("it", self.trumps))
+            ranks = self.ranks + "".join(rank for rank in USUAL_RANKS if rank not in self.ranks)
+            cards = tuple(parse_card(ranks, self.suits, c) for c in check_list("it", self.trumps))
         except TrucError as error:
             raise TrucError(f"trumps: {error}") from None
         if len(set(cards)) < len(cards) or len(cards) > MAX_TRUMPS:
             raise TrucError(f"trumps must be at most {MAX_TRUMPS} cards, each named once.")
         return cards or "none"
+
+    def _check_wilds(self) -> tuple[tuple[str, int], ...]:
+        given = check_wilds(self.wilds)
+        try:
+            wilds = {self.card_name(self.card(card)): value for card, value in given}
+        except TrucError as error:
+            raise TrucError(f"wilds: {error}") from None
+        if len(wilds) < len(given):
+            raise TrucError("wilds must name each card once.")
+        return tuple(sorted(wilds.items()))
+
+    def _check_side_moves(self) -> None:
+        if self.signals and self.players == 2:
+            raise TrucError("signals are for partners, and need 4 or 6 players.")
+        if self.catch and not self.signals:
+            raise TrucError("catch is the chance of seeing a gesture, and needs signals.")
+        if not self.envits:
+            return
+        if self.brink or self.trumps == "turned":
+            raise TrucError('no game has the envit with brink or with trumps="turned".')
+        if self.deck > MAX_COUNTED_DECK:
+            raise TrucError(f"with the envit a deck has at most {MAX_COUNTED_DECK} cards.")
+        if self.target + self.stakes[-1] > _MOST_IN_A_HAND:
+            raise TrucError(
+                f"with the envit, the target and top stake add up to at most {_MOST_IN_A_HAND}."
+            )
 
     def _check_together(self) -> None:
         needed = HAND * self.players + (self.trumps == "turned")
@@ -117,10 +169,17 @@ class Rules:
         changes = {check_choice("rule option", name, OPTIONS): options[name] for name in options}
         return dataclasses.replace(base, **changes) if changes else base
 
+    @cached_property
+    def _cards(self) -> tuple[str, ...]:
+        """By rank and within a rank by suit, and then the listed trumps that have no such rank."""
+        listed = () if isinstance(self.trumps, str) else self.trumps
+        cards = (rank + suit for rank in self.ranks for suit in self.suits)
+        return (*cards, *(card for card in listed if card[0] not in self.ranks))
+
     @property
     def deck(self) -> int:
         """The number of cards."""
-        return len(self.ranks) * len(self.suits)
+        return len(self._cards)
 
     @property
     def name(self) -> str:
@@ -144,14 +203,15 @@ class Rules:
 
     def card(self, name: object) -> int:
         """The number of the card with this name."""
-        return parse_card(self.ranks, self.suits, name)
+        others = self._cards[len(self.ranks) * len(self.suits) :]
+        return self._cards.index(parse_card(self.ranks, self.suits, name, others))
 
     def card_name(self, card: int) -> str:
-        return card_name(self.ranks, self.suits, card)
+        return self._cards[card]
 
     def options(self) -> dict[str, Any]:
         """Every option, as JSON and TOML hold it."""
-        values = {name: getattr(self, name) for name in OPTIONS}
+        values = {name: getattr(self, name) for name in OPTIONS} | {"wilds": dict(self.wilds)}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
     def differences(self, other: Rules) -> dict[str, Any]:
@@ -169,35 +229,14 @@ RulesLike = Rules | str | os.PathLike[str]
 OPTIONS = tuple(option.name for option in dataclasses.fields(Rules))
 
 
-def _letters(name: str, value: object, most: int) -> str:
-    letters = "".join(value.replace(",", " ").split()) if isinstance(value, str) else ""
-    distinct = len(set(letters.lower())) == len(letters)
-    if not (letters.isascii() and letters.isalnum() and distinct and len(letters) <= most):
-        raise TrucError(
-            f"{name} must be a string of 1 to {most} different letters or digits, "
-            f"not {quoted(value)}."
-        )
-    return letters
+def ladder_points(rules: Rules) -> int:
+    """What all the envit's calls below the falta add up to."""
+    return 2 * rules.envits + 3 * rules.real_envit if rules.envits else 0
 
 
-def _check_stakes(value: object) -> tuple[int, ...]:
-    stakes = check_list("stakes", value)
-    if not 1 <= len(stakes) <= MAX_STAKES:
-        raise TrucError(f"stakes must be 1 to {MAX_STAKES} numbers, not {len(stakes)}.")
-    stakes = [check_int("each of the stakes", stake, 1, MAX_POINTS) for stake in stakes]
-    if any(low >= high for low, high in itertools.pairwise(stakes)):
-        raise TrucError(f"stakes must rise, as in [1, 2, 3], not {stakes}.")
-    return tuple(stakes)
-
-
-def _check_flag(name: str, value: object) -> bool:
-    if isinstance(value, str):
-        value = {"yes": True, "true": True, "no": False, "false": False}.get(
-            normalise(value), value
-        )
-    if not isinstance(value, bool | np.bool_):
-        raise TrucError(f"{name} must be true or false, not {quoted(value)}.")
-    return bool(value)
+def most_points(rules: Rules) -> int:
+    """No hand pays a side more."""
+    return rules.stakes[-1] + (max(rules.target, ladder_points(rules)) if rules.envits else 0)
 
 
 def from_table(table: Mapping[str, Any]) -> Rules:

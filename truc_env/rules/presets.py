@@ -12,6 +12,24 @@ _LE_TRUC = {
     "brink": True,
     "three_ties": "nobody",
 }
+_ARGENTINE = {
+    "players": 4,
+    "trumps": ("7o", "7e", "Ab", "Ae"),
+    "stakes": (1, 2, 3, 4),
+    "target": 30,
+    "reraise": True,
+    "envits": 2,
+}
+_MENORCAN = {
+    **_ARGENTINE,
+    "ranks": "4567A23",
+    "trumps": ("7o", "7e", "Ab", "Ae", "So", "Cb"),
+    "stakes": (1, 3, 6, 9, 24),
+    "target": 24,
+    "envits": 3,
+    "declare": "end",
+    "wilds": {"Cb": 8, "So": 7},
+}
 OPTIONS: dict[str, dict[str, Any]] = {
     "catalan": {},
     "le-truc": _LE_TRUC,
@@ -33,4 +51,15 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "split_draws": True,
     },
     "mini": {"ranks": "A23", "target": 4},
+    "argentine": _ARGENTINE | {"real_envit": True, "fold_envit": True},
+    "valencian": {
+        **_ARGENTINE,
+        "ranks": "45673",
+        "stakes": (1, 2, 3, 4, 24),
+        "target": 24,
+        "falta": "malas",
+        "declare": "end",
+    },
+    "mallorcan": _MENORCAN | {"ranks": "4567SCRA3", "late_envit": True},
+    "menorcan": _MENORCAN,
 }

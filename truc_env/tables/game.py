@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from truc_env.engine import arrays, match
-from truc_env.engine.legality import FACE_DOWN, FACE_UP, LEGAL, REASONS
+from truc_env.engine.legality import LEGAL, REASONS
 from truc_env.engine.state import TABLE, Array
 from truc_env.errors import IllegalMove, TrucError, check_int
 from truc_env.files import PathLike, append_json
 from truc_env.render.text import describe
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.actions import CALLS, check_action, parse_move, seat_name
-from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import action_count, kind_count
+from truc_env.rules.actions import check_action, parse_move, seat_name
+from truc_env.rules.constants import HAND, NONE
+from truc_env.rules.kinds import action_count
 from truc_env.tables.copying import Independent
-from truc_env.tables.refusals import illegal_action, legal_actions
+from truc_env.tables.refusals import attempt_at, illegal_action, legal_actions
 from truc_env.tables.tables import Tables, episode_code, table_seeds
 from truc_env.views import Views
 from truc_env.views.hand import Hand
@@ -27,7 +27,7 @@ from truc_env.views.seat import seat_view
 
 
 class Game(Independent):
-    """A match, or one hand. `score`, `dealer`, `hands` and `turned` set up the first hand.
+    """A match, or one hand. `score`, `dealer`, `hands`, `turned` and `caught` set up the first.
 
     With `record`, each finished hand is added to that file. A copy records nothing.
 
@@ -50,14 +50,14 @@ class Game(Independent):
         dealer: int | None = None,
         hands: Sequence[Sequence[str]] | None = None,
         turned: str | None = None,
+        caught: Sequence[int] | None = None,
         record: PathLike | None = None,
         **options: Any,
     ) -> None:
         rules = Rules.load(rules, **options)
         tables = Tables(rules, table_seeds(1, seed), episode_code(episode))
-        tables.set_up(
-            tables.all, {"score": score, "dealer": dealer, "hands": hands, "turned": turned}
-        )
+        cards = {"hands": hands, "turned": turned}
+        tables.set_up(tables.all, {"score": score, "dealer": dealer, **cards, "caught": caught})
         self._sit(tables, record)
 
     @classmethod
@@ -101,7 +101,10 @@ class Game(Independent):
     def score(self) -> list[int]:
         """Each side's points so far."""
         table = self._tables.state[0]
-        return [int(table["score"][side]) + int(table["points"][side]) for side in (0, 1)]
+        score = [int(table["score"][side]) + int(table["points"][side]) for side in (0, 1)]
+        if self.rules.envits and self.rules.declare == "now" and not self.over:
+            score[table["envit_winner"]] += int(table["envit_points"])
+        return score
 
     @property
     def winner(self) -> int | None:
@@ -148,7 +151,7 @@ class Game(Independent):
         return {m: parse_move(self.rules, hand.turned_rank, m)[0] for m in hand.legal_moves}
 
     def play(self, move: str | int) -> None:
-        """Make a move: a card, `down:` and a card, `raise`, `accept`, `fold`, or an action."""
+        """Make a move: a card, `down:` and a card, a call, `signal:` and a number, or an action."""
         if not isinstance(move, str):
             self._act(check_action(move))
             return
@@ -161,13 +164,11 @@ class Game(Independent):
         self._act(action)
 
     def _check_move(self, name: str, action: int, card: int) -> None:
-        tables, move = self._tables, action
-        if card != NONE:
-            move = FACE_UP if action < FIRST_CARD + kind_count(self.rules) else FACE_DOWN
+        tables = self._tables
         holds = card != NONE and self._holds(self._seat, card)
-        reason = arrays.move_refusal(tables.ruleset, tables.state, move, holds)
+        reason = arrays.move_refusal(tables.ruleset, tables.state, action, holds)
         if reason != LEGAL:
-            attempt = CALLS[action] if card == NONE else f"play {name.strip()}"
+            attempt = attempt_at(self.rules, action) if card == NONE else f"play {name.strip()}"
             legal = ", ".join(self.legal_moves())
             raise IllegalMove(
                 f"{seat_name(self._seat)} cannot {attempt}: {REASONS[reason]}. "

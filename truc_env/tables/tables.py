@@ -25,7 +25,7 @@ from truc_env.views.observation import layout
 
 MAX_TABLES = 4_000_000
 _BOOKKEEPING = 400  # bytes that go with an observation: its table, view, mask and reward
-SETUP_OPTIONS = ("score", "dealer", "hands", "turned")
+SETUP_OPTIONS = ("score", "dealer", "hands", "turned", "caught")
 
 
 def check_episode(episode: object) -> str:
@@ -60,6 +60,15 @@ def check_score(rules: Rules, score: Any) -> tuple[int, int]:
         for points in check_list("score", score, 2)
     )
     return first, second
+
+
+def check_caught(rules: Rules, seats: Any) -> list[bool]:
+    """For each seat, whether it is among those whose gestures are caught."""
+    listed = [check_int("each seat", s, 0, rules.players - 1) for s in check_list("caught", seats)]
+    caught = [seat in listed for seat in range(rules.players)]
+    if (rules.catch == 0 and any(caught)) or (rules.catch == 1 and not all(caught)):
+        raise TrucError(f"with catch = {rules.catch:g}, caught cannot be {listed}.")
+    return caught
 
 
 def check_actions(actions: Any, count: int) -> Array:
@@ -109,7 +118,7 @@ class Tables:
         arrays.redeal(self.ruleset, self.state, rows)
 
     def set_up(self, rows: Array, options: Mapping[str, Any]) -> None:
-        """Change freshly dealt hands to have the `score`, `dealer`, `hands` or `turned` given."""
+        """Change freshly dealt hands to have the SETUP_OPTIONS that are given."""
         if not isinstance(options, Mapping):
             raise TrucError(f"options must be a dict, not {quoted(options)}.")
         given = {
@@ -118,12 +127,15 @@ class Tables:
             if value is not None
         }
         cards = self._placed_cards(given)
+        caught = check_caught(self.rules, given["caught"]) if "caught" in given else None
         if "score" in given:
             self.state["score"][rows] = check_score(self.rules, given["score"])
         if "dealer" in given:
             self.state["dealer"][rows] = check_int(
                 "dealer", given["dealer"], 0, self.rules.players - 1
             )
+        if caught is not None:
+            self.state["caught"][rows, : self.rules.players] = caught
         if cards:
             arrays.stack_decks(self.state, rows, np.array(list(cards.items())))
         self.redeal(rows)

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
-from truc_env.engine import moves
-from truc_env.engine.legality import FACE_DOWN, FACE_UP, table_allows
-from truc_env.engine.state import ON_TURN, TIE, Table, ruleset
+import numpy as np
+
+from truc_env.engine import envit, moves
+from truc_env.engine.legality import FACE_DOWN, FACE_UP, move_of, table_allows
+from truc_env.engine.state import ANSWER_BRINK, ANSWER_RAISE, TIE, Table, ruleset
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, card_action, card_move
-from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import kind_count
+from truc_env.rules.actions import CALLS, call_name, card_action, card_move, side_moves
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, NONE
+from truc_env.rules.customs import ENVITS
+from truc_env.rules.kinds import first_envit, kind_count
 
 RECORD_VERSION = 1
 
@@ -22,6 +25,17 @@ class Laid:
     seat: int
     card: str
     face_down: bool
+
+
+class Envit(TypedDict):
+    """A side bet that has been opened. All of it is public."""
+
+    offers: list[int]  # what it would pay after each call
+    cost: int  # of a refusal
+    accepted: bool | None  # None while it waits
+    said: list[list[int | None]]  # [seat, count] in order, with None for "good"
+    winner: int | None  # a side, once it is known
+    points: int
 
 
 class Hand:
@@ -39,7 +53,10 @@ class Hand:
         self.seat = None if table["seat"] == NONE else int(table["seat"])
         self.stake = rules.stakes[table["level"]]
         # The stake that the seat to move is asked to accept.
-        self.offer = None if table["asked"] == ON_TURN else rules.stakes[table["offered"]]
+        self.offer: int | None = None
+        self.folded = bool(table["folded"])
+        if table["asked"] in (ANSWER_RAISE, ANSWER_BRINK):
+            self.offer = rules.stakes[table["offered"]]
         self.winners = [None if w == TIE else w for w in table["tricks"].tolist() if w != NONE]
         self.open_sides = [moves.sees_partner(ruleset(rules)[0], table, side) for side in (0, 1)]
         deck = table["deck"].tolist()
@@ -54,6 +71,10 @@ class Hand:
         self.held = [
             [rules.card_name(card) for card in sorted(cards, key=self._action)] for cards in dealt
         ]
+        seats = range(rules.players)
+        self.caught = [seat for seat in seats if rules.signals and table["caught"][seat]]
+        self.counts = [envit.count_of(ruleset(rules)[0], table, s) for s in seats if rules.envits]
+        self.envit = self._envit(table) if rules.envits and table["envit_seat"] != NONE else None
         self.legal_moves = [] if self.seat is None else self._legal_moves(table, self.seat)
 
     def _legal_moves(self, table: Table, seat: int) -> list[str]:
@@ -62,7 +83,31 @@ class Hand:
         for move in (FACE_UP, FACE_DOWN):
             if table_allows(compiled, table, move):
                 names += [card_move(card, move == FACE_DOWN) for card in self.held[seat]]
+        for action, name in enumerate(side_moves(self.rules), first_envit(self.rules)):
+            if table_allows(compiled, table, move_of(compiled, action)):
+                names.append(name)
         return names
+
+    def _envit(self, table: Table) -> Envit:
+        earlier, offers = np.array([table]), []
+        earlier["envit_calls"] = 0
+        for call in (ENVITS.index(move) for _, move in self.moves if move in ENVITS):
+            earlier["envit_calls"][0, call] += 1
+            offers.append(envit.offer(ruleset(self.rules)[0], earlier[0]))
+        result, winner, said = (
+            int(table["envit_result"]),
+            int(table["envit_winner"]),
+            table["said"].tolist(),
+        )
+        speakers = (seat for seat in table["speakers"].tolist() if seat != NONE)
+        return {
+            "offers": offers,
+            "cost": envit.cost(table),
+            "accepted": None if result == NONE else result == ACCEPT,
+            "said": [[seat, None if said[seat] == NONE else said[seat]] for seat in speakers],
+            "winner": None if winner == NONE else winner,
+            "points": int(table["envit_points"]),
+        }
 
     def _action(self, card: int, face_down: bool = False) -> int:
         return card_action(self.rules, self.turned_rank, card, face_down)
@@ -70,8 +115,8 @@ class Hand:
     def _follow(self, table: Table, held: list[list[int]], chosen: Mapping[int, int]) -> None:
         """Name each move, and take the played cards out of `held`."""
         for index, (seat, action) in enumerate(table["log"][: table["moves"]].tolist()):
-            if action < FIRST_CARD:
-                self.moves.append((seat, CALLS[action]))
+            if (call := call_name(self.rules, action)) is not None:
+                self.moves.append((seat, call))
                 continue
             down = action >= FIRST_CARD + kind_count(self.rules)
             fitting = next(card for card in held[seat] if self._action(card, down) == action)
@@ -84,7 +129,12 @@ class Hand:
 
     def shows(self, viewer: int | None, seat: int) -> bool:
         """Whether `viewer` knows the held and face-down cards of `seat`. None sees all."""
-        return viewer in (None, seat) or (viewer == seat ^ 2 and self.open_sides[seat & 1])
+        if viewer is None or viewer == seat:
+            return True
+        return (viewer ^ seat) & 1 == 0 and self.open_sides[seat & 1]
+
+    def shows_gesture(self, viewer: int | None, seat: int) -> bool:
+        return viewer is None or (viewer ^ seat) & 1 == 0 or seat in self.caught
 
     def record(self) -> dict[str, Any]:
         """The hand in the format of a line of records."""
@@ -99,4 +149,5 @@ class Hand:
             "hands": self.dealt,
             "moves": [list(move) for move in self.moves],
             "points": self.points,
+            **({"caught": self.caught} if self.rules.signals else {}),
         }

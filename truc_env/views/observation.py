@@ -6,17 +6,20 @@ The layout is a stored format: checkpoints depend on it. A different one needs a
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from truc_env.engine.envit import MAX_COUNT
 from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.legality import write_mask
-from truc_env.engine.state import VIEW, Array
+from truc_env.engine.state import ANSWER_ENVIT, GESTURE, VIEW, Array
 from truc_env.engine.views import look
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
-from truc_env.rules.constants import HAND
-from truc_env.rules.kinds import kind_count
+from truc_env.rules.constants import ENVIT_CALLS, HAND
+from truc_env.rules.kinds import kind_count, kind_powers
+from truc_env.rules.options import ladder_points
 
 VERSION = 1
 _WORD = 64  # columns that are encoded together
@@ -48,28 +51,41 @@ class Field:
 def _fields(rules: Rules) -> list[Field]:
     """Every field of a view. One that these rules never use has no columns."""
     kinds, seats, raises = kind_count(rules), rules.players, len(rules.stakes) - 1
-    partner = kinds if seats == 4 and (rules.brink or rules.open_partners) else 0
+    partner = kinds if seats > 2 and (rules.brink or rules.open_partners) else 0
     turned = len(rules.ranks) if rules.trumps == "turned" else 0
+    partners, powers = max(seats // 2 - 1, 1), kind_powers(rules)[-1] + 1
+    asked = GESTURE if rules.signals else ANSWER_ENVIT if rules.envits else 1 + rules.brink
+    ladder, gestures = ladder_points(rules), rules.signals + bool(rules.signals)
     ramp, hot = "thermometer", "one-hot"
+
+    def envit(name: str, shape: tuple[int, ...], code: str, width: int, *rest: Any) -> Field:
+        return Field(name, shape, code, width if rules.envits else 0, *rest)
 
     def flag(name: str, shape: tuple[int, ...], meaning: str, used: bool = True) -> Field:
         return Field(name, shape, "flag", int(used), 1, meaning)
 
     return [
         Field("hand", (HAND,), ramp, kinds, 0, "kinds held, weak to strong"),
-        Field("partner", (HAND,), ramp, partner, 0, "the partner's, when the rules show them"),
+        Field(
+            "partner",
+            (partners * HAND,),
+            ramp,
+            partner,
+            0,
+            "its partners', when the rules show them",
+        ),
         Field("turned", (), hot, turned, 0, "the turned card's rank"),
         Field("played", (HAND, seats), ramp, kinds, 0, "kinds played, by trick and seat"),
         flag("face_down", (HAND, seats), "that card is face down", rules.face_down),
         Field("tricks", (HAND,), hot, 3, 0, "each trick: 0 won, 1 lost, 2 tied"),
         Field("trick", (), hot, HAND, 0, "the trick in play"),
         Field("position", (), hot, seats - 1, 1, "cards already in it"),
-        Field("best", (), ramp, kinds, 0, "its strongest face-up kind"),
+        Field("best", (), ramp, powers, 0, "its highest face-up power"),
         Field("winning", (), hot, 3, 0, "who has it so far: 0 we, 1 they, 2 tied"),
         Field("against_best", (HAND,), hot, 3, 0, "each held card: 0 lower, 1 equal, 2 higher"),
         Field("leader", (), hot, seats - 1, 1, "the seat that led the hand"),
         flag("waiting", (), "it is not the viewer's move"),
-        Field("asked", (), hot, 1 + rules.brink, 1, "to answer: 1 a raise, 2 the brink"),
+        Field("asked", (), hot, asked, 1, "1 a raise, 2 the brink, 3 the envit, 4 a gesture"),
         Field("level", (), ramp, raises, 1, "the index of the agreed stake"),
         flag("may_raise", (), "the viewer's side has the right to raise"),
         Field("raise_trick", (raises,), hot, HAND, 0, "each raise: in which trick"),
@@ -80,6 +96,19 @@ def _fields(rules: Rules) -> list[Field]:
         flag("on_brink", (2,), "on the brink: we, they", rules.brink),
         flag("stake_wins", (2,), "the agreed stake wins the match: for us, for them"),
         flag("raise_wins", (2,), "the next stake, or the last, does"),
+        envit("count", (), ramp, MAX_COUNT + 1, 0, "the viewer's count"),
+        envit("may_envit", (), "flag", 1, 1, "on its move, the viewer could make a call"),
+        envit("envit_offer", (), ramp, max(rules.target, ladder), 1, "what it pays, accepted"),
+        envit("envit_cost", (), ramp, ladder, 1, "and refused"),
+        envit("envit_seat", (), hot, seats, 0, "who opened it"),
+        envit("envit_raises", (), ramp, raises, 1, "after so many raises"),
+        envit("envit_answers", (), "flag", 1, 1, "while the last of them waited"),
+        envit("envit_calls", (ENVIT_CALLS,), ramp, rules.envits, 1, "made: plain, real, falta"),
+        envit("envit_result", (), hot, 2, 0, "0 refused, 1 accepted"),
+        envit("envit_winner", (), hot, 2, 0, "once it is known: 0 we, 1 they"),
+        envit("said", (seats,), ramp, MAX_COUNT + 1, 0, "the counts that were said, by seat"),
+        Field("signals", (seats,), hot, gestures, 0, "the gestures that were seen, by seat"),
+        Field("signalled", (), ramp, seats if gestures else 0, 1, "how many have been made"),
     ]
 
 

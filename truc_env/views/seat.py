@@ -4,20 +4,26 @@ Text and pictures are drawn from this alone. They hide nothing, since it holds n
 seat has not seen: such a card is None. Seats and sides have their real numbers.
 """
 
+import copy
 from typing import Any, TypedDict
 
 from truc_env.errors import check_int
-from truc_env.rules.actions import CALLS, DOWN, card_action
-from truc_env.rules.kinds import kind_names, trump_count
-from truc_env.views.hand import Hand
+from truc_env.rules import customs
+from truc_env.rules.actions import CALLS, DOWN, SIGNAL, card_action
+from truc_env.rules.customs import ENVITS
+from truc_env.rules.kinds import cards_only, kind_names, trump_count
+from truc_env.views.hand import Envit, Hand
 
 
 class Event(TypedDict):
     seat: int
-    move: str  # "fold", "accept", "raise" or "card"
+    move: str  # "card", "signal", "fold", "accept", "raise", or a call of the envit
     card: str | None
     face_down: bool
-    raised_to: int | None
+    raised_to: int | None  # by a raise, or by a call of the envit
+    envit: bool  # it is a call of the envit, or answers one
+    signal: int | None  # the gesture, if it was seen
+    word: str | None  # a call or an answer in the game's own words, or a gesture's usual face
 
 
 class Trick(TypedDict):
@@ -27,8 +33,8 @@ class Trick(TypedDict):
 
 
 class Outcome(TypedDict):
-    winner: int | None  # a side; None if nobody scores
-    points: int
+    winner: int | None  # the side that scores the stake; None if neither does
+    points: int  # without the envit's
     folded: bool
     score: list[int]  # by side, after the hand
 
@@ -45,6 +51,9 @@ class SeatView(TypedDict):
     tricks: list[Trick]
     stake: int
     offer: int | None  # the stake that the seat to move is asked to accept
+    envit: Envit | None  # once it is opened
+    counts: list[int | None]  # of the hands that the viewer knows; empty with no envit
+    caught: list[int]  # the seats whose gestures the viewer knows to have been caught
     to_move: int | None
     legal_moves: list[str]  # as `Game.play` takes them; empty when it is not the viewer's move
     outcome: Outcome | None
@@ -70,6 +79,15 @@ def seat_view(hand: Hand, seat: int | None = None) -> SeatView:
         "tricks": _tricks(hand, events),
         "stake": hand.stake,
         "offer": hand.offer,
+        "envit": copy.deepcopy(hand.envit),
+        "counts": [n if hand.shows(seat, holder) else None for holder, n in enumerate(hand.counts)],
+        "caught": [
+            event["seat"]
+            for event in events
+            if event["move"] == "signal"
+            and event["seat"] in hand.caught
+            and (seat is None or (seat ^ event["seat"]) & 1)
+        ],
         "to_move": hand.seat,
         "legal_moves": list(hand.legal_moves) if seat in (None, hand.seat) else [],
         "outcome": _outcome(hand) if hand.seat is None else None,
@@ -77,21 +95,41 @@ def seat_view(hand: Hand, seat: int | None = None) -> SeatView:
 
 
 def _events(hand: Hand, viewer: int | None) -> list[Event]:
-    events: list[Event] = []
-    higher_stakes = iter(hand.rules.stakes[1:])
+    rules, events, raises = hand.rules, list[Event](), 0
+    offers, waiting = iter(hand.envit["offers"] if hand.envit else ()), False
     for seat, move in hand.moves:
-        face_down = move.startswith(DOWN)
-        seen = move not in CALLS and (not face_down or hand.shows(viewer, seat))
-        events.append(
-            {
-                "seat": seat,
-                "move": move if move in CALLS else "card",
-                "card": move.removeprefix(DOWN) if seen else None,
-                "face_down": face_down,
-                "raised_to": next(higher_stakes) if move == "raise" else None,
-            }
-        )
+        event: Event = {
+            "seat": seat,
+            "move": move,
+            "card": None,
+            "face_down": move.startswith(DOWN),
+            "raised_to": None,
+            "envit": waiting or move in ENVITS,
+            "signal": None,
+            "word": None,
+        }
+        if move.startswith(SIGNAL):
+            event["move"] = "signal"
+            if hand.shows_gesture(viewer, seat):
+                gesture = event["signal"] = int(move.removeprefix(SIGNAL))
+                event["word"] = customs.code(rules)[gesture].face
+        elif move in CALLS or move in ENVITS:
+            event["word"], waiting = customs.word(rules, move, raises), move in ENVITS
+            if move == "fold" and not (event["envit"] or _raise_waits(events)):
+                event["word"] = move  # it answers nothing
+            raises += move == "raise"
+            if move not in ("fold", "accept"):
+                event["raised_to"] = next(offers) if waiting else rules.stakes[raises]
+        else:
+            event["move"] = "card"
+            if not event["face_down"] or hand.shows(viewer, seat):
+                event["card"] = move.removeprefix(DOWN)
+        events.append(event)
     return events
+
+
+def _raise_waits(events: list[Event]) -> bool:
+    return [event["move"] for event in events if not event["envit"]][-1:] == ["raise"]
 
 
 def _tricks(hand: Hand, events: list[Event]) -> list[Trick]:
@@ -100,7 +138,7 @@ def _tricks(hand: Hand, events: list[Event]) -> list[Trick]:
     def strength(event: Event) -> int:
         if event["face_down"]:
             return 0
-        return card_action(rules, hand.turned_rank, rules.card(event["card"]), False)
+        return card_action(cards_only(rules), hand.turned_rank, rules.card(event["card"]), False)
 
     tricks: list[Trick] = []
     for number, first in enumerate(range(0, len(laid), rules.players)):
@@ -112,10 +150,13 @@ def _tricks(hand: Hand, events: list[Event]) -> list[Trick]:
 
 
 def _outcome(hand: Hand) -> Outcome:
-    points = max(hand.points)
+    stakes = list(hand.points)
+    if hand.envit and hand.envit["winner"] is not None:
+        stakes[hand.envit["winner"]] -= hand.envit["points"]
+    points = max(stakes)
     return {
-        "winner": hand.points.index(points) if points else None,
+        "winner": stakes.index(points) if points else None,
         "points": points,
-        "folded": hand.moves[-1][1] == "fold",
+        "folded": hand.folded,
         "score": [before + won for before, won in zip(hand.score, hand.points, strict=True)],
     }

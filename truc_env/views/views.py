@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from truc_env.engine import arrays
-from truc_env.engine.state import MAX_MOVES, TABLE, VIEW, Array, ruleset
+from truc_env.engine.state import TABLE, VIEW, Array, most_moves, ruleset
 from truc_env.errors import TrucError, suggest
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.constants import HAND, NONE
@@ -94,8 +94,8 @@ class Views:
     def moves(self) -> Array:
         """int8[n, most moves, 2]: the hand's (seat, action) pairs in order, then -1.
 
-        A face-down card that the viewer cannot see is the action one past the last.
+        A face-down card or a gesture that the viewer cannot see is the action one past the last.
         """
-        moves = np.full((len(self), MAX_MOVES, 2), NONE, np.int8)
+        moves = np.full((len(self), most_moves(self.rules), 2), NONE, np.int8)
         arrays.write_moves(ruleset(self.rules), self.records, np.zeros(1, TABLE), moves)
         return moves

@@ -22,11 +22,12 @@ from truc_env.engine.unseen import cards_played
 from truc_env.errors import check_int
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.actions import CALLS, card_move
+from truc_env.rules.actions import CALLS, card_move, side_moves
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import kind_count, kind_names
+from truc_env.rules.kinds import cards_only, first_envit, kind_count, kind_names, kind_powers
 from truc_env.tables.tables import check_episode
 from truc_env.views import Views
+from truc_env.views.counts import counts_of
 
 _SAMPLES = 32_768
 _LIKELIEST = 5
@@ -51,6 +52,7 @@ class Holding:
     position: int
     cards: dict[str, float]
     hands: dict[str, float]
+    count: float | None = None  # its mean, in a game with the envit
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ def ask(
     position: int | None = None,
     turned: str | None = None,
     partner: Typed | None = None,
+    said: Typed | None = None,
     episode: str = "match",
     judge: Agent | None = None,
     seed: int = 0,
@@ -98,7 +101,7 @@ def ask(
     episode, seed = check_episode(episode), check_int("seed", seed, 0)
     named = [each for each in (agent, judge) if each is not None]
     loaded, rules = load_all(named, rules, model=model, episode=episode, **options)
-    at = position_of(rules, hand, moves, score, position, turned, partner)
+    at = position_of(rules, hand, moves, score, position, turned, partner, said)
     if judge is None:
         judge = _default_judge(rules, episode, at)
         loaded += load_all([judge], rules, episode=episode)[0]
@@ -144,8 +147,10 @@ def _default_judge(rules: Rules, episode: str, at: Position) -> Agent:
 
 def _names(at: Position, view: Views) -> dict[int, str]:
     """Each legal action's move. Cards of one kind are one action."""
-    names = dict(enumerate(CALLS))
-    for down in (False, True):
+    names = dict(enumerate(CALLS)) | dict(
+        enumerate(side_moves(view.rules), first_envit(view.rules))
+    )
+    for down in (False, True) if view.rules.face_down else (False,):
         for card in at.held:
             action = FIRST_CARD + down * kind_count(view.rules) + card.kind
             names.setdefault(action, card_move(card.name, down))
@@ -155,16 +160,21 @@ def _names(at: Position, view: Views) -> dict[int, str]:
 def _holdings(view: Views, policy: Policy, seat: int, rng: np.random.Generator) -> list[Holding]:
     rules, record, holdings = view.rules, view.records[0], []
     belief = beliefs(view, [policy] * rules.players, _SAMPLES, 1, rng)
-    names = kind_names(rules, int(record["turned"]))
+    names, powers = (
+        kind_names(cards_only(rules), int(record["turned"])),
+        np.array(kind_powers(rules)),
+    )
     for other in range(1, rules.players):
         played = cards_played(record, other)
-        if played == HAND or (other == 2 and record["partner"][0] != NONE):
+        if played == HAND or (other & 1 == 0 and (record["partner"] != NONE).any()):
             continue
-        held = belief.deals["cards"][:, other, played:]
+        held = powers[belief.deals["cards"][:, other, played:]]
         cards = {name: float(belief.weights @ (held == k).any(1)) for k, name in enumerate(names)}
         hands: dict[str, float] = defaultdict(float)
         for kinds, weight in zip(held.tolist(), belief.weights.tolist(), strict=True):
             hands[" ".join(names[kind] for kind in kinds)] += weight
         likeliest = dict(sorted(hands.items(), key=lambda item: -item[1])[:_LIKELIEST])
-        holdings.append(Holding((seat + other) % rules.players, cards, likeliest))
+        dealt = belief.deals["cards"][:, other]
+        count = float(belief.weights @ counts_of(rules, dealt)) if rules.envits else None
+        holdings.append(Holding((seat + other) % rules.players, cards, likeliest, count))
     return holdings

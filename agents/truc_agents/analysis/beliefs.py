@@ -11,17 +11,35 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.particles import distinct, room_for, survive
+from truc_env.engine import envit
 from truc_env.engine.jit import compiled
-from truc_env.engine.moves import kind_played, sees_partner
-from truc_env.engine.state import MAX_KINDS, MAX_MOVES, TABLE, VIEW, Array, ruleset
-from truc_env.engine.unseen import cards_played, count_unseen, deal_again, move_again, write_known
+from truc_env.engine.moves import is_card, kind_played, sees_partner
+from truc_env.engine.state import (
+    GESTURE,
+    MAX_KINDS,
+    MAX_MOVES,
+    TABLE,
+    VIEW,
+    Array,
+    Ruleset,
+    ruleset,
+)
+from truc_env.engine.unseen import (
+    DEAL,
+    Deal,
+    cards_played,
+    count_unseen,
+    deal_again,
+    fitting_counts,
+    move_again,
+    write_known,
+)
 from truc_env.engine.views import look, rewind
-from truc_env.policy import Policy, ask
-from truc_env.rules.constants import FIRST_CARD, HAND, MAX_PLAYERS, NONE
+from truc_env.policy import Policy, ask, sample
+from truc_env.rules.constants import HAND, MAX_PLAYERS, NONE
+from truc_env.rules.kinds import first_signal
 from truc_env.views import Views
 
-# `cards` is as in `engine/unseen.py`. `belief` numbers the sample that the deal belongs to.
-DEAL = np.dtype([("belief", "i4"), ("cards", "i1", (MAX_PLAYERS, HAND))])
 # Where no hand explains a seat's move, those that explain most of its other moves are left.
 _LEAST_CHANCE = 1e-12
 
@@ -42,8 +60,11 @@ def beliefs(
     or fewer and weightier ones where there are few ways for the cards to lie."""
     rules, count = ruleset(views.rules), len(views) * replicates
     known, unseen = np.empty(len(views), DEAL), np.empty((len(views), MAX_KINDS), np.int64)
-    open_rivals = np.empty(len(views), np.bool_)
-    _read_views(rules, views.records, known, unseen, open_rivals, np.zeros(1, TABLE))
+    fitting, together = (
+        np.empty((len(views), MAX_PLAYERS), np.int64),
+        np.empty(len(views), np.bool_),
+    )
+    _read_views(rules, views.records, known, unseen, fitting, together, np.zeros(1, TABLE))
     deals, weights = known.repeat(replicates), np.ones(count)
     deals["belief"] = np.arange(count)
 
@@ -53,36 +74,76 @@ def beliefs(
         for place in range(HAND):
             if (known["cards"][:, seat, place] != NONE).all():
                 continue
+            given, left = (
+                (known, unseen, fitting, replicates, seat, place, deals),
+                np.empty(MAX_KINDS),
+            )
+            if (fitting[:, seat] != NONE).any():
+                _weigh_by_count(rules, *given, weights, left)
+                weights = samples * _normalised(deals, weights)
             room = room_for(weights, MAX_KINDS)
             more, shares = np.empty(room, DEAL), np.empty(room)
-            given = views.records, known, unseen, replicates, seat, place, deals, weights
-            made = _draw(rules, *given, rng.random(len(deals)), more, shares, unseen[0].copy())
+            made = _draw(
+                rules, views.records, *given, weights, rng.random(len(deals)), more, shares, left
+            )
             firsts, places = distinct(more[:made])
             deals, weights = more[firsts], np.bincount(places, shares[:made]).astype(float)
 
     def weigh(seat: int, among: Array) -> None:
         """A seat whose cards are all known tells nothing about the others'."""
-        hidden = (known["cards"][:, seat] == NONE).any(axis=1) | (open_rivals & bool(seat & 1))
+        hidden = (known["cards"][:, seat] == NONE).any(axis=1) | (together & bool(seat & 1))
         rows = np.flatnonzero((among & hidden)[deals["belief"] // replicates])
         if len(rows):
-            own = deals[rows]
+            own, seats = deals[rows], np.arange(MAX_PLAYERS)
             own["belief"] //= replicates
-            own["cards"][:, [other for other in range(MAX_PLAYERS) if (other ^ seat) & 1]] = NONE
-            if seat != 2:
-                own["cards"][~open_rivals[own["belief"]], seat ^ 2] = NONE
+            shares = together[own["belief"], None] & (seats & seat & 1 == 1)
+            own["cards"][~shares & (seats != seat)] = NONE
             firsts, places = distinct(own)
             weights[rows] *= _likelihoods(views, own[firsts], seat, lineup[seat])[places]
 
-    every = np.ones(len(views), np.bool_)
-    deal(1)
-    weigh(1, ~open_rivals)
-    if views.rules.players == MAX_PLAYERS:
-        deal(3)
-        weigh(1, open_rivals)  # its moves depend on its partner's cards too
-        weigh(3, every)
-        deal(2)
-        weigh(2, every)
+    rivals = range(1, views.rules.players, 2)
+    for seat in rivals:
+        deal(seat)
+        weigh(seat, ~together)
+    if views.rules.signals:
+        deals, weights = _with_gestures(
+            views, lineup, deals, samples * _normalised(deals, weights), replicates, rng
+        )
+    for seat in rivals:
+        weigh(seat, together)  # its moves depend on its partners' cards, or on their gestures
+    for seat in range(2, views.rules.players, 2):
+        deal(seat)
+        weigh(seat, np.ones(len(views), np.bool_))
     return Beliefs(deals, _normalised(deals, weights), replicates)
+
+
+def _with_gestures(
+    views: Views,
+    lineup: Sequence[Policy],
+    deals: Array,
+    weights: Array,
+    replicates: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
+    """Draw which gestures are caught, where the viewer cannot know, and those that it missed."""
+    rules, copies = views.rules, np.ceil(weights).astype(np.int64)
+    deals, weights = deals.repeat(copies), (weights / copies).repeat(copies)
+    owners, seats = deals["belief"] // replicates, np.arange(rules.players)
+    made = ((seats - views.leader[:, None]) % rules.players < views.signalled[:, None])[owners]
+    open_question = (seats & 1 == 0) | ~made
+    deals["caught"] |= (open_question & (rng.random(made.shape) < rules.catch)) @ (1 << seats)
+    for move in range(rules.players):
+        movers, every = (views.leader[owners] + move) % rules.players, np.arange(len(deals))
+        missed = made[every, movers] & (deals["signals"][every, movers] == NONE)
+        for seat in np.unique(movers[missed]).tolist():
+            rows = np.flatnonzero(missed & (movers == seat))
+            seen, scratch = np.empty(len(rows), VIEW), np.zeros(1, TABLE)
+            _look_after(
+                ruleset(rules), views.records, owners[rows], deals[rows], move, scratch, seen
+            )
+            actions = sample(ask(lineup[seat], Views(rules, seen)), rng)
+            deals["signals"][rows, seat] = actions - first_signal(rules)
+    return deals, weights
 
 
 def _normalised(deals: Array, weights: Array) -> Array:
@@ -105,13 +166,96 @@ def _likelihoods(views: Views, deals: Array, seat: int, policy: Policy) -> Array
 
 @compiled
 def _read_views(
-    ruleset: Array, views: Array, known: Array, unseen: Array, open_rivals: Array, scratch: Array
+    ruleset: Array,
+    views: Array,
+    known: Array,
+    unseen: Array,
+    fitting: Array,
+    together: Array,
+    scratch: Array,
 ) -> None:
+    rules, table = ruleset[0], scratch[0]
     for row in range(len(views)):
-        write_known(views[row], known[row].cards)
-        count_unseen(ruleset[0], views[row], unseen[row])
-        rewind(ruleset[0], views[row], scratch[0])
-        open_rivals[row] = sees_partner(ruleset[0], scratch[0], 1)
+        write_known(views[row], known[row])
+        count_unseen(rules, views[row], unseen[row])
+        for seat in range(rules.players):
+            fitting[row, seat] = fitting_counts(rules, views[row], seat, table)
+        rewind(rules, views[row], table)
+        together[row] = sees_partner(rules, table, 1) or rules.signals > 0
+
+
+@compiled
+def _look_after(
+    ruleset: Array,
+    views: Array,
+    owners: Array,
+    deals: Array,
+    moves: int,
+    scratch: Array,
+    seen: Array,
+) -> None:
+    rules, table = ruleset[0], scratch[0]
+    for row in range(len(deals)):
+        deal_again(rules, views[owners[row]], deals[row], table)
+        for _ in range(moves):
+            move_again(rules, views[owners[row]], deals[row], table)
+        look(rules, table, table.seat, seen[row])
+
+
+@compiled
+def _next_card(
+    rules: Ruleset,
+    shown: Array,
+    unseen: Array,
+    counts: int,
+    deal: Deal,
+    seat: int,
+    place: int,
+    left: Array,
+) -> float:
+    """Write how many of each kind a seat may be dealt next. Its last card must make one of the
+    `counts` that fit what it said. Gives the share of the cards that do."""
+    for kind in range(rules.kinds):
+        left[kind] = unseen[kind]
+    for other in range(1, rules.players):
+        for at in range(HAND):
+            if shown[other, at] == NONE and deal.cards[other, at] != NONE:
+                left[deal.cards[other, at]] -= 1
+    first, second = deal.cards[seat, (place + 1) % HAND], deal.cards[seat, (place + 2) % HAND]
+    if counts == NONE or min(first, second) == NONE:
+        return 1.0
+    before = left[: rules.kinds].sum()
+    for kind in range(rules.kinds):
+        left[kind] *= 1 if counts >> envit.count(rules, first, second, kind) & 1 else _LEAST_CHANCE
+    return left[: rules.kinds].sum() / before
+
+
+@compiled
+def _weigh_by_count(
+    ruleset: Array,
+    known: Array,
+    unseen: Array,
+    fitting: Array,
+    replicates: int,
+    seat: int,
+    place: int,
+    deals: Array,
+    weights: Array,
+    left: Array,
+) -> None:
+    for row in range(len(deals)):
+        view = deals[row].belief // replicates
+        if known[view].cards[seat, place] == NONE:
+            weights[row] *= _next_card(
+                ruleset[0],
+                known[view].cards,
+                unseen[view],
+                fitting[view, seat],
+                deals[row],
+                seat,
+                place,
+                left,
+            )
 
 
 @compiled
@@ -120,6 +264,7 @@ def _draw(
     views: Array,
     known: Array,
     unseen: Array,
+    fitting: Array,
     replicates: int,
     seat: int,
     place: int,
@@ -131,7 +276,7 @@ def _draw(
     left: Array,
 ) -> int:
     """Deal one more card in every deal that lacks it. Gives the count of the new deals."""
-    kinds, count = ruleset[0].kinds, 0
+    rules, kinds, count = ruleset[0], ruleset[0].kinds, 0
     for row in range(len(deals)):
         view = deals[row].belief // replicates
         shown = known[view].cards
@@ -139,12 +284,7 @@ def _draw(
             more[count], shares[count] = deals[row], weights[row]
             count += 1
             continue
-        for kind in range(kinds):
-            left[kind] = unseen[view, kind]
-        for other in range(1, MAX_PLAYERS):
-            for at in range(HAND):
-                if shown[other, at] == NONE and deals[row].cards[other, at] != NONE:
-                    left[deals[row].cards[other, at]] -= 1
+        _next_card(rules, shown, unseen[view], fitting[view, seat], deals[row], seat, place, left)
         each, owed = weights[row] / left[:kinds].sum(), uniforms[row]
         first_held = cards_played(views[view], seat)
         for kind in range(kinds):
@@ -175,18 +315,23 @@ def _past_decisions(
     """List what a seat saw and did at each move, and its copies of the kind that it played."""
     rules, table, count = ruleset[0], scratch[0], 0
     for row in range(len(deals)):
-        view, cards = views[deals[row].belief], deals[row].cards
-        deal_again(rules, view, cards, table)
+        view = views[deals[row].belief]
+        deal_again(rules, view, deals[row], table)
         for _ in range(MAX_MOVES):
-            moves = table.seat == seat
+            drawn = table.asked == GESTURE and view.signals[seat] == NONE  # from its policy
+            moves = table.seat == seat and not drawn
             if moves:
                 look(rules, table, seat, seen[count])
-            action = move_again(rules, view, cards, table)
+            action = move_again(rules, view, deals[row], table)
             if action == NONE:
                 break
             if moves:
-                owners[count], actions[count], copies[count] = row, action, action < FIRST_CARD
-                for place in range(HAND if action >= FIRST_CARD else 0):
+                owners[count], actions[count], copies[count] = (
+                    row,
+                    action,
+                    not is_card(rules, action),
+                )
+                for place in range(HAND if is_card(rules, action) else 0):
                     copies[count] += seen[count].hand[place] == kind_played(rules, action)
                 count += 1
     return count

@@ -55,7 +55,9 @@ def decision(losses: Losses, row: int, line: int, text: str, exact: bool, episod
     if episode == "match" or any(view["score"]):
         known.append("at {}-{}".format(*view["score"][:: -1 if seat & 1 else 1]))
     so_far = ", ".join(f"{seat_name(e['seat'])} {narrate(e)}" for e in view["events"])
-    words = f"{seat_name(seat)}, {', '.join(known)}, {narrate(seat_view(after)['events'][-1])}"
+    words = (
+        f"{seat_name(seat)}, {', '.join(known)}, {narrate(seat_view(after, seat)['events'][-1])}"
+    )
     words += f" after: {so_far}." if so_far else "."
     if kind is not None:
         words += f" That is {kind}: {better} was worth {worth(loss, interval, episode)} more."

@@ -18,7 +18,7 @@ from truc_agents.policies.loading import default_opponent
 from truc_agents.policies.tabular import Tabular, by_score
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import unpack
-from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
+from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcomes
 from truc_agents.solver.size import SOLVING, is_routine
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import Score
@@ -70,20 +70,18 @@ class Judge(ABC):
 
     def paid(self, hands: Array, sides: Array) -> Array:
         """What each finished hand left a side with."""
-        won = (hands["points"][:, 0] - hands["points"][:, 1]) * (1 - 2 * sides)
-        outcomes = np.searchsorted(outcome_points(self.rules), won)
-        return self.payoffs[*self.starts(hands, sides), outcomes]
+        return self.payoffs[*self.starts(hands, sides), outcomes(self.rules).of(hands, sides)]
 
     def standing(self, hands: Array, sides: Array) -> Array:
         """What a side had before each hand: as much as a drawn hand before it would have left."""
         role, ours, theirs = self.starts(hands, sides)
-        return self.payoffs[1 - role, ours, theirs, len(self.rules.stakes)]
+        return self.payoffs[1 - role, ours, theirs, outcomes(self.rules).index[0, 0]]
 
     @property
     def stakes(self) -> Array:
         """[role, ours, theirs]: what the first stake is worth."""
-        nothing = len(self.rules.stakes)
-        return (self.payoffs[..., nothing + 1] - self.payoffs[..., nothing - 1]) / 2
+        index, first = outcomes(self.rules).index, self.rules.stakes[0]
+        return (self.payoffs[..., index[first, 0]] - self.payoffs[..., index[0, first]]) / 2
 
 
 class ExactJudge(Judge):

@@ -12,7 +12,9 @@ from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
 from truc_env.engine.state import Array
 from truc_env.policy import ask
+from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FOLD, RAISE
+from truc_env.rules.kinds import first_envit, first_signal
 
 KINDS = (
     "a bad fold",
@@ -22,6 +24,9 @@ KINDS = (
     "a missed bluff",
     "a missed raise",
     "the wrong card",
+    "a bad envit",
+    "a missed envit",
+    "the wrong gesture",
 )
 NO_MISTAKE = -1
 # Where it never goes, the equilibrium answers other hands than a slip suggests, and is not wrong.
@@ -69,12 +74,30 @@ def losses_in(judge: Judge, hands: Array) -> Losses:
     least = replicates.mean(axis=1) - _SURE * standard_error(replicates)
     wrong = least > _SLIGHT * payoffs_at(judge.stakes, views)
     wrong &= usual < _MIXED_IN
-    kind[wrong] = _kinds(moves.actions[wrong], better[wrong], strength(views[wrong]) < WEAK)
+    weak = strength(views[wrong]) < WEAK
+    kind[wrong] = _kinds(judge.rules, moves.actions[wrong], better[wrong], weak)
     return Losses(moves, replicates, better, kind, off_path)
 
 
-def _kinds(taken: Array, better: Array, weak: Array) -> Array:
+def kinds_in(rules: Rules) -> list[str]:
+    """Those that these rules can have."""
+    lacking = {"envit": not rules.envits, "gesture": not rules.signals}
+    return [kind for kind in KINDS if not lacking.get(kind.split()[-1])]
+
+
+def _kinds(rules: Rules, taken: Array, better: Array, weak: Array) -> Array:
     raised, should_raise = taken == RAISE, better == RAISE
-    tests = [taken == FOLD, (taken == ACCEPT) & ~should_raise, raised & weak, raised]
-    tests += [should_raise & weak, should_raise]
-    return np.select(tests, list(range(len(tests))), len(tests))
+    tests = {
+        "the wrong gesture": taken >= first_signal(rules),
+        "a bad envit": taken >= first_envit(rules),
+        "a bad fold": taken == FOLD,
+        "a missed envit": better >= first_envit(rules),
+        "a bad call": (taken == ACCEPT) & ~should_raise,
+        "a bad bluff": raised & weak,
+        "a bad raise": raised,
+        "a missed bluff": should_raise & weak,
+        "a missed raise": should_raise,
+    }
+    return np.select(
+        list(tests.values()), list(map(KINDS.index, tests)), KINDS.index("the wrong card")
+    )

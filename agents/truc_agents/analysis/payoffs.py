@@ -5,7 +5,14 @@ import math
 import numpy as np
 
 from truc_agents.analysis.duplicate import play_out
-from truc_agents.solver.scores import DEALS, LEADS, chances_after, chances_from, outcome_points
+from truc_agents.solver.scores import (
+    DEALS,
+    LEADS,
+    chances_after,
+    chances_from,
+    outcome_points,
+    outcomes,
+)
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.policy import Policy
@@ -36,8 +43,7 @@ def outcomes_of(
     tables.state["score"] = np.column_stack([ours, theirs])
     tables.redeal(tables.all)
     play_out(lineup, tables, rng)
-    won = tables.state["points"][:, 0] - tables.state["points"][:, 1]
-    return np.searchsorted(outcome_points(rules), won)
+    return outcomes(rules).of(tables.state, 0)
 
 
 def match_payoffs(

@@ -10,7 +10,7 @@ import numpy as np
 from truc_agents.analysis.decisions import Decision, decision
 from truc_agents.analysis.intervals import Estimate, Skewed
 from truc_agents.analysis.judges import Judge, default_judge, judging
-from truc_agents.analysis.losses import KINDS, NO_MISTAKE, losses_in
+from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
 from truc_agents.analysis.replaying import of_one_game
 from truc_agents.policies.loading import Agent, Models, agent_name, load_all
 from truc_agents.solver.scores import LEADS
@@ -186,7 +186,11 @@ class _Tally:
             self.loss.around(unseen, 0 if judge.exact else -most, most),
             judge.exact,
             self._worst,
-            {kind: (int(count), lost / shares) for kind, count, lost in kinds},
+            {
+                kind: (int(count), lost / shares)
+                for kind, count, lost in kinds
+                if kind in kinds_in(judge.rules)
+            },
             result,
             skill,
             luck,

@@ -7,21 +7,22 @@ import numpy as np
 
 from truc_agents.analysis.beliefs import beliefs
 from truc_agents.analysis.particles import distinct, room_for, survive
-from truc_agents.solver.scores import outcome_points
+from truc_agents.policies.slots import output_count
+from truc_agents.solver.scores import outcome_points, outcomes
 from truc_env.engine import arrays
 from truc_env.engine.jit import compiled
 from truc_env.engine.match import draw
 from truc_env.engine.moves import play
-from truc_env.engine.state import MAX_RAISES, TABLE, VIEW, Array, ruleset
+from truc_env.engine.state import GESTURE, MAX_RAISES, TABLE, VIEW, Array, ruleset
 from truc_env.engine.unseen import deal_again, move_again
 from truc_env.errors import TrucError
 from truc_env.policy import Policy, ask
-from truc_env.rules.constants import FIRST_CARD, HAND, MAX_PLAYERS, NONE
+from truc_env.rules.constants import ENVIT_CALLS, MAX_ENVITS, MAX_PLAYERS, NONE
 from truc_env.views import Views
 
-_WAYS = FIRST_CARD + 2 * HAND  # the most legal actions
 _CHUNK = 32_768  # samples at a time, so that their tables stay in the cache
 _BELIEF_SAMPLES = 2  # times the rollouts, since a deal costs less to weigh than to play out
+_LADDER = MAX_ENVITS + ENVIT_CALLS  # more than its calls
 _GRAIN = 2**15  # of a uniform number
 
 
@@ -75,13 +76,12 @@ def move_values(
     if views.waiting.any():
         raise TrucError("only a seat that is to move has moves to value.")
     points = outcome_points(views.rules)
-    by_points = np.zeros((len(views), 2 * points[-1] + 1))
-    by_points[:, points + points[-1]] = points if payoffs is None else payoffs
+    payoffs = np.broadcast_to(points if payoffs is None else payoffs, (len(views), len(points)))
     each, step = max(samples // replicates, 1), max(_CHUNK // samples, 1)
     found = np.empty((len(views), replicates, views.mask.shape[1]))
     for start in range(0, len(views), step):
         part = slice(start, start + step)
-        found[part] = _roll_out(views[part], lineup, rng, each, replicates, by_points[part])
+        found[part] = _roll_out(views[part], lineup, rng, each, replicates, payoffs[part])
     return MoveValues(found)
 
 
@@ -91,13 +91,13 @@ def _roll_out(
     rng: np.random.Generator,
     samples: int,
     replicates: int,
-    by_points: Array,
+    payoffs: Array,
 ) -> Array:
     rules, actions = ruleset(views.rules), views.mask.shape[1]
     belief = beliefs(views, lineup, _BELIEF_SAMPLES * samples, replicates, rng)
     # For each replicate and first action: the sum of the weights, and that of the payoffs.
     totals = np.zeros((len(views) * replicates * actions, 2))
-    paid = by_points.repeat(replicates * actions, axis=0)
+    paid = payoffs[:, outcomes(views.rules).index].astype(float, order="C")  # [view, ours, theirs]
     now = _room(len(belief.deals) * int(views.mask.sum(axis=1).max()))
     seeds = rng.integers(2**64, size=len(belief.deals), dtype=np.uint64)
     given = views.records, views.mask, replicates, belief.deals, samples * belief.weights, seeds
@@ -105,7 +105,7 @@ def _roll_out(
     while count:
         tables, weights, cells = (column[:count] for column in now)
         chances, places = _chances(views, lineup, tables)
-        now = _room(room_for(weights, _WAYS))
+        now = _room(room_for(weights, output_count(views.rules)))
         count = _step(rules, tables, weights, cells, chances, places, *now, paid, totals)
     with np.errstate(invalid="ignore"):
         return (totals[:, 1] / totals[:, 0]).reshape(len(views), replicates, actions)
@@ -139,7 +139,7 @@ def _settled(
     """If a particle's hand is over, add what it paid to its totals."""
     table, cell = tables[at], cells[at]
     if table.seat == NONE:
-        payoff = paid[cell, paid.shape[1] // 2 + table.points[0] - table.points[1]]
+        payoff = paid[cell // (len(totals) // len(paid)), table.points[0], table.points[1]]
         totals[cell, 0] += weights[at]
         totals[cell, 1] += weights[at] * payoff
     return table.seat == NONE
@@ -168,9 +168,9 @@ def _begin(
         weight, owed = survive(shares[row], owed)
         if not weight:
             continue
-        view, cards = deals[row].belief // replicates, deals[row].cards
-        deal_again(rules, views[view], cards, table)
-        while move_again(rules, views[view], cards, table) != NONE:
+        view = deals[row].belief // replicates
+        deal_again(rules, views[view], deals[row], table)
+        while move_again(rules, views[view], deals[row], table) != NONE:
             pass
         table.rng = seeds[row]
         for action in range(rules.actions):
@@ -201,8 +201,9 @@ def _step(
     for row in range(len(tables)):
         # A deal has one random number for each spot in a hand, whichever action came first.
         table, seed = tables[row], tables[row].rng
-        spot = ((table.trick * MAX_PLAYERS + table.seat) * 3 + table.asked) * (MAX_RAISES + 1)
-        table.rng += np.uint64(spot + table.offered) << np.uint64(32)
+        spot = (table.trick * MAX_PLAYERS + table.seat) * (GESTURE + 1) + table.asked
+        spot = (spot * (MAX_RAISES + 1) + table.offered) * _LADDER + table.envit_calls.sum()
+        table.rng += np.uint64(spot) << np.uint64(32)
         owed = (draw(table, _GRAIN) + 0.5) / _GRAIN
         table.rng = seed
         for action in range(rules.actions):

@@ -24,7 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
         nargs="+",
         default=(),
         metavar="MOVE",
-        help="every seat's so far, as in 4b,raise; down is a card that you did not see",
+        help="every seat's so far, as in 4b,raise; down or signal is one that you did not see",
     )
     common.add_score(parser, "ours, then theirs")
     parser.add_argument(
@@ -36,6 +36,12 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--turned", metavar="CARD", help="where a card is turned for trumps")
     parser.add_argument(
         "--partner", nargs="+", metavar="CARD", help="its cards, where you see them"
+    )
+    parser.add_argument(
+        "--said",
+        nargs="+",
+        metavar="COUNT",
+        help="the envit's declarations in order, as in 27,good",
     )
     common.add_judge(parser)
     common.add_model(parser)
@@ -55,6 +61,7 @@ def run(args: Namespace) -> None:
         position=args.position,
         turned=args.turned,
         partner=args.partner and " ".join(args.partner),
+        said=args.said and " ".join(args.said),
         episode=args.episode,
         judge=args.judge,
         seed=args.seed,
@@ -77,6 +84,8 @@ def run(args: Namespace) -> None:
         print(f"\n{who} holds at least one:")
         common.print_table(list(holding.cards), [[f"{p:.0%}" for p in holding.cards.values()]])
         print("Likeliest:", ", ".join(f"{hand} ({p:.1%})" for hand, p in holding.hands.items()))
+        if holding.count is not None:
+            print(f"Its count is {holding.count:.1f} on average.")
 
 
 def _row(answer: Answer, option: Option, players: int) -> list[str]:

@@ -85,6 +85,7 @@ def run(args: Namespace) -> None:
             print(bluff_tables.summary(result), result.style, sep="\n")
             listed = [
                 bluff_tables.measures(result),
+                *bluff_tables.side_measures(result),
                 bluff_tables.strengths(result),
                 bluff_tables.parts(result, brief=True),
             ]

@@ -42,7 +42,7 @@ def add_rules(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--rules", metavar="NAME|FILE", help=f"{', '.join(PRESETS)}, or a TOML file"
     )
-    parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
+    parser.add_argument("--players", type=count, metavar="2|4|6", help="change the number of seats")
 
 
 def add_model(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Play a match in the terminal. Type a card, truc, retruc, accept or fold, or a move's number."""
+"""Play a match in the terminal. Type a card, a call in the game's own words, or a move's number."""
 
 import sys
 import tempfile
@@ -20,15 +20,16 @@ from truc_env.errors import IllegalMove, TrucError, seed_sequence
 from truc_env.files import append_json
 from truc_env.policy import sample
 from truc_env.render.replies import with_replies
-from truc_env.render.text import describe, narrate, outcome, scoreline
-from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, parse_move, seat_name
+from truc_env.render.text import declared, describe, narrate, outcome, scoreline, spoken
+from truc_env.rules import Rules, customs
+from truc_env.rules.actions import CALL_WORDS, parse_move, seat_name
 from truc_env.rules.constants import NONE
 from truc_env.tables.game import Game
 from truc_env.views.seat import SeatView, seat_view
 
 _USER = 0
-_NAMES = {2: ("you", "agent"), 4: ("you", "right", "partner", "left")}
+_NAMES: dict[int, tuple[str, ...]] = {2: ("you", "agent"), 4: ("you", "right", "partner", "left")}
+_NAMES[6] = ("you", "right", "partner 1", "across", "partner 2", "left")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -57,6 +58,11 @@ def run(args: Namespace) -> None:
     if args.record is not None:
         append_json(args.record, [])
     print(f"{rules.name} against {name}. Ranks, weak to strong: {' '.join(rules.ranks)}.")
+    if rules.signals:
+        usual = (
+            f"{n} {each.meaning}" for n, each in enumerate(customs.code(rules)) if each.meaning
+        )
+        print(f"By custom a gesture shows your best card: {', '.join(usual)}.")
     print("Type a move or its number. Ctrl-C or quit leaves.")
     try:
         with counting([name], [agent]) as replies:
@@ -81,8 +87,13 @@ def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]
         hand = game.hand if game.hand.moves else game.last_hand
         assert hand is not None
         view = seat_view(hand, _USER)
+        event = view["events"][-1]
         if seat != _USER:
-            print(f"{names[seat]} {narrate(view['events'][-1])}")
+            aloud = event["move"] != "signal" and event["word"] not in (None, event["move"])
+            print(f"{names[seat]} {narrate(event)}" + (f': "{event["word"]}!"' if aloud else ""))
+        declares = event["envit"] if game.rules.declare == "now" else view["outcome"] is not None
+        if declares and declared(view):
+            print(f"Counts: {declared(view, names)}.")
         if view["outcome"] is None:
             continue
         company.tell(*game._ended())
@@ -122,7 +133,8 @@ def _users_move(game: Game, chances: Array | None) -> None:
         named = {action: move for move, action in reversed(game.move_actions().items())}
         likely = sorted((a for a in named if chances[a] >= 0.005), key=lambda a: -chances[a])
         print("Hint:", ", ".join(f"{named[action]} {chances[action]:.0%}" for action in likely))
-    listed = sorted(view["legal_moves"], key=lambda move: move in CALLS)  # the cards first
+    moves = sorted(view["legal_moves"], key=lambda move: move in CALL_WORDS)  # the cards first
+    listed = {move: spoken(view, game.rules, move) for move in moves}
     while True:
         move = _read_move(game.rules, listed)
         try:
@@ -131,11 +143,12 @@ def _users_move(game: Game, chances: Array | None) -> None:
             print(str(error).replace("player_0", "You").partition(" Legal moves")[0])
 
 
-def _read_move(rules: Rules, listed: list[str]) -> str:
+def _read_move(rules: Rules, listed: dict[str, str]) -> str:
     """Ask until the user names a move, legal or not."""
     numbered = {str(number): move for number, move in enumerate(listed, 1)}
     while True:
-        print("  ".join(f"[{number}] {move}" for number, move in numbered.items()))
+        shown = (m if listed[m] == m else f"{m} ({listed[m]})" for m in listed)
+        print("  ".join(f"[{number}] {move}" for number, move in enumerate(shown, 1)))
         typed = input("> ").strip()
         if typed.lower() in ("q", "quit", "exit"):
             raise EOFError

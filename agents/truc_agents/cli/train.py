@@ -26,7 +26,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file of settings")
     parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one in runs/)")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or the last run")
-    parser.add_argument("--players", type=count, metavar="2|4", help="change the number of seats")
+    parser.add_argument("--players", type=count, metavar="2|4|6", help="change the number of seats")
     add_json(parser)
     groups: dict[str, Any] = {"": parser}
     for section, name, declared in settings():

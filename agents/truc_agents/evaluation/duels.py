@@ -25,6 +25,7 @@ from truc_env.machine import parallel_map, threads_for
 from truc_env.player import is_player
 from truc_env.render.replies import Replies, with_replies
 from truc_env.rules import Rules, RulesLike
+from truc_env.rules.options import most_points
 from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
 
@@ -66,7 +67,7 @@ def duel(
     out: PathLike | None = None,
     **options: Any,
 ) -> Duel:
-    """Play `a` against `b` on duplicate deals. In teams each takes both seats of a side.
+    """Play `a` against `b` on duplicate deals. In teams each takes all the seats of a side.
 
     `partner` sits beside `a` instead. `record` is a file to add every hand to. With
     `low_variance` the luck is taken out of the win rate, or in single hands out of the points.
@@ -79,8 +80,8 @@ def duel(
     agents = [a, b, *([] if partner is None else [partner])]
     policies, rules = load_seated(agents, rules, model=model, episode=episode, **options)
     if partner is not None and rules.players == 2:
-        raise TrucError("a partner needs a game of four players.")
-    lineup = [policies[0], policies[1], policies[0 if partner is None else 2], policies[1]]
+        raise TrucError("a partner needs a game of teams.")
+    lineup = [policies[0], policies[1], *[policies[0 if partner is None else 2], policies[1]] * 2]
     code, work = episode_code(episode), blocks(matches, seed, rules)
     warn_of_stand_ins(policies, episode)
     # Against itself, an agent would play each match twice over with the same draws.
@@ -134,7 +135,7 @@ def duel(
                 paid = results.wins if episode == "match" else results.points
                 steady.add(paid - np.bincount(rows // 2, lucky), twos)
             report(min(wins.y / matches, 1))
-    top = rules.stakes[-1]
+    top = most_points(rules)
     figures = {
         "match": (wins.value, wins.interval()),
         "hand": (points.value, points.interval(-top, top)),

@@ -33,4 +33,4 @@ def _left(tables: Tables, rows: Array) -> Array:
     state, rules = tables.state[rows], tables.rules
     if tables.episode == match.ONE_HAND:
         return 1 - (state["played"] != NONE).sum(axis=(1, 2)) / (HAND * rules.players)
-    return 1 - np.max(state["score"] + state["points"], axis=1) / rules.target
+    return 1 - np.max(state["score"].astype(int) + state["points"], axis=1) / rules.target

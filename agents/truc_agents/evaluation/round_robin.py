@@ -12,6 +12,7 @@ from truc_env.engine.state import Array
 from truc_env.machine import parallel_map, threads_for
 from truc_env.policy import Policy
 from truc_env.rules import Rules
+from truc_env.rules.options import most_points
 from truc_env.tables.tables import episode_code
 
 Pair = tuple[int, int]
@@ -60,7 +61,7 @@ def round_robin(
     seed: int,
     report: Callable[[float, str], None],
 ) -> RoundRobin:
-    work, count, top = list(blocks(matches, seed, rules)), len(policies), rules.stakes[-1]
+    work, count, top = list(blocks(matches, seed, rules)), len(policies), most_points(rules)
     deals = sum(block.pairs for block in work)
     sizes = 2.0 * (deals // BUCKETS + (np.arange(min(deals, BUCKETS)) < deals % BUCKETS))
     pairs = list(itertools.combinations(range(count), 2))

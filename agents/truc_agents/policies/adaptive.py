@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truc_agents.policies.scripted import rough_strength
-from truc_env.engine.state import Array
+from truc_env.engine.state import ANSWER_ENVIT, Array
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import FOLD, NONE, RAISE
@@ -79,7 +79,7 @@ class Adaptive:
         times, chances = self._counts(tables)[tables].transpose(2, 0, 1)
         usual, doubt = np.array(list(HABITS.values())).T
         above = (times - usual * chances) / (chances + doubt)
-        gaps = np.hstack([above, -above]).clip(min=0)
+        gaps = np.hstack([above, -above]).clip(min=0) * (views.asked < ANSWER_ENVIT)[:, None]
         classes = np.eye(len(_STRENGTHS) + 1)[np.searchsorted(_STRENGTHS, rough_strength(views))]
         return (gaps[:, :, None] * classes[:, None]).reshape(len(views), -1)
 

@@ -1,7 +1,7 @@
 """A club player's rules of thumb: which card to play, and how good a hand looks."""
 
 from truc_env.engine.jit import compiled
-from truc_env.engine.moves import may_hide, verdict
+from truc_env.engine.moves import may_hide, power, verdict
 from truc_env.engine.state import TIE, Array, Ruleset, View
 from truc_env.engine.unseen import count_unseen
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
@@ -54,13 +54,13 @@ def pick_card(rules: Ruleset, view: View, below: Array) -> int:
 def card_action(rules: Ruleset, view: View, place: int) -> int:
     """The action for a held card. One that cannot matter goes face down, where it may."""
     kind = view.hand[place]
-    hidden = may_hide(rules, view.trick) and kind < view.best
+    hidden = may_hide(rules, view.trick) and power(rules, kind) < view.best
     return FIRST_CARD + kind + (rules.kinds if hidden else 0)
 
 
 @compiled
 def _trick_odds(
-    rules: Ruleset, view: View, below: Array, trick: int, mine: int, partners: int
+    rules: Ruleset, view: View, below: Array, trick: int, mine: int, partners: tuple[int, int]
 ) -> tuple[float, float, float]:
     """The chances that we win, lose and tie a trick, if unseen cards fall at random."""
     if trick < view.trick:
@@ -73,7 +73,7 @@ def _trick_odds(
             continue
         kind = view.played[trick, seat]
         if kind == NONE:
-            kind = mine if seat == 0 else partners if seat == 2 else NONE
+            kind = mine if seat == 0 else NONE if seat & 1 else partners[seat // 4]
         if seat & 1:
             theirs, theirs_unseen = max(theirs, kind), theirs_unseen + (kind == NONE)
         else:
@@ -90,7 +90,13 @@ def _trick_odds(
 
 @compiled
 def _none_above(share: float, cards: int) -> float:
-    return 1.0 if cards == 0 else share if cards == 1 else share * share
+    return (
+        1.0
+        if cards == 0
+        else share
+        if cards == 1
+        else share * (share if cards == 2 else share * share)
+    )
 
 
 @compiled
@@ -128,5 +134,8 @@ def _odds(
     rules: Ruleset, view: View, below: Array, now: int, partner_now: int, trick: int
 ) -> tuple[float, float, float]:
     mine = _planned(view.hand, view, 0, now, trick)
-    partners = _planned(view.partner, view, 2, partner_now, trick)
+    partners = (
+        _planned(view.partner, view, 2, partner_now, trick),
+        _planned(view.partner[HAND:], view, 4, partner_now, trick),
+    )
     return _trick_odds(rules, view, below, trick, mine, partners)

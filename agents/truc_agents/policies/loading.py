@@ -23,7 +23,7 @@ from truc_agents.policies.importing import (
 from truc_agents.policies.language.naming import LanguageModel
 from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
-from truc_agents.policies.scripted import BUILT_IN, Scripted, bluffer
+from truc_agents.policies.scripted import BUILT_IN, LIAR, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
 from truc_env.errors import TrucError, normalise, quoted, suggest
 from truc_env.files import PathLike, os_errors, user_path
@@ -207,8 +207,9 @@ def _find(agent: Agent) -> Any:
     if path := _existing(name):
         return _stored(path)
     # After the paths, since a user's folder may already have this name.
-    if isinstance(agent, str) and normalise(name) in (EQUILIBRIUM, ADAPTIVE):
-        return _ADAPTIVE if normalise(name) == ADAPTIVE else _EQUILIBRIUM
+    later = {EQUILIBRIUM: _EQUILIBRIUM, ADAPTIVE: _ADAPTIVE, "liar": LIAR}
+    if isinstance(agent, str) and normalise(name) in later:
+        return later[normalise(name)]
     # A user's own module may be called llm.
     if (model := LanguageModel.named(name)) and not finds_code(name):
         return model
@@ -218,7 +219,7 @@ def _find(agent: Agent) -> Any:
         raise TrucError(f"there is no file or folder {quoted(name)}.")
     raise TrucError(
         f"unknown agent {quoted(name)}. "
-        f"{suggest(name, [*BUILT_IN, CHAMPION, EQUILIBRIUM, ADAPTIVE])} An agent can also be a "
+        f"{suggest(name, [*BUILT_IN, CHAMPION, *later])} An agent can also be a "
         "checkpoint, a run folder, a solution folder, llm:MODEL or module:attribute."
     )
 

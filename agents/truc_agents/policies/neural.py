@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.slots import slot_actions
+from truc_agents.policies.slots import folds_idly, slot_actions
 from truc_agents.policies.sparse.network import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
@@ -27,10 +27,10 @@ class NetworkPolicy:
     """
 
     thread_safe = True
-    folds_idly = False
 
     def __init__(self, rules: Rules, checkpoint: Checkpoint | None = None) -> None:
         self.rules, self.checkpoint = rules, checkpoint
+        self.folds_idly = folds_idly(rules)
 
     def logits(self, records: Array) -> Array:
         """float32[n, slots] for some views."""

@@ -5,7 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from truc_agents.policies import envit_habits, signalling
 from truc_agents.policies.heuristics import card_action, estimate, pick_card, rank_unseen
+from truc_agents.policies.plain import plain
 from truc_agents.policies.strength import card_strengths
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import MAX_KINDS, ON_TURN, Array, ruleset
@@ -30,6 +32,8 @@ class Scripted:
     bluff_rate: float = 0.0
     samples: int = 0  # deals played out to judge a hand; with none it goes by rule of thumb
     rules: Rules | None = None
+    signals: bool = True  # it makes and reads the traditional gestures
+    lie_rate: float = 0.0
 
     thread_safe: ClassVar[bool] = True
     folds_idly: ClassVar[bool] = False
@@ -38,21 +42,33 @@ class Scripted:
         table = np.zeros((len(views), action_count(views.rules)), np.float32)
         habits = (float(self.raise_from), float(self.accept_from), float(self.bluff_rate))
         sampled = card_strengths(views, self.samples) if self.samples else np.zeros((0, HAND + 1))
-        _decide(
-            ruleset(views.rules), views.records, habits, sampled, np.empty(MAX_KINDS + 1), table
-        )
+        hints = np.zeros(0), np.zeros(0, np.bool_)
+        if views.rules.signals and self.signals:
+            hints = signalling.read(views)
+        cards, below = plain(views), np.empty(MAX_KINDS + 1)
+        given = ruleset(cards.rules), cards.records, habits, sampled, *hints, below
+        _decide(ruleset(views.rules), views.records, *given, table)
+        if views.rules.envits:
+            envit_habits.bet(views, table, *habits, WEAK)
+        if views.rules.signals:
+            signalling.signal(views, table, self.signals, self.lie_rate)
         return table
 
 
 @compiled
 def _decide(
+    real_rules: Array,
+    real_views: Array,
     ruleset: Array,
     views: Array,
     habits: tuple[float, float, float],
     sampled: Array,
+    biases: Array,
+    ducks: Array,
     below: Array,
     table: Array,
 ) -> None:
+    """It thinks about the plain views, and acts in the real ones."""
     rules = ruleset[0]
     raise_from, accept_from, bluff_rate = habits
     for row in range(len(views)):
@@ -67,9 +83,11 @@ def _decide(
         else:
             bets = view.may_raise or view.asked != ON_TURN
             strength = estimate(rules, view, below) if bets else 0.0
+        if len(biases):
+            strength, place = strength + biases[row], 0 if ducks[row] else place
         caution = _WARINESS * min(view.level, 4)
         if view.asked == ON_TURN:
-            quiet = card_action(rules, view, place)
+            quiet = card_action(real_rules[0], real_views[row], place)
         elif view.stake_wins[1]:
             quiet = ACCEPT  # a fold would lose the match
         else:
@@ -85,7 +103,7 @@ def _decide(
 
 def rough_strength(views: Views) -> Array:
     """The scripted agents' estimate of winning the cards."""
-    strengths = np.empty(len(views))
+    views, strengths = plain(views), np.empty(len(views))
     _estimate_all(ruleset(views.rules), views.records, np.empty(MAX_KINDS + 1), strengths)
     return strengths
 
@@ -104,9 +122,10 @@ def bluffer(rate: float = BLUFF_RATE) -> Scripted:
 
 SCRIPTED: dict[str, Scripted | Uniform] = {
     "random": Uniform(),
-    "caller": Scripted(raise_from=np.inf, accept_from=-np.inf),
-    "maniac": Scripted(raise_from=-np.inf, accept_from=-np.inf),
+    "caller": Scripted(raise_from=np.inf, accept_from=-np.inf, signals=False),
+    "maniac": Scripted(raise_from=-np.inf, accept_from=-np.inf, signals=False),
     "honest": bluffer(0.0),
     "bluffer": bluffer(),
 }
 BUILT_IN = SCRIPTED | {"sampler": Scripted(raise_from=0.75, accept_from=0.4, samples=32)}
+LIAR = Scripted(raise_from=0.7, accept_from=0.4, bluff_rate=BLUFF_RATE, lie_rate=0.5)

@@ -1,21 +1,28 @@
 """Slots: a seat's actions by place in its hand, as networks and tables of strategy see them.
 
-The slots are fold, accept, raise, the held cards from weak to strong, and those cards face
-down. "My weakest card" means much the same in every hand, which "the 7" does not.
+The slots are fold, accept, raise, the held cards from weak to strong, those cards face
+down, and then any calls of the envit and gestures. "My weakest card" means much the same in
+every hand, which "the 7" does not.
 """
 
 import numpy as np
 
 from truc_env.engine.jit import compiled
-from truc_env.engine.legality import FACE_DOWN, FACE_UP, view_allows
+from truc_env.engine.legality import FACE_DOWN, FACE_UP, move_of, view_allows
 from truc_env.engine.state import Array, Ruleset, View, ruleset
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
+from truc_env.rules.kinds import action_count, first_envit
 from truc_env.views import Views
 
 
 def output_count(rules: Rules) -> int:
-    return FIRST_CARD + HAND * (2 if rules.face_down else 1)
+    side_moves = action_count(rules) - first_envit(rules)
+    return FIRST_CARD + HAND * (2 if rules.face_down else 1) + side_moves
+
+
+def folds_idly(rules: Rules) -> bool:
+    return bool(rules.envits) and not rules.fold_envit
 
 
 def slot_actions(views: Views) -> tuple[Array, Array]:
@@ -37,6 +44,7 @@ def list_slots(rules: Ruleset, view: View, slots: Array) -> int:
     """Write the action in each slot, and count them.
 
     A fold that answers nothing is left out: playing on, and folding if raised, is never worse.
+    The exception is while playing on may cost an envit too.
     """
     for slot in range(len(slots)):
         slots[slot] = NONE
@@ -47,8 +55,15 @@ def list_slots(rules: Ruleset, view: View, slots: Array) -> int:
     if view_allows(rules, view, ACCEPT):
         slots[FOLD], slots[ACCEPT] = FOLD, ACCEPT
         count += 2
+    for action in range(rules.first_envit, rules.actions):
+        if view_allows(rules, view, move_of(rules, action)):
+            slots[len(slots) + action - rules.actions] = action
+            count += 1
     if not view_allows(rules, view, FACE_UP):
         return count
+    if rules.envits and not rules.fold_envit and view.trick == 0 and view.envit_seat == NONE:
+        slots[FOLD] = FOLD
+        count += 1
     face_down = view_allows(rules, view, FACE_DOWN)
     for place in range(HAND - view.trick):
         kind = view.hand[place]

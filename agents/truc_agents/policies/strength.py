@@ -2,24 +2,26 @@
 
 Every way that the unseen cards can lie is as likely as any other, and each is played out
 perfectly by both sides with the cards open and no more calls. A draw counts as half. With two
-players all the ways are counted. With four, some are sampled, always the same for the same view.
+players all the ways are counted. In teams, some are sampled, always the same for the same view.
 """
 
 import numpy as np
 
+from truc_agents.policies.plain import plain
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.match import draw
-from truc_env.engine.moves import advance, around, play
+from truc_env.engine.moves import around, play, power
 from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Table, View, ruleset
 from truc_env.engine.unseen import count_unseen
 from truc_env.engine.views import follow_view
 from truc_env.errors import TrucError, check_int
 from truc_env.machine import parallel_map
 from truc_env.rules import Rules
-from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, MAX_DECK, MAX_PLAYERS, NONE
+from truc_env.rules.constants import FIRST_CARD, HAND, MAX_DECK, MAX_PLAYERS, NONE
 from truc_env.views import Views
 
 SAMPLES = 128
+_SIX_PLAYERS = 8  # times fewer samples, as each takes far longer
 _DEPTH = HAND * MAX_PLAYERS + 3
 _CARD_FIELDS = ("hand", "partner", "turned", "played", "face_down", "leader")
 _CHUNK = 512
@@ -28,7 +30,8 @@ _CHUNK = 512
 def strength(views: Views, samples: int = SAMPLES, threads: int = 1) -> Array:
     """float[n]: for each view, the chance that the seat's side wins the cards, from 0 to 1.
 
-    The seat must be the one to move. `samples` is the number of deals tried in a game of teams.
+    The seat must be the one to move. `samples` is the number of deals tried with four players.
+    With six it is an eighth of that.
 
     >>> from truc_env import Game
     >>> strength(Game(dealer=1, hands=[["3o", "3c", "3b"], ["2e", "2b", "7o"]]).view()).tolist()
@@ -69,7 +72,12 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
     """Calls do not change strength, so views with the same cards are worked out once."""
     if not len(views):
         return np.zeros((0, HAND + 1))
-    cards = np.hstack([views.records[name].reshape(len(views), -1) for name in _CARD_FIELDS])
+    views, seats = plain(views), max(views.rules.players, 4)
+    samples = max(samples // _SIX_PLAYERS, 1) if seats == 6 else samples
+    fields = {name: views.records[name] for name in _CARD_FIELDS}
+    fields |= {name: fields[name][..., :seats] for name in ("played", "face_down")}
+    fields["partner"] = fields["partner"][:, : HAND * (seats // 2 - 1)]
+    cards = np.hstack([field.reshape(len(views), -1) for field in fields.values()])
     keys = cards.view(f"V{cards.shape[1]}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     records, table = views.records[first], np.zeros((len(first), HAND + 1))
@@ -107,7 +115,9 @@ def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Arr
             if place < HAND - table.trick and best[depth] != 2:
                 places[depth] += 1
                 kind = table.held[table.seat, place]
-                if place == 0 or kind != table.held[table.seat, place - 1]:
+                if place == 0 or power(rules, kind) != power(
+                    rules, table.held[table.seat, place - 1]
+                ):
                     depth += 1
                     tables[depth], places[depth], best[depth] = table, 0, NONE
                     play(rules, tables[depth], FIRST_CARD + kind)
@@ -136,8 +146,7 @@ def _open_results(
         due = around(ruleset[0], table.trick_leader + table.position)
         if kept.cards != cards:
             tables[0], kept.cards = table, cards
-            if table.asked != ON_TURN:
-                advance(ruleset[0], tables[0], ACCEPT)
+            _drop_bets(ruleset[0], tables[0])
             for place in range(HAND + 1):
                 kept.results[place] = 0
             _score(ruleset[0], tables, due, True, 1.0, places, best, kept.results)
@@ -147,14 +156,22 @@ def _open_results(
 
 
 @compiled
+def _drop_bets(rules: Ruleset, table: Table) -> None:
+    """Go on with the cards, whatever waits for an answer, and for the stake alone."""
+    table.asked, table.seat = ON_TURN, around(rules, table.trick_leader + table.position)
+    table.envit_result = table.envit_winner = NONE
+
+
+@compiled
 def _lay_out(rules: Ruleset, view: View, table: Table) -> None:
-    """The view's hand with any raise accepted, and the cards that the viewer knows."""
+    """The view's hand with the cards that the viewer knows."""
     follow_view(rules, view, table)
-    if table.asked != ON_TURN:
-        advance(rules, table, ACCEPT)
+    _drop_bets(rules, table)
     for place in range(HAND):
-        table.held[0, place], table.held[2, place] = view.hand[place], view.partner[place]
-        table.held[1, place] = table.held[3, place] = NONE
+        table.held[0, place] = view.hand[place]
+        for seat in range(1, MAX_PLAYERS):
+            known = NONE if seat & 1 else view.partner[HAND * (seat // 2 - 1) + place]
+            table.held[seat, place] = known
 
 
 @compiled
@@ -191,9 +208,8 @@ def _score(
 def _deal_at_random(rules: Ruleset, view: View, table: Table, pool: Array) -> None:
     dealt = 0
     for seat in range(1, rules.players):
-        for count in range(
-            0 if seat == 2 and view.partner[0] != NONE else _left_in_hand(table, seat)
-        ):
+        known = seat & 1 == 0 and view.partner[HAND * (seat // 2 - 1)] != NONE
+        for count in range(0 if known else _left_in_hand(table, seat)):
             other = dealt + draw(table, len(pool) - dealt)
             pool[dealt], pool[other] = pool[other], pool[dealt]
             place = count

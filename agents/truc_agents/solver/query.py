@@ -102,7 +102,7 @@ def _fill_views(
                 if view.face_down[trick, 0]:
                     view.played[trick, 0] = tree.cards[space, state, held]
                     held += 1
-            compare_hand(view)
+            compare_hand(rules, view)
             nodes[count], states[count] = at, state
             count += 1
         at += 1

@@ -1,10 +1,11 @@
 """A match as a table of scores, worked backward from its end.
 
 `chances[role, ours, theirs]` is our side's chance of winning when a hand starts at that score,
-with role 0 if our side leads it and 1 if it deals. A hand's outcomes are listed from the loss
-of the top stake, through nothing, to the win of the top stake.
+with role 0 if our side leads it and 1 if it deals. A hand's outcomes are listed from the
+greatest loss to the greatest win.
 """
 
+import functools
 from importlib.resources import files
 
 import numpy as np
@@ -12,22 +13,52 @@ import numpy as np
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
+from truc_env.rules.options import ladder_points
 
 LEADS, DEALS = 0, 1
 
 
-def outcome_points(rules: Rules) -> Array:
+class Outcomes:
+    """What a hand can pay. With the envit, it can pay both sides.
+
+    `pairs[outcome]` has our points and theirs, and `index[ours, theirs]` the outcome.
     """
+
+    def __init__(self, rules: Rules) -> None:
+        stakes = {0, *rules.stakes}
+        envits = range(max(rules.target, ladder_points(rules)) + 1 if rules.envits else 1)
+        if rules.envits and rules.fold_envit:
+            stakes |= {stake + 1 for stake in rules.stakes}
+        pairs = {pair for s in stakes for e in envits for pair in ((s + e, 0), (s, e))}
+        pairs |= {pair[::-1] for pair in pairs}
+        self.pairs = np.array(sorted(pairs, key=lambda pair: (pair[0] - pair[1], pair[0])))
+        self.index = np.zeros((self.pairs.max() + 1,) * 2, np.int64)
+        self.index[*self.pairs.T] = np.arange(len(pairs))
+
+    def of(self, hands: Array, sides: Array | int) -> Array:
+        """Each finished hand's, for a side."""
+        rows = np.arange(len(hands))
+        return self.index[hands["points"][rows, sides], hands["points"][rows, 1 - sides]]
+
+
+@functools.lru_cache(maxsize=64)
+def outcomes(rules: Rules) -> Outcomes:
+    return Outcomes(rules)
+
+
+def outcome_points(rules: Rules) -> Array:
+    """Ours less theirs.
+
     >>> outcome_points(Rules()).tolist()
     [-3, -2, -1, 0, 1, 2, 3]
     """
-    return np.array([*(-stake for stake in reversed(rules.stakes)), 0, *rules.stakes])
+    return outcomes(rules).pairs @ (1, -1)
 
 
 def chances_after(rules: Rules, chances: Array) -> Array:
     """[role, ours, theirs, outcome]: our chance of winning once the hand has ended so."""
-    after = np.empty((*chances.shape, 2 * len(rules.stakes) + 1))
-    _tabulate(chances, outcome_points(rules), after)
+    after = np.empty((*chances.shape, len(outcomes(rules).pairs)))
+    _tabulate(chances, outcomes(rules).pairs, after)
     return after
 
 
@@ -48,7 +79,7 @@ def shipped_chances(rules: Rules) -> Array | None:
 def chances_from(rules: Rules, odds: Array) -> Array:
     """The chances that follow from each outcome's odds, `odds[role, ours, theirs, outcome]`."""
     chances = np.full(odds.shape[:3], 0.5)
-    _induct(odds, outcome_points(rules), chances)
+    _induct(odds, outcomes(rules).pairs, outcomes(rules).index[0, 0], chances)
     return chances
 
 
@@ -66,38 +97,32 @@ def chances_within(rules: Rules, odds: Array) -> Array:
 def visits_from(rules: Rules, odds: Array, start: Array) -> Array:
     """How many hands a match plays at each [role, ours, theirs], given where it may `start`."""
     visits = start.astype(float)
-    _follow(odds, outcome_points(rules), visits)
+    _follow(odds, outcomes(rules).pairs, outcomes(rules).index[0, 0], visits)
     return visits
 
 
 @compiled
-def _after(chances: Array, role: int, ours: int, theirs: int, points: int) -> float:
-    ours, theirs = ours + max(points, 0), theirs + max(-points, 0)
-    target = chances.shape[1]
+def _after(chances: Array, role: int, ours: int, theirs: int, pair: Array) -> float:
+    ours, theirs, target = ours + pair[0], theirs + pair[1], chances.shape[1]
     return 1.0 if ours >= target else 0.0 if theirs >= target else chances[1 - role, ours, theirs]
 
 
 @compiled
-def _tabulate(chances: Array, points: Array, after: Array) -> None:
+def _tabulate(chances: Array, pairs: Array, after: Array) -> None:
     for role, ours, theirs in np.ndindex(chances.shape):
-        for outcome, change in enumerate(points):
-            after[role, ours, theirs, outcome] = _after(chances, role, ours, theirs, change)
+        for outcome, pair in enumerate(pairs):
+            after[role, ours, theirs, outcome] = _after(chances, role, ours, theirs, pair)
 
 
 @compiled
-def _induct(odds: Array, points: Array, chances: Array) -> None:
-    nothing = len(points) // 2
+def _induct(odds: Array, pairs: Array, nothing: int, chances: Array) -> None:
     for ours in range(chances.shape[1] - 1, -1, -1):
         for theirs in range(chances.shape[1] - 1, -1, -1):
             leading = dealing = 0.0
-            for outcome, change in enumerate(points):
-                if change:
-                    leading += odds[0, ours, theirs, outcome] * _after(
-                        chances, 0, ours, theirs, change
-                    )
-                    dealing += odds[1, ours, theirs, outcome] * _after(
-                        chances, 1, ours, theirs, change
-                    )
+            for n, pair in enumerate(pairs):
+                if n != nothing:
+                    leading += odds[0, ours, theirs, n] * _after(chances, 0, ours, theirs, pair)
+                    dealing += odds[1, ours, theirs, n] * _after(chances, 1, ours, theirs, pair)
             # A hand that scores nothing only swaps the roles: two equations in two unknowns.
             p, q = odds[0, ours, theirs, nothing], odds[1, ours, theirs, nothing]
             if p * q < 1 - 1e-9:
@@ -106,16 +131,16 @@ def _induct(odds: Array, points: Array, chances: Array) -> None:
 
 
 @compiled
-def _follow(odds: Array, points: Array, visits: Array) -> None:
-    nothing, target = len(points) // 2, visits.shape[1]
+def _follow(odds: Array, pairs: Array, nothing: int, visits: Array) -> None:
+    target = visits.shape[1]
     for ours in range(target):
         for theirs in range(target):
             p, q = odds[0, ours, theirs, nothing], odds[1, ours, theirs, nothing]
             leading, dealing = visits[0, ours, theirs], visits[1, ours, theirs]
             visits[0, ours, theirs] = (leading + q * dealing) / max(1 - p * q, 1e-9)
             visits[1, ours, theirs] = (dealing + p * leading) / max(1 - p * q, 1e-9)
-            for outcome, change in enumerate(points):
-                us, them = ours + max(change, 0), theirs + max(-change, 0)
-                for role in range(2 if change and max(us, them) < target else 0):
+            for outcome, pair in enumerate(pairs):
+                us, them = ours + pair[0], theirs + pair[1]
+                for role in range(2 if outcome != nothing and max(us, them) < target else 0):
                     flow = visits[role, ours, theirs] * odds[role, ours, theirs, outcome]
                     visits[1 - role, us, them] += flow

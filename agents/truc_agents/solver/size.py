@@ -106,6 +106,9 @@ def _probe(ruleset: Array, tables: Array, idle_folds: bool, labels: Array, total
 
 def obstacle(rules: Rules, work: Work, episode: str, start: Score = (0, 0)) -> str | None:
     """Why no exact answer is in reach, if none is. No later hand is larger than the first."""
+    if rules.envits or rules.signals:
+        has = "the envit" if rules.envits else "gestures"
+        return f"{rules.name} has no exact answer here: the solver does not cover {has}."
     size = estimate(rules, work.idle_folds, tree_id(rules, start))
     needed = size.slots * work.slot_bytes + size.merged_slots * work.merged_bytes
     needed *= 2 if rules.has_draws and episode == "match" else 1  # two scores at once
@@ -148,6 +151,7 @@ def is_routine(rules: Rules, work: Work, episode: str, times: int = 1) -> bool:
 
     With trumps it may fit in memory and yet take hours.
     """
+    if obstacle(rules, work, episode):
+        return False
     hands = times * (rules.target**2 if episode == "match" else 1)
-    quick = rules.trumps == "none" or hands * estimate(rules, False).information_sets <= _QUICK_SETS
-    return quick and not obstacle(rules, work, episode)
+    return rules.trumps == "none" or hands * estimate(rules, False).information_sets <= _QUICK_SETS

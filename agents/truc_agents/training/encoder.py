@@ -3,24 +3,31 @@
 import numpy as np
 
 from truc_agents.policies.strength import open_results
+from truc_env.engine import envit
 from truc_env.engine.jit import compiled
-from truc_env.engine.state import VIEW, Array
+from truc_env.engine.moves import around, power
+from truc_env.engine.state import PARTNERS, VIEW, Array, ruleset
+from truc_env.engine.views import show_partners
 from truc_env.rules import Rules
 from truc_env.rules.constants import HAND, NONE
-from truc_env.rules.kinds import kind_count
+from truc_env.rules.kinds import cards_only, kind_count
 from truc_env.views import Views
 from truc_env.views.observation import layout
 
 _RESULTS = HAND + 1
-_SPARRING = HAND + 1  # bytes: the partner's cards as the network sees them, and the side that spars
+_SHOWN = PARTNERS * HAND
+_SPARRING = (
+    _SHOWN + 1
+)  # bytes: the partners' cards as the network sees them, and the side that spars
 
 
 class Encoder:
     """Makes the compact rows that networks take: a view, and then what only the critic sees.
 
     That is the other seats' cards, how each compares with each of the mover's, and which of the
-    mover's would win against perfect play with the cards open. The two `bounds` turn a row into a
-    network's inputs, as those of a `Layout` do.
+    mover's would win against perfect play with the cards open, which with six players takes too
+    long to find. With the envit it also sees each side's best count, and which is better.
+    The two `bounds` turn a row into a network's inputs, as those of a `Layout` do.
 
     With `sparring`, one side of each hand is told that it spars, by the input `waiting`, which is
     never on at a real decision. It is also shown its partner's cards, if there are inputs for them.
@@ -31,11 +38,15 @@ class Encoder:
         self.rules, self._sparring = rules, sparring
         held = range(VIEW.itemsize, VIEW.itemsize + cards)
         compared = range(held.stop, held.stop + cards * HAND)
-        self._results = slice(compared.stop, compared.stop + _RESULTS)
+        self._counts = slice(compared.stop, compared.stop + (3 if rules.envits else 0))
+        self._results = slice(self._counts.stop, self._counts.stop + _RESULTS * (rules.players < 6))
         self.row_size = self._results.stop + (_SPARRING if sparring else 0)
-        extra = [(at, kind, 127) for at in held for kind in range(kind_count(rules))]
+        extra = [(at, kind, 127) for at in held for kind in range(kind_count(cards_only(rules)))]
         extra += [(at, order, order) for at in compared for order in (-1, 1)]
-        extra += [(at, 1, 127) for at in range(compared.stop, self._results.stop)]
+        if rules.envits:
+            extra += [(compared.stop + side, n, 127) for side in (0, 1) for n in range(20, 35, 2)]
+            extra.append((compared.stop + 2, 1, 1))
+        extra += [(at, 1, 127) for at in range(self._results.start, self._results.stop)]
         self.actor_bounds, columns = layout(rules).bounds.copy(), layout(rules).columns
         if sparring:
             partner = self.actor_bounds[0, columns["partner"]]
@@ -53,11 +64,15 @@ class Encoder:
         """The rows for the movers' `views`, as bytes, at the tables numbered `at`."""
         rows = np.empty((len(at), self.row_size), np.int8)
         rows[:, : VIEW.itemsize] = views
-        _add_hidden_cards(tables, at, rows[:, VIEW.itemsize : self._results.start])
-        rows[:, self._results] = open_results(self.rules, tables, at, known) > 0.5
+        rules = ruleset(self.rules)
+        _add_hidden_cards(rules, tables, at, rows[:, VIEW.itemsize : self._counts.start])
+        if self.rules.envits:
+            _add_counts(rules, tables, at, rows[:, self._counts])
+        if self.rules.players < 6:
+            rows[:, self._results] = open_results(self.rules, tables, at, known) > 0.5
         if self._sparring:
             seen = views.view(VIEW)[:, 0]["partner"]
-            _add_sparring(tables, at, sparring, seen, rows[:, self._results.stop :])
+            _add_sparring(rules, tables, at, sparring, seen, rows[:, self._results.stop :])
         return rows
 
     def spars(self, rows: Array) -> Array:
@@ -69,25 +84,41 @@ class Encoder:
 
 
 @compiled
-def _add_hidden_cards(tables: Array, at: Array, out: Array) -> None:
-    cards = out.shape[1] // (1 + HAND)
-    players = cards // HAND + 1
+def _add_hidden_cards(ruleset: Array, tables: Array, at: Array, out: Array) -> None:
+    rules, cards = ruleset[0], out.shape[1] // (1 + HAND)
     for row in range(len(at)):
         table = tables[at[row]]
         for card in range(cards):
-            theirs = table.held[(table.seat + 1 + card // HAND) & (players - 1), card % HAND]
-            out[row, card] = theirs
+            held = table.held[around(rules, table.seat + 1 + card // HAND), card % HAND]
+            theirs = out[row, card] = power(rules, held)
             for slot in range(HAND):
-                mine = table.held[table.seat, slot]
+                mine = power(rules, table.held[table.seat, slot])
                 order = int(mine > theirs) - int(mine < theirs)
                 out[row, cards + HAND * card + slot] = 0 if min(mine, theirs) == NONE else order
 
 
 @compiled
-def _add_sparring(tables: Array, at: Array, sparring: Array, seen: Array, out: Array) -> None:
+def _add_counts(ruleset: Array, tables: Array, at: Array, out: Array) -> None:
+    rules = ruleset[0]
+    for row in range(len(at)):
+        table = tables[at[row]]
+        out[row, 0] = out[row, 1] = NONE
+        for place in range(rules.players):
+            seat = around(rules, table.dealer + 1 + place)
+            count, side = envit.count_of(rules, table, seat), (seat ^ table.seat) & 1
+            if count > max(out[row, 0], out[row, 1]):
+                out[row, 2] = side
+            out[row, side] = max(out[row, side], count)
+
+
+@compiled
+def _add_sparring(
+    ruleset: Array, tables: Array, at: Array, sparring: Array, seen: Array, out: Array
+) -> None:
     for row in range(len(at)):
         table, side = tables[at[row]], sparring[at[row]]
-        out[row, HAND] = NONE if side == NONE else side ^ (table.seat & 1)
-        for place in range(HAND):
-            held = table.held[table.seat ^ 2, place]
-            out[row, place] = held if out[row, HAND] == 0 else seen[row, place]
+        out[row, _SHOWN] = NONE if side == NONE else side ^ (table.seat & 1)
+        for place in range(_SHOWN):
+            out[row, place] = seen[row, place]
+        if out[row, _SHOWN] == 0:
+            show_partners(ruleset[0], table, table.seat, out[row])

@@ -12,6 +12,7 @@ from truc_agents.solver.scores import (
     chances_after,
     chances_from,
     outcome_points,
+    outcomes,
     visits_from,
 )
 from truc_env.engine.state import Array
@@ -31,7 +32,7 @@ class Equity:
 
     def __init__(self, rules: Rules, episode: str) -> None:
         self.rules = rules
-        self.points = outcome_points(rules)
+        self.points, self.outcomes = outcome_points(rules), outcomes(rules)
         self.whole_match = episode == "match"
         scores = rules.target if self.whole_match else 1
         self.counts = np.zeros((2, scores, scores, len(self.points)))
@@ -47,14 +48,15 @@ class Equity:
             self.rewards = np.broadcast_to(self.points / first, self.counts.shape)
             self.starts = np.full(self.counts.shape[:3], 0.5)
             return
-        counts = self.counts + _PRIOR * (abs(self.points) == first)
+        counts, index = self.counts.copy(), self.outcomes.index
+        counts[..., [index[first, 0], index[0, first]]] += _PRIOR
         odds = counts / counts.sum(axis=-1, keepdims=True)
         chances = chances_from(self.rules, odds)
         after = chances_after(self.rules, chances)
         # A point's worth varies a hundredfold with the score. With it divided out, one entropy
         # weight fits every score.
         stake = self.rules.stakes[:2][-1]
-        won, lost = (after[..., np.searchsorted(self.points, p)] for p in (stake, -stake))
+        won, lost = after[..., index[stake, 0]], after[..., index[0, stake]]
         worth = np.maximum((won - lost) * first / (2 * stake), 1e-4)
         limit = 2 * self.points[-1] / first
         self.rewards = ((after - chances[..., None]) / worth[..., None]).clip(-limit, limit)

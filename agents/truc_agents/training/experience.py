@@ -68,7 +68,8 @@ class Experience:
         """Count the update's hands. Gives how the agent played the first of them."""
         counts = np.zeros(self.equity.counts.size + 1)
         for rollout in self._rollouts:
-            counts += np.append(rollout.outcomes, rollout.moves)
+            counts[:-1] += rollout.outcomes.ravel()
+            counts[-1] += rollout.moves
         counts = self.ranks.sum(torch.from_numpy(counts)).numpy()
         self.equity.learn(counts[:-1].reshape(self.equity.counts.shape))
         self.clock.decisions += max(round(counts[-1]), 1)

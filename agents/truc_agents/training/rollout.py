@@ -82,12 +82,13 @@ def roll_out(
     side, state = played.side, played.state
     rows, role = np.arange(len(side)), np.where(state["dealer"] & 1 == side, DEALS, LEADS)
     start = role, state["score"][rows, side], state["score"][rows, 1 - side]
-    won = state["points"][rows, side] - state["points"][rows, 1 - side]
-    outcome = np.searchsorted(equity.points, won)
-    outcomes = np.zeros_like(equity.counts)
-    np.add.at(outcomes, (*start, outcome), 1)
+    outcome = equity.outcomes.of(state, side)
+    cells = [(*start, outcome)]
     if opponent is None:  # the same hands, as the other side saw them
-        outcomes = outcomes + outcomes[::-1, :, :, ::-1].swapaxes(1, 2)
+        cells.append((1 - role, start[2], start[1], equity.outcomes.of(state, 1 - side)))
+    outcomes = np.zeros_like(equity.counts)
+    for cell in cells:
+        np.add.at(outcomes, cell, 1)
     paid = equity.rewards[*start, outcome]
     to_side_0 = np.where(side == 0, paid, -paid).astype(np.float32)
     return Rollout(_in_order(played.rounds, to_side_0, encoder, shaping), outcomes, played.moves)

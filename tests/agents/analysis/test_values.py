@@ -17,6 +17,7 @@ from truc_env.policy import ask
 from truc_env.rules import PRESETS
 from truc_env.rules.kinds import card_kinds
 from truc_env.tables.tables import Tables
+from truc_env.views.counts import counts_of
 
 ALL = 10**7  # samples: so many that every deal and every line is counted out
 PAIR = Rules(ranks="A23", suits="oce", stakes=(1, 3), target=4)
@@ -28,6 +29,12 @@ TINY = {
     "teams, face-down": (Rules.load(TEAMS, face_down=True, split_draws=True), (0, 0)),
     "teams, open": (Rules.load(TEAMS, open_partners=True), (0, 0)),
     "teams, one on the brink": (Rules.load(TEAMS, brink=True), (3, 0)),
+    "envit": (Rules.load(PAIR, suits="oc", ranks="7A23", envits=1, face_down=True), (0, 2)),
+    "envit at the end": (
+        Rules.load(PAIR, suits="oc", ranks="7A23", envits=2, declare="end"),
+        (0, 0),
+    ),
+    "gestures": (Rules.load(TEAMS, signals=1, catch=0.5, stakes=(1,)), (0, 0)),
 }
 
 
@@ -46,7 +53,12 @@ def every_deal(hand):
     tables = Tables(rules, np.zeros(len(deals), np.uint64))
     tables.set_up(tables.all, {"score": hand.score, "dealer": hand.dealer, "turned": hand.turned})
     tables.state["held"][:, : rules.players] = list(deals)
-    return tables.state, np.array([ways for ways, _ in deals.values()], float)
+    states, ways = tables.state, np.array([ways for ways, _ in deals.values()], float)
+    if rules.signals:  # with a catch of one half, every set of seats is as likely
+        caught = list(itertools.product((0, 1), repeat=rules.players))
+        states, ways = states.repeat(len(caught)), ways.repeat(len(caught))
+        states["caught"][:, : rules.players] = caught * len(deals)
+    return states, ways
 
 
 def expand(rules, states, weights, lineup):
@@ -113,8 +125,24 @@ def test_with_enough_samples_the_values_are_those_of_counting_out_every_deal(nam
     assert len(games) >= 2
     for game in games:
         by_seat, from_mover = lineups(game)
-        found = move_values(game.view(), from_mover, rng, ALL, 2).values[0]
-        np.testing.assert_allclose(found, counted_out(game, by_seat), atol=1e-3)
+        samples, error = (200_000, 0.01) if rules.signals else (ALL, 1e-3)  # gestures are drawn
+        found = move_values(game.view(), from_mover, rng, samples, 2).values[0]
+        np.testing.assert_allclose(found, counted_out(game, by_seat), atol=error)
+
+
+def test_a_belief_holds_only_hands_that_fit_what_was_declared(rng):
+    hands = [["4o", "Ao", "Rb"], ["4c", "5b", "6e"], ["7c", "Ac", "4b"], ["6b", "2b", "5e"]]
+    game = Game(
+        "argentine", dealer=5, players=6, hands=[*hands, ["Rc", "Se", "Co"], ["7e", "3o", "2c"]]
+    )
+    game.play("envit")
+    game.play("accept")
+    assert game.hand.envit["said"] == [[0, 25], [1, None], [3, 28], [2, 28], [5, None]]
+    belief = beliefs(game.view(), [Quirky()] * 6, 512, 2, rng)
+    cards = belief.deals["cards"][belief.weights > 1e-6]
+    counts = [set(counts_of(game.rules, cards[:, seat]).tolist()) for seat in range(6)]
+    assert (max(counts[1]), counts[2], counts[3], max(counts[5])) == (25, {28}, {28}, 28)
+    assert max(counts[4]) > 28  # it never had to speak
 
 
 @pytest.mark.parametrize("name", ["trumps and face-down", "teams"])
@@ -164,7 +192,8 @@ def test_every_game_gets_a_value_for_just_its_legal_moves(rng):
         lineup = [truc_agents.load("caller")] * rules.players
         values = move_values(views, lineup, rng, 32, 2).values
         assert np.array_equal(np.isfinite(values), views.mask)
-        assert values[:, 0] == pytest.approx(-views.stake)
+        plain = (views.asked < 3) & (not rules.envits)
+        assert values[plain, 0] == pytest.approx(-views.stake[plain])
 
 
 def test_payoffs_replace_the_points(rng):

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from support import random_rules, random_views, shuffled_for
+from support import random_rules, random_views, twin_for
 from truc_env import Game, Rules, TrucError, records
 from truc_env.render.manual import manual
 from truc_env.render.prompts import Unreadable, prompt
@@ -46,11 +46,7 @@ def test_a_prompt_tells_the_view_and_no_more(seed):
     game, told = Game(random_rules(rng), "hand", seed), {}
     while not game.over:
         hand, asked = game.hand, prompt_of(game)
-        hands, moves = shuffled_for(game.seat, hand, rng)
-        twin = Game(game.rules, "hand", dealer=hand.dealer, hands=hands, turned=hand.turned)
-        for move in moves:
-            twin.play(move)
-        assert prompt_of(twin).text == asked.text
+        assert prompt_of(twin_for(game.seat, hand, rng)).text == asked.text
         assert prompt(seat_view(imagined(game.view(), 0), 0), game.rules, "match") == asked
         assert sorted(asked.moves.values()) == game.legal_actions()
         assert [asked.read(f"[{name}]") for name in asked.moves] == list(asked.moves.values())
@@ -58,7 +54,7 @@ def test_a_prompt_tells_the_view_and_no_more(seed):
         game.play(int(rng.choice(game.legal_actions()[1:])))
 
 
-@pytest.mark.parametrize("preset", ["paulista", "put"])
+@pytest.mark.parametrize("preset", ["paulista", "put", "argentine"])
 def test_different_views_have_different_prompts(preset):
     seen = {}
     for views in random_views(preset, tables=8, steps=30):
@@ -68,13 +64,15 @@ def test_different_views_have_different_prompts(preset):
 
 
 def test_every_option_shows_in_the_rules_text():
-    base = Rules.load("le-truc")
-    other = {"players": 2, "ranks": "567QJKA23", "suits": "dsh", "trumps": "none", "target": 9}
-    other |= {"stakes": [1, 2], "three_ties": "leader", "tie_lead": "first"}
+    base = Rules.load("argentine", signals=2)
+    other = {"players": 6, "ranks": "567SCRA23", "suits": "oeb", "trumps": "none", "target": 9}
+    other |= {"stakes": [1, 2], "three_ties": "nobody", "tie_lead": "first", "envits": 1}
+    other |= {"falta": "malas", "declare": "end", "wilds": {"Ae": 9}, "signals": 3, "catch": 0.1}
     other |= {name: not value for name, value in base.options().items() if type(value) is bool}
     assert {*other, "max_hands"} == set(OPTIONS)
     for name, value in other.items():
-        assert manual(Rules.load(base, **{name: value}), "match") != manual(base, "match"), name
+        rules = Rules.load(base, envits=0) if name == "brink" else base
+        assert manual(Rules.load(rules, **{name: value}), "match") != manual(rules, "match"), name
 
 
 HELD = [["3o", "Rc", "4b"], ["2e", "2b", "7o"]]

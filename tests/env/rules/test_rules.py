@@ -23,7 +23,7 @@ from truc_env.rules.actions import parse_move
         ({"trumps": ["9z"]}, 'trumps: "9z" is not a card'),
         ({"trumps": ["3o", "3O"]}, "each named once"),
         ({"trumps": "spades"}, "trumps must be"),
-        ({"players": 3}, "players must be 2 or 4"),
+        ({"players": 3}, "players must be 2, 4 or 6"),
         ({"target": 0}, "target must be"),
         ({"target": 10**9}, "target must be"),
         ({"brink": True, "stakes": [1]}, "brink needs two stakes"),

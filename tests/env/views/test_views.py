@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from support import HANDS, random_actions, random_rules, random_views, shuffled_for
+from support import HANDS, random_actions, random_rules, random_views, shuffled_for, twin_for
 from truc_env import Game, Rules, TrucError, Views, truc_v0
 from truc_env.render.table import picture
 from truc_env.render.text import describe
@@ -15,6 +15,7 @@ from truc_env.views.observation import as_bytes, layout
 from truc_env.views.seat import seat_view
 
 GAMES = [*PRESETS.values(), *(random_rules(np.random.default_rng(seed)) for seed in range(12))]
+GAMES += [Rules.load("argentine", players=6, signals=3, catch=0.5, open_partners=True)]
 each_game = pytest.mark.parametrize("rules", GAMES, ids=lambda rules: rules.slug)
 
 
@@ -33,6 +34,12 @@ def test_the_fast_encoder_follows_the_table_of_fields(rules):
         assert np.array_equal(views.observation, (low <= values) & (values <= high))
 
 
+def unseen(hand, viewer, seat, move):
+    if move.startswith("signal"):
+        return (viewer - seat) % 2 and seat not in hand.caught
+    return move.startswith("down") and not hand.shows(viewer, seat)
+
+
 @each_game
 def test_a_view_recalls_every_move_in_order(rules):
     game, rng, made = Game(rules, seed=0), np.random.default_rng(0), []
@@ -44,7 +51,7 @@ def test_a_view_recalls_every_move_in_order(rules):
             expected = [
                 [
                     (seat - viewer) % rules.players,
-                    hidden if move.startswith("down") and not hand.shows(viewer, seat) else action,
+                    hidden if unseen(hand, viewer, seat, move) else action,
                 ]
                 for (seat, move), action in zip(hand.moves, made, strict=True)
             ]
@@ -64,9 +71,8 @@ def test_cards_that_a_seat_cannot_see_change_nothing_for_it(rules):
         while not env.game.over:
             env.step(random_actions(env.last()[0]["action_mask"], rng)[0])
             hand, viewer = env.game.hand, int(rng.integers(rules.players))
-            hands, moves = shuffled_for(viewer, hand, rng)
-            setup = {"score": hand.score, "dealer": hand.dealer, "turned": hand.turned}
-            twin.reset(seed=99, options=setup | {"hands": hands})
+            setup, moves = shuffled_for(viewer, hand, rng)
+            twin.reset(seed=99, options=setup)
             for move in moves:
                 twin.step(parse_move(rules, hand.turned_rank, move)[0])
             name = f"player_{viewer}"
@@ -106,11 +112,7 @@ def test_cards_that_a_seat_cannot_see_change_neither_its_json_nor_its_text_nor_i
     for _ in range(6):
         for game in played_out(rules, rng):
             hand, viewer = game.hand, int(rng.integers(rules.players))
-            hands, moves = shuffled_for(viewer, hand, rng)
-            setup = {"score": hand.score, "dealer": hand.dealer, "turned": hand.turned}
-            twin = Game(rules, "hand", 0, hands=hands, **setup)
-            for move in moves:
-                twin.play(move)
+            twin = twin_for(viewer, hand, rng)
             view, other = seat_view(hand, viewer), seat_view(twin.hand, viewer)
             assert json.loads(json.dumps(view)) == view == other
             assert describe(view) == describe(other)

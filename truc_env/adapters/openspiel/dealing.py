@@ -2,16 +2,24 @@
 
 Chance turns a card, if the rules do, and then deals each seat its kinds from weak to strong. The
 first card that is left of a kind stands for that kind. So no two deals are the same to the
-players, and OpenSpiel's tree is as small as it can be.
+players, and OpenSpiel's tree is as small as it can be. Last, where that is in doubt, it decides
+for each seat whether its gesture will be caught: 1 if so.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 
+import numpy as np
+
+from truc_env.engine.state import TABLE, ruleset
+from truc_env.engine.unseen import fitting_counts
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, card_action
-from truc_env.rules.constants import HAND
-from truc_env.rules.kinds import card_kinds
+from truc_env.rules.actions import card_action, parse_move
+from truc_env.rules.constants import HAND, NONE
+from truc_env.rules.kinds import card_kinds, first_signal
+from truc_env.views import Views
+from truc_env.views.counts import counts_of
 from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view
 
@@ -22,12 +30,22 @@ def turned_count(rules: Rules) -> int:
     return 1 if rules.trumps == "turned" else 0
 
 
+def card_count(rules: Rules) -> int:
+    return turned_count(rules) + HAND * rules.players
+
+
+def catch_count(rules: Rules) -> int:
+    return rules.players if 0 < rules.catch < 1 else 0
+
+
 def _kinds(rules: Rules, dealt: list[int]) -> tuple[int, ...]:
     return card_kinds(rules, dealt[0] // len(rules.suits) if turned_count(rules) else 0)
 
 
 def outcomes(rules: Rules, dealt: list[int]) -> list[tuple[int, float]]:
     """The cards that chance may deal next, with their probabilities."""
+    if len(dealt) >= card_count(rules):
+        return [(0, 1 - rules.catch), (1, rules.catch)]
     if len(dealt) < turned_count(rules):
         return [(card, 1 / len(rules.ranks)) for card in range(0, rules.deck, len(rules.suits))]
     kinds, place = _kinds(rules, dealt), (len(dealt) - turned_count(rules)) % HAND
@@ -58,27 +76,74 @@ def _completions(left: list[int], held: list[int], floor: int) -> dict[int, int]
     return ways
 
 
-def resampled_history(hand: Hand, seat: int, sampler: Sampler) -> list[int]:
-    """A deal and moves that the seat cannot tell from this hand's, with the unseen cards random."""
+def resampled_history(hand: Hand, seen: Views, seat: int, sampler: Sampler) -> list[int]:
+    """A deal and moves that the seat cannot tell from this hand's, with all that it has not seen
+    random. `seen` is its view."""
     rules, view = hand.rules, seat_view(hand, seat)
-    seen = {view["turned"], *(event["card"] for event in view["events"])}.union(*view["hands"])
-    unseen = [card for card in range(rules.deck) if rules.card_name(card) not in seen]
 
-    def card_for(name: str | None) -> int:
-        if name is not None:
-            return rules.card(name)
-        return unseen.pop(min(int(sampler() * len(unseen)), len(unseen) - 1))
+    def pick(count: int) -> int:
+        return min(int(sampler() * count), count - 1)
 
-    hands, actions = [[card_for(name) for name in held] for held in view["hands"]], []
+    shown = [list(held) for held in view["hands"]]
     for event in view["events"]:
         if event["move"] == "card":
-            hands[event["seat"]].append(card := card_for(event["card"]))
+            shown[event["seat"]].append(event["card"])
+    hands = _completed(seen, seat, shown, view["turned"], pick)
+    played = [iter(cards[len(held) :]) for cards, held in zip(hands, view["hands"], strict=True)]
+    caught, actions = [sampler() < rules.catch for _ in range(catch_count(rules))], []
+    for event in view["events"]:
+        mover, gesture = event["seat"], event["signal"]
+        if event["move"] == "card":
+            card = next(played[mover])
             actions.append(card_action(rules, hand.turned_rank, card, event["face_down"]))
+        elif event["move"] == "signal":
+            actions.append(
+                first_signal(rules) + (pick(rules.signals + 1) if gesture is None else gesture)
+            )
+            if caught and (mover ^ seat) & 1:
+                caught[mover] = gesture is not None
         else:
-            actions.append(CALLS.index(event["move"]))
+            actions.append(parse_move(rules, NONE, event["move"])[0])
     dealt = [] if view["turned"] is None else [rules.card(view["turned"])]
     kinds = _kinds(rules, dealt)
     for held in hands:
         for kind in sorted(kinds[card] for card in held):
             dealt.append(next(c for c in range(rules.deck) if kinds[c] == kind and c not in dealt))
-    return dealt + actions
+    return [*dealt, *map(int, caught), *actions]
+
+
+def _completed(
+    seen: Views,
+    seat: int,
+    shown: list[list[str | None]],
+    turned: str | None,
+    pick: Callable[[int], int],
+) -> list[list[int]]:
+    """Each seat's cards, with a random one for each None, so that all fit what was declared."""
+    rules, known = seen.rules, {turned}.union(*shown)
+    unseen = [card for card in range(rules.deck) if rules.card_name(card) not in known]
+    hands = [[rules.card(name) for name in cards if name] for cards in shown]
+    fitting = {}
+    for other, own in enumerate(hands):
+        counts = fitting_counts(
+            ruleset(rules)[0],
+            seen.records[0],
+            (other - seat) % rules.players,
+            np.zeros(1, TABLE)[0],
+        )
+        if counts != NONE:
+            ways = list(itertools.combinations(unseen, HAND - len(own)))
+            kinds = np.array(card_kinds(rules))[[[*own, *more] for more in ways]]
+            fitting[other] = list(itertools.compress(ways, counts >> counts_of(rules, kinds) & 1))
+    while True:  # until no two of them take one card
+        drawn = {other: list(ways[pick(len(ways))]) for other, ways in fitting.items()}
+        taken = [card for cards in drawn.values() for card in cards]
+        if len(set(taken)) == len(taken):
+            break
+    unseen = [card for card in unseen if card not in taken]
+
+    def card_for(other: int, name: str | None) -> int:
+        stock = drawn.get(other, unseen)
+        return stock.pop(pick(len(stock))) if name is None else rules.card(name)
+
+    return [[card_for(other, name) for name in cards] for other, cards in enumerate(shown)]

@@ -5,15 +5,16 @@ from typing import Any
 
 import pyspiel
 
-from truc_env.adapters.openspiel.dealing import turned_count
+from truc_env.adapters.openspiel.dealing import card_count, catch_count
 from truc_env.adapters.openspiel.observer import Observer
 from truc_env.adapters.openspiel.parameters import DEFAULTS, from_parameters, to_parameters
 from truc_env.adapters.openspiel.state import TrucState
-from truc_env.engine.state import MAX_MOVES
+from truc_env.engine.state import most_moves
 from truc_env.errors import TrucError, quoted
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.constants import HAND
+from truc_env.rules.constants import MAX_PLAYERS
 from truc_env.rules.kinds import action_count
+from truc_env.rules.options import most_points
 
 NAME = "python_truc"
 _TYPE = pyspiel.GameType(
@@ -24,7 +25,7 @@ _TYPE = pyspiel.GameType(
     information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
     utility=pyspiel.GameType.Utility.ZERO_SUM,
     reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=4,
+    max_num_players=MAX_PLAYERS,
     min_num_players=2,
     provides_information_state_string=True,
     provides_information_state_tensor=True,
@@ -50,10 +51,10 @@ class TrucGame(pyspiel.Game):
             num_distinct_actions=action_count(rules),
             max_chance_outcomes=rules.deck,
             num_players=rules.players,
-            min_utility=-float(rules.stakes[-1]),
-            max_utility=float(rules.stakes[-1]),
+            min_utility=-float(most_points(rules)),
+            max_utility=float(most_points(rules)),
             utility_sum=0.0,
-            max_game_length=MAX_MOVES,
+            max_game_length=most_moves(rules),
         )
         super().__init__(_TYPE, info, to_parameters(rules, score))
 
@@ -66,7 +67,7 @@ class TrucGame(pyspiel.Game):
         return TrucState(self)
 
     def max_chance_nodes_in_history(self) -> int:
-        return turned_count(self.rules) + HAND * self.rules.players
+        return card_count(self.rules) + catch_count(self.rules)
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
         if isinstance(iig_obs_type, Mapping):  # with no type, OpenSpiel passes `params` first

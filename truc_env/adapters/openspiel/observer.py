@@ -14,7 +14,7 @@ from truc_env.rules.constants import NONE
 from truc_env.views import Views
 from truc_env.views.observation import layout
 
-_PRIVATE_FIELDS = ("hand", "partner", "played")
+_PRIVATE_FIELDS = ("hand", "partner", "played", "count", "signals")
 
 
 class Observer:
@@ -67,16 +67,20 @@ class Observer:
         record = seen.records[0]
         if private:
             fields["seat"] = seat
-            fields |= {name: record[name].tolist() for name in ("hand", "partner")}
+            fields |= {name: getattr(seen, name)[0].tolist() for name in ("hand", "partner")}
+            if self._rules.signals:
+                fields["signals"] = seen.signals[0].tolist()
         if self._public:
             moves = [move for move in seen.moves[0, :, 1].tolist() if move != NONE]
-            return json.dumps({**fields, "turned": int(record["turned"]), "moves": moves})
+            said = {"said": seen.said[0].tolist()} if self._rules.envits else {}
+            return json.dumps({**fields, "turned": int(record["turned"]), "moves": moves, **said})
         return json.dumps({**fields, "face_down": seen.played[0].tolist()})
 
 
 def _public_part(views: Views) -> Views:
     records: Array = views.records.copy()
     records["hand"] = records["partner"] = records["against_best"] = NONE
+    records["count"] = records["signals"] = NONE
     records["played"][records["face_down"] == 1] = NONE
     return Views(views.rules, records)
 

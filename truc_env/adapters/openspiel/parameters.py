@@ -38,6 +38,8 @@ def from_parameters(parameters: Mapping[str, Any]) -> tuple[Rules, tuple[int, in
 
 def _spell(value: Any) -> str:
     """The brackets stop OpenSpiel from reading "3" or "True" back as another type."""
+    if isinstance(value, dict):
+        value = [part for pair in value.items() for part in pair]
     return f"[{' '.join(map(str, value if isinstance(value, list) else [value]))}]"
 
 
@@ -45,11 +47,15 @@ def _read(name: str, value: Any) -> Any:
     if not isinstance(value, str):
         return value
     words = value.strip("[]").split()
-    if name in ("stakes", "score"):
-        try:
+    try:
+        if name in ("stakes", "score"):
             return [int(word) for word in words]
-        except ValueError:
-            raise TrucError(f"{name} must be whole numbers, not {value!r}.") from None
+        if name in ("envits", "signals", "catch"):
+            return float(" ".join(words))
+    except ValueError:
+        raise TrucError(
+            f"{name} must be {'a number' if name == 'catch' else 'whole numbers'}, not {value!r}."
+        ) from None
     if name == "trumps" and " ".join(words).lower() not in ("none", "turned"):
         return words
     return " ".join(words)

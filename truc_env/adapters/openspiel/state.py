@@ -71,7 +71,7 @@ class TrucState(pyspiel.State):
         seat = check_int("seat", player_id, 0, game.rules.players - 1)
         if self.table is not None:
             hand = Hand(game.rules, self.table[0])
-            return _after(game, dealing.resampled_history(hand, seat, sampler))
+            return _after(game, dealing.resampled_history(hand, view(self, seat), seat, sampler))
         state = game.new_initial_state()  # nobody sees a card until the deal is over
         for _ in self.dealt:
             state.apply_action(pyspiel.sample_action(state.chance_outcomes(), sampler())[0])
@@ -89,19 +89,28 @@ class TrucState(pyspiel.State):
                 raise illegal_action(rules, self.table, 0, action)
             arrays.play_one(compiled, self.table, 0, action, match.ONE_HAND)
             return
-        if not 0 <= action < rules.deck or action in self.dealt:
+        count = dealing.card_count(rules)
+        if len(self.dealt) >= count and action not in (0, 1):
+            raise IllegalMove(
+                f"a gesture is caught (1) or not (0), and chance cannot give {action}."
+            )
+        if len(self.dealt) < count and (not 0 <= action < rules.deck or action in self.dealt):
             raise IllegalMove(f"chance cannot deal card {action}.")
         self.dealt.append(action)
         if len(self.dealt) == game.max_chance_nodes_in_history():
             self.table = new_tables(np.zeros(1, np.uint64))
             self.table["score"], self.table["dealer"] = game.score, rules.players - 1
             turned = dealing.turned_count(rules)
-            cards = self.dealt[turned:] + self.dealt[:turned]
+            cards = self.dealt[turned:count] + self.dealt[:turned]
+            self.table["caught"][0, : rules.players] = self.dealt[count:] or rules.catch == 1
             arrays.stack_decks(self.table, _ROW, np.array(list(enumerate(cards))))
             arrays.redeal(compiled, self.table, _ROW)
 
     def _action_to_string(self, player: int, action: int) -> str:
         rules = self.get_game().rules
+        catching = self.table is None and len(self.dealt) >= dealing.card_count(rules)
+        if player == pyspiel.PlayerId.CHANCE and catching:
+            return ("unseen", "caught")[check_int("an outcome", action, 0, 1)]
         if player == pyspiel.PlayerId.CHANCE:
             return f"deal {rules.card_name(check_int('a card', action, 0, rules.deck - 1))}"
         names = action_names(rules, NONE if self.table is None else int(self.table["turned"][0]))
@@ -110,8 +119,11 @@ class TrucState(pyspiel.State):
     def __str__(self) -> str:
         rules = self.get_game().rules
         if self.table is None:
-            return " ".join(["Dealing:", *map(rules.card_name, self.dealt)])
-        return describe(seat_view(Hand(rules, self.table[0])))
+            count = dealing.card_count(rules)
+            cards = map(rules.card_name, self.dealt[:count])
+            return " ".join(["Dealing:", *cards, *map(str, self.dealt[count:])])
+        hand = Hand(rules, self.table[0])
+        return describe(seat_view(hand)) + (f"\nCaught: {hand.caught}" if rules.signals else "")
 
 
 def _after(game: Any, history: list[int]) -> TrucState:

@@ -10,6 +10,7 @@ import numpy as np
 
 from truc_agents.analysis.bluffs.archive import Archive
 from truc_agents.analysis.bluffs.decisions import Sample, played
+from truc_agents.analysis.bluffs.gestures import Gestures
 from truc_agents.analysis.bluffs.measures import Breakdown, Curves, Measures
 from truc_agents.analysis.bluffs.recorded import recorded
 from truc_agents.analysis.bluffs.style import style
@@ -67,6 +68,9 @@ class Bluffs:
     opponent: str | None = None  # None in self-play and in records
     seat: int | None = None  # of records
     replies: dict[str, Replies] = field(default_factory=dict)  # of each text agent
+    # In games that have them. All the figures above are of the truc alone.
+    envit: dict[str, Estimate] = field(default_factory=dict)
+    gestures: dict[str, Estimate] = field(default_factory=dict)
 
     @property
     def decisions(self) -> Any:
@@ -119,11 +123,17 @@ class _Tally:
     def __init__(self, rules: Rules, threshold: float) -> None:
         self._rules, self._threshold, self._archive = rules, threshold, Archive()
         self._sums = Measures(rules, threshold), Curves(), Breakdown(rules, threshold)
+        self._envit, self._gestures = Measures(rules, threshold), Gestures()
 
     def add(self, sample: Sample, play: Callable[[], Sample] | None = None) -> None:
         self._archive.add(sample, play)
+        truc = sample.of_bet("truc")
         for sums in self._sums:
-            sums.add(sample.columns)
+            sums.add(truc)
+        if self._rules.envits:
+            self._envit.add(sample.of_bet("envit"))
+        for gestured in sample.gestures:
+            self._gestures.add(gestured)
 
     def result(self, name: str) -> Bluffs:
         measures, curves, breakdown = self._sums
@@ -144,6 +154,12 @@ class _Tally:
             history={},
             policy=None,
             _archive=self._archive,
+            envit={
+                n: e
+                for n, e in self._envit.estimates().items()
+                if self._rules.envits and n != "break_even"
+            },
+            gestures=self._gestures.estimates(),
         )
 
 
@@ -236,7 +252,7 @@ def _history(
         policy = load_with(path, play.rules, model)
         measures = Measures(play.rules, play.threshold)
         for sample in shorter.samples(policy, other, path.name):
-            measures.add(sample().columns)
+            measures.add(sample().of_bet("truc"))
         history[int(path.stem)] = measures.estimates()
     return history
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from truc_agents.analysis.bluffs.gestures import Gestured, gestures_in
 from truc_agents.analysis.duplicate import Block, Recorder, Sitting, moves_of
-from truc_agents.analysis.replaying import moves_in
+from truc_agents.analysis.replaying import Moves, moves_in
+from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.policies.strength import open_results, strength
 from truc_env import records
 from truc_env.engine import match
-from truc_env.engine.state import ANSWER_BRINK, MAX_MOVES, ON_TURN, Array
+from truc_env.engine.state import ANSWER_ENVIT, ANSWER_RAISE, Array
 from truc_env.errors import seed_sequence
 from truc_env.machine import core_count
 from truc_env.player import is_player
@@ -21,6 +23,7 @@ from truc_env.render.replies import Said
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS
 from truc_env.rules.constants import FIRST_CARD, NONE, RAISE
+from truc_env.rules.kinds import first_envit, first_signal
 from truc_env.tables.tables import Tables
 from truc_env.views.hand import Hand
 
@@ -37,6 +40,14 @@ class Sample:
     # Their final states, or their lines of records: a state knows a played card's kind only.
     hands: Array
     columns: Columns  # `hand` indexes `hands`
+    gestures: Sequence[Gestured] = ()
+
+    def of_bet(self, bet: str) -> Columns:
+        """The decisions about the "truc", or those about the "envit"."""
+        rows = self.columns["bet"] == bet
+        return (
+            self.columns if rows.all() else {n: column[rows] for n, column in self.columns.items()}
+        )
 
     def hand(self, number: int) -> Hand:
         if isinstance(line := self.hands[number], str):
@@ -50,7 +61,8 @@ def joined(samples: Sequence[Sample]) -> Sample:
     columns = {name: np.concatenate([s.columns[name] for s in samples]) for name in first.columns}
     starts = np.cumsum([0, *(len(sample.hands) for sample in samples[:-1])])
     columns["hand"] += np.repeat(starts, [len(sample.columns["hand"]) for sample in samples])
-    return Sample(first.rules, np.concatenate([sample.hands for sample in samples]), columns)
+    hands = np.concatenate([sample.hands for sample in samples])
+    return Sample(first.rules, hands, columns, [each for s in samples for each in s.gestures])
 
 
 def strength_bins(columns: Columns) -> Array:
@@ -78,50 +90,89 @@ def played(
     if said := sitting.company.said:
         keys = zip(rows.tolist(), hands["hands_played"].tolist(), strict=True)
         add_replies(columns, [said.get(key, {}) for key in keys])
-    if any(map(is_player, lineup)):  # it cannot be asked about a hand that went otherwise
-        judge_by_open_cards(rules, states, columns)
+    rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
+    askable = not any(map(is_player, lineup))  # about a hand that went otherwise
+    if not askable:
+        judge_by_open_cards(rules, hands, states, columns)
     elif not raises_only:
         bluffs = np.flatnonzero(columns["bluff"])
-        rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
         swapped = rows[columns["hand"][bluffs]] & 1
         columns["points_without"][bluffs] = _without_raising(
-            rules, lineup, states[bluffs], swapped, rng
+            rules, lineup, states[bluffs], columns["bet"][bluffs] == "envit", swapped, rng
         )
-    return Sample(rules, hands, columns)
+    gestures = []
+    if rules.signals and not raises_only:
+        groups, asked = block.first_pair + rows // 2, (lineup, rows & 1) if askable else None
+        gestures = [gestures_in(rules, hands, counted, groups, asked, rng)]
+    return Sample(rules, hands, columns, gestures)
 
 
 def take_apart(
     rules: Rules, hands: Array, counted: Array, threshold: float, raises_only: bool
 ) -> tuple[Array, Columns]:
-    """Play the hands again, and keep each decision that may raise or must answer a raise."""
+    """Play the hands again, and keep each decision that may raise or must answer a raise. With the
+    envit, its calls and answers follow, as a bet of their own."""
     moves = moves_in(rules, hands)
-    kept = counted[moves.hand, moves.states["seat"]]
-    moves = moves.only(kept & (moves.actions == RAISE) if raises_only else kept)
-    views = moves.views(rules)
-    betting = (views.may_raise == 1) | (views.asked != ON_TURN) & (views.asked != ANSWER_BRINK)
-    (hand, states, actions), views = moves.only(betting), views[betting]
-    side, stakes = states["seat"] & 1, np.array(rules.stakes)
-    following = hands["log"][hand, np.minimum(states["moves"] + 1, MAX_MOVES - 1), 1]
-    strengths = strength(views, threads=core_count())
+    parts = [_decisions(rules, hands, moves, counted, False, raises_only)]
+    if rules.envits and not raises_only:
+        parts.append(_decisions(rules, hands, moves, counted, True, False))
+    columns = {name: np.concatenate([part[1][name] for part in parts]) for name in parts[0][1]}
+    columns["bluff"] = (columns["action"] == "raise") & (columns["strength"] < threshold)
+    order = np.lexsort((columns["move"], columns["hand"]))
+    states = np.concatenate([part[0] for part in parts])[order]
+    return states, {name: column[order] for name, column in columns.items()}
+
+
+def _as_calls(rules: Rules, moves: Moves, envit: bool) -> Array:
+    """Each move as FOLD, ACCEPT or RAISE in one of the bets, FIRST_CARD if it plays on without, and
+    NONE if it puts that bet off for the other."""
+    calls = (moves.actions >= first_envit(rules)) & (moves.actions < first_signal(rules))
+    answering = moves.states["asked"] == ANSWER_ENVIT
+    if envit:
+        return np.where(calls, RAISE, np.where(answering, moves.actions, FIRST_CARD))
+    return np.where(calls | answering, NONE, np.minimum(moves.actions, FIRST_CARD))
+
+
+def _decisions(
+    rules: Rules, hands: Array, moves: Moves, counted: Array, envit: bool, raises_only: bool
+) -> tuple[Array, Columns]:
+    calls = _as_calls(rules, moves, envit)
+    answering = moves.states["asked"] == (ANSWER_ENVIT if envit else ANSWER_RAISE)
+    rows = np.flatnonzero(
+        counted[moves.hand, moves.states["seat"]]
+        & (calls == RAISE if raises_only else calls != NONE)
+    )
+    views = moves.only(rows).views(rules)
+    able = (views.may_envit if envit else views.may_raise) == 1
+    betting = able | answering[rows]
+    rows, views, able = rows[betting], views[betting], able[betting]
+    (hand, states, _), side = moves.only(rows), moves.states["seat"][rows] & 1
+    answers = np.append(np.flatnonzero(answering & (calls != NONE)), 0)
+    following = answers[np.searchsorted(answers[:-1], rows, side="right")]
+    answered = (calls[rows] == RAISE) & (following > rows) & (moves.hand[following] == hand)
+    strengths = (
+        count_strength(rules, views.count) if envit else strength(views, threads=core_count())
+    )
     return states, {
         "hand": hand,
         "move": states["moves"].astype(int),
         "seat": -views.leader % rules.players,
         "trick": views.trick + 1,
         "position": views.position,
-        "stake": views.stake,
-        "offer": stakes[states["offered"]],
+        "stake": np.maximum(views.envit_cost, 1) if envit else views.stake,
+        "offer": views.envit_offer if envit else np.array(rules.stakes)[states["offered"]],
         "our_score": views.score[:, 0],
         "their_score": views.score[:, 1],
-        "may_raise": views.may_raise == 1,
-        "answering": views.asked != ON_TURN,
+        "may_raise": able,
+        "answering": answering[rows],
         "strength": strengths,
-        "action": _MOVES[np.minimum(actions, FIRST_CARD)],
-        "bluff": (actions == RAISE) & (strengths < threshold),
-        "answer": _MOVES[np.where(actions == RAISE, following, NONE)],
+        "action": _MOVES[calls[rows]],
+        "bluff": np.zeros(len(rows), np.bool_),
+        "answer": _MOVES[np.where(answered, calls[following], NONE)],
         "points": (hands["points"][hand, side] - hands["points"][hand, 1 - side]).astype(int),
         "points_without": np.full(len(hand), np.nan),
         "reply": np.full(len(hand), "", object),
+        "bet": np.full(len(hand), "envit" if envit else "truc", object),
     }
 
 
@@ -132,16 +183,26 @@ def add_replies(columns: Columns, said: Sequence[Mapping[int, Said]]) -> None:
             columns["reply"][row] = said[hand][move].texts[-1]
 
 
-def judge_by_open_cards(rules: Rules, states: Array, columns: Columns) -> None:
-    """Where a hand cannot be played on without its bluff, perfect play stands in for that."""
+def judge_by_open_cards(rules: Rules, hands: Array, states: Array, columns: Columns) -> None:
+    """Where a hand cannot be played on without its bluff, perfect play stands in for that. A bluff
+    in the envit is compared with no envit. The other bet is taken to have gone as it did."""
     bluffs = np.flatnonzero(columns["bluff"])
+    answering, stake, points = (columns[name][bluffs] for name in ("answering", "stake", "points"))
     result = open_results(rules, states, bluffs)[:, -1]
-    result[columns["answering"][bluffs]] = 0  # the other way out of a raise is a fold
-    columns["points_without"][bluffs] = columns["stake"][bluffs] * (2 * result - 1)
+    result[answering] = 0  # the other way out of a raise is a fold
+    ends, sides = hands[columns["hand"][bluffs]], states["seat"][bluffs] & 1
+    envit = ends["envit_points"] * np.where(ends["envit_winner"] == sides, 1, -1)
+    without = points - envit - stake * answering, envit + stake * (2 * result - 1)
+    columns["points_without"][bluffs] = np.where(columns["bet"][bluffs] == "envit", *without)
 
 
 def _without_raising(
-    rules: Rules, lineup: Sequence[Policy], states: Array, swapped: Array, rng: np.random.Generator
+    rules: Rules,
+    lineup: Sequence[Policy],
+    states: Array,
+    envit: Array,
+    swapped: Array,
+    rng: np.random.Generator,
 ) -> Array:
     """What the raiser's side gets when the same deals go on with another move."""
     if not len(states):
@@ -150,7 +211,7 @@ def _without_raising(
     views, side = tables.views(tables.all), states["seat"] & 1
     # An agent that always raises here has no other move of its own, so it gets `caller`'s.
     others = ask(lineup[0], views) + np.float32(1e-9) * ask(SCRIPTED["caller"], views)
-    others[:, RAISE] = 0
+    others[~envit, RAISE] = others[envit, first_envit(rules) : first_signal(rules)] = 0
     rows, actions = tables.all, sample(others / others.sum(axis=1, keepdims=True), rng)
     while len(rows := rows[tables.play(rows, actions)[0] == match.GOES_ON]):
         actions = moves_of(lineup, tables, rows, swapped[rows], rng.random(len(rows)))

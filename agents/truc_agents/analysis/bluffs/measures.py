@@ -12,6 +12,7 @@ from truc_agents.analysis.bluffs.decisions import BINS, Columns, strength_bins
 from truc_agents.analysis.intervals import Estimate, Ratio
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
+from truc_env.rules.options import most_points
 
 STRONG = 2 / 3
 _SCORES = ("behind", "level", "ahead")
@@ -34,6 +35,7 @@ class Measures:
         raised, folded = columns["action"] == "raise", columns["action"] == "fold"
         weak = columns["strength"] < self._threshold
         strong = ~weak & (columns["strength"] > STRONG)
+        stake = columns["stake"]
         means = {
             "raise_rate": (raised, able),
             "bluff_share": (bluff, raised),
@@ -45,14 +47,14 @@ class Measures:
             "strong_raise_rate": (raised, able & strong),
             "slow_play": (~raised & ~folded, able & strong),
             "defence": (~folded, answering),
-            "break_even": (2 * columns["stake"] / (columns["stake"] + columns["offer"]), answering),
+            "break_even": (2 * stake / (stake + columns["offer"]), answering),
         }
         for name, (values, among) in means.items():
             _add(self._means[name], columns, values, among)
         self._bits.add(columns, raised)
 
     def estimates(self) -> dict[str, Estimate]:
-        swing = 2 * self._rules.stakes[-1]
+        swing = 2 * most_points(self._rules)
         return {
             name: mean.estimate(-swing, swing) if name == "bluff_earnings" else mean.estimate()
             for name, mean in self._means.items()

@@ -13,6 +13,7 @@ from truc_agents.analysis.bluffs.decisions import (
     judge_by_open_cards,
     take_apart,
 )
+from truc_agents.analysis.bluffs.gestures import gestures_in
 from truc_agents.analysis.replaying import of_one_game
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
@@ -85,7 +86,8 @@ def _sample(rules: Rules, chunk: list[_Line], seat: int | None, threshold: float
     counted = np.tile([seat in (None, n) for n in range(rules.players)], (len(hands), 1))
     states, columns = take_apart(rules, hands, counted, threshold, raises_only=False)
     columns["group"] = np.array(groups)[columns["hand"]]
-    judge_by_open_cards(rules, states, columns)
+    judge_by_open_cards(rules, hands, states, columns)
     if any(said):
         add_replies(columns, said)
-    return Sample(rules, np.array(lines, object), columns)
+    gestures = [gestures_in(rules, hands, counted, np.array(groups))] if rules.signals else []
+    return Sample(rules, np.array(lines, object), columns, gestures)

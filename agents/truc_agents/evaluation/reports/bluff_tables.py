@@ -21,6 +21,13 @@ TITLES = {
     "break_even": "defence at which a bluff breaks even",
     "raise_bits": "bits that a raise gives away",
 }
+_GESTURES = {
+    "cards_bits": "bits that a gesture tells of the cards",
+    "count_bits": "and of the count",
+    "partner_change": "another gesture changes the partner's move",
+    "rivals_change": "and the move of a rival who saw it",
+    "misleading": "gestures that mislead",
+}
 _EQUILIBRIUM = "equilibrium"
 _BRIEF = ("raise_rate", "bluff_share", "bluff_success", "defence")
 
@@ -37,6 +44,8 @@ def summary(result: Bluffs) -> str:
         against = result.opponent or "itself"
         played = f"{result.agent} against {against} in {result.rules.name}, over {over}."
     text = f"{played} A bluff is a raise below strength {result.threshold:.3g}. Intervals are 95%."
+    if result.envit:
+        text += " In the envit, a call counts as a raise, and strength is that of the count."
     if result.equilibrium is not None:
         name, episode = solution_name(result.equilibrium), EPISODES[str(result.equilibrium.episode)]
         text += f" The {name} plays {episode} against itself"
@@ -53,7 +62,7 @@ def solution_name(solved: Bluffs) -> str:
 def _cell(name: str, estimate: Estimate) -> str:
     if estimate.count and math.isnan(estimate.value):
         return "too few to tell"
-    if name == "raise_bits":
+    if name.endswith("_bits"):
         return signed(estimate.value, estimate.interval, places=2).replace("+", "")
     if name == "bluff_earnings":
         return signed(estimate.value, estimate.interval, places=2)
@@ -70,6 +79,16 @@ def measures(result: Bluffs) -> Table:
     sides = _beside(result)
     rows = [[TITLES[n], *(_cell(n, side.measures[n]) for side in sides.values())] for n in TITLES]
     return ["measure", *sides], rows
+
+
+def side_measures(result: Bluffs) -> list[Table]:
+    """Of the envit, where a call counts as a raise, and of gestures."""
+    parts = ("the envit", TITLES, result.envit), ("gestures", _GESTURES, result.gestures)
+    return [
+        ([part, "agent"], [[titles[name], _cell(name, each)] for name, each in found.items()])
+        for part, titles, found in parts
+        if found
+    ]
 
 
 def strengths(result: Bluffs) -> Table:

@@ -70,6 +70,7 @@ def bluffs_page(result: Bluffs) -> str:
         tag("p", bluff_tables.summary(result)),
         tag("p", result.style),
         table_of(bluff_tables.measures(result)),
+        *map(table_of, bluff_tables.side_measures(result)),
         tag("h2", "Raising and accepting, by strength"),
         plot(plots.by_strength(result), "Raising and accepting against strength"),
         table_of(bluff_tables.strengths(result)),

@@ -15,13 +15,14 @@ from truc_agents.evaluation.reports.bluff_tables import solution_name
 from truc_agents.evaluation.reports.tournament_tables import labels, payoff_name, rating_scale
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.loading import Agent, load_all
-from truc_env.engine.state import ruleset
+from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
 from truc_env.policy import ask
-from truc_env.rules import RulesLike
+from truc_env.rules import Rules, RulesLike
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE, RAISE
-from truc_env.rules.kinds import kind_names
+from truc_env.rules.kinds import cards_only, first_signal, kind_names, kind_powers
 from truc_env.tables.tables import Tables
+from truc_env.views.counts import counts_of
 
 __all__ = ["by_strength", "heat_map", "history", "opening", "ratings"]
 
@@ -122,21 +123,32 @@ def history(result: Bluffs) -> Figure:
     return figure
 
 
+def _suited(rules: Rules, powers: tuple[int, ...]) -> Array:
+    kinds = [np.flatnonzero(np.array(kind_powers(rules)) == power) for power in powers]
+    ways = np.array([way for way in itertools.product(*kinds) if way[0] < way[1] < way[2]])
+    return ways[counts_of(rules, ways).argmin()]
+
+
 def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
     """The first move of a match with every starting hand: a panel for each strongest card.
 
-    The colour is the chance of a raise, and the letter is the card that it leads most.
+    The colour is the chance of a raise, and the letter is the card that it leads most. With
+    the envit, each hand has the suits of its lowest count. With gestures, all keep a still face.
     """
     (policy,), rules = load_all([agent], rules)
     turned = len(rules.ranks) - 1 if rules.trumps == "turned" else NONE
-    names, copies = kind_names(rules, turned), ruleset(rules)["copies"][0, max(turned, 0)]
+    plain = cards_only(rules)
+    names, copies = kind_names(plain, turned), ruleset(plain)["copies"][0, max(turned, 0)]
     every = itertools.combinations_with_replacement(range(len(names)), HAND)
     hands = [hand for hand in every if all(hand.count(kind) <= copies[kind] for kind in hand)]
     tables = Tables(rules, np.zeros(len(hands), np.uint64))
     tables.state["dealer"] = rules.players - 1
     tables.redeal(tables.all)
-    tables.state["held"][:, 0], tables.state["turned"] = hands, turned
-    chances = ask(policy, tables.views(tables.all))
+    tables.state["turned"], tables.state["caught"] = turned, rules.catch == 1
+    tables.state["held"][:, 0] = [_suited(rules, hand) for hand in hands] if rules.envits else hands
+    for _ in range(rules.players if rules.signals else 0):
+        tables.play(tables.all, np.full(len(hands), first_signal(rules)))
+    chances, powers = ask(policy, tables.views(tables.all)), kind_powers(rules)
 
     tops = sorted({hand[2] for hand in hands})
     columns = min(len(tops), 3)
@@ -148,7 +160,8 @@ def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
         )
         for (low, middle, high), row in zip(hands, chances, strict=True):
             if high == top:
-                grid[middle, low], cards = row[RAISE], row[FIRST_CARD : FIRST_CARD + len(names)]
+                grid[middle, low] = row[RAISE]
+                cards = np.bincount(powers, row[FIRST_CARD : FIRST_CARD + len(powers)])
                 colour, lead = "white" if row[RAISE] > 0.55 else "black", names[cards.argmax()]
                 axes.text(
                     low,

@@ -20,6 +20,7 @@ def story(title: str, hand: Hand, move: int, note: str, reply: str = "") -> str:
         dealer=hand.dealer,
         hands=hand.dealt,
         turned=hand.turned,
+        caught=hand.caught,
     )
     for _, made in hand.moves[: move + 1]:
         game.play(made)

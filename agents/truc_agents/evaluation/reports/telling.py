@@ -27,7 +27,7 @@ def stated_reasons(sample: Sample) -> list[str]:
 
 def telling_hands(sample: Sample, threshold: float, whose: str) -> list[str]:
     """The clearest case of each kind in a sample, drawn at the moment of the call."""
-    columns = sample.columns
+    columns = sample.of_bet("truc")
     strength, action, folded = columns["strength"], columns["action"], columns["answer"] == "fold"
     strong = (strength > _SLOW_PLAY) & (strength >= threshold)
     kinds = {
