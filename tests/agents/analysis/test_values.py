@@ -81,6 +81,7 @@ def worlds_at(game, lineup):
         tables = Tables.of_hands(rules, states)
         seen = tables.views(tables.all, np.full(len(states), seat))
         alike = (seen.moves[:, made] == public[made]).all(axis=1)
+        alike &= states["seat"] >= 0
         states, weights = states[alike], weights[alike]
     tables = Tables.of_hands(rules, states)
     alike = tables.views(tables.all).records == game.view().records[0]

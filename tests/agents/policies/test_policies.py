@@ -108,10 +108,8 @@ def test_a_users_policy_is_named_by_module_and_attribute(truc, tmp_path, monkeyp
     assert mine.json == random.json
 
 
-@pytest.mark.parametrize(
-    "game", [["catalan", 2], ["catalan", 4], ["le-truc", 4], ["le-truc-fixed", 4]]
-)
-def test_each_champion_beats_the_scripted_agents(game):
-    rules = Rules.load(game[0], players=game[1])
+@pytest.mark.parametrize("rules", [*PRESETS.values(), Rules(players=4)], ids=lambda rules: rules.slug)
+def test_each_champion_beats_the_scripted_agents(rules):
     for opponent in ("maniac", "honest", "bluffer"):
-        assert truc_agents.duel("champion", opponent, rules, 2000).interval[0] > 0.5
+        matches = 1000 if rules.players > 2 else 10_000
+        assert truc_agents.duel("champion", opponent, rules, matches).interval[0] > 0.5

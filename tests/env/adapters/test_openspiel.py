@@ -7,7 +7,7 @@ import pytest
 
 import truc_agents
 from support import Quirky, random_rules
-from truc_env import TrucError, Views
+from truc_env import Rules, TrucError, Views
 from truc_env.policy import ask
 from truc_env.rules import PRESETS
 
@@ -54,7 +54,7 @@ def test_exploitability_equals_openspiels(tmp_path, options):
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 
-GAMES = ["catalan", "paulista", *(random_rules(np.random.default_rng(seed)) for seed in range(4))]
+GAMES = ["catalan", "paulista", Rules.load("argentine", signals=2, catch=0.5, target=90), *(random_rules(np.random.default_rng(seed)) for seed in range(4))]
 PRIVATE = pyspiel.PrivateInfoType
 
 
