@@ -1,19 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
-EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai
+EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web
 
 # Installing compiles nothing, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test suite bounds lint bench
+.PHONY: train play test suite browser bounds lint bench
 
 train: .venv/.base
 	$(BIN)/truc train $(ARGS)
 
+play: .venv/.base
+	$(BIN)/python $(INSTALL) -e ".[web]"
+	$(BIN)/truc serve $(ARGS)
+
 test: suite bounds
 
-suite: .venv-rllib/.ready
+# The page's tests use a Chromium on the PATH, or else Playwright's own.
+browser: .venv/.dev
+	@command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium \
+		|| echo "No Chromium could be installed, so the tests in a browser will be skipped."
+
+suite: .venv-rllib/.ready browser
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 # Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
@@ -25,6 +34,8 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	@if command -v npx; then npx --yes @biomejs/biome@2.6.11 ci; \
+		else echo "There is no Node.js, so the page's files are not linted."; fi
 
 bench: .venv/.base
 	$(BIN)/python $(INSTALL) -e ".[bench]"

@@ -56,7 +56,9 @@ def measured(team, silent) -> dict[str, tuple[float, ...]]:
     figures = {"worth": (duel.points_per_hand, *duel.points_interval)}
     if team.rules.signals:
         found = truc_agents.bluffs(team, matches=2000, episode="hand").gestures
-        figures |= {name: (each.value, *each.interval) for name, each in found.items() if each.count}
+        figures |= {
+            name: (each.value, *each.interval) for name, each in found.items() if each.count
+        }
     return figures
 
 

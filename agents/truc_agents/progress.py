@@ -4,12 +4,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 _QUIET_SECONDS = 10  # between lines, where stderr is no terminal
 _on_screen: list[Progress] = []  # work that begins inside other work joins its display
+# If it is set, this thread's progress goes there instead: the share that is done, and of what.
+listener: ContextVar[Callable[[float, str], None] | None] = ContextVar("listener", default=None)
 
 
 @contextmanager
@@ -32,6 +35,10 @@ def _display() -> Iterator[Progress | None]:
 @contextmanager
 def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Gives `report(share done, text)`, which shows progress and the time left."""
+    if (listen := listener.get()) is not None:
+        listen(0, label)
+        yield lambda done, text="": listen(done, label)
+        return
     first: tuple[float, float] | None = None
     said = time.monotonic()
 

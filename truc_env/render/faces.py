@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from PIL import Image, ImageFilter
 
-from truc_env.render.pen import Pen, Point
+from truc_env.render.pen import OVERSAMPLE, Pen, Point
 from truc_env.rules.cards import SPANISH_SUITS
 
 WIDTH, HEIGHT = 62, 90
@@ -182,17 +182,29 @@ def _back(pen: Pen) -> None:
     pen.text(0, 0, "T", 13, GOLD, bold=True)
 
 
+def _draw(pen: Pen, card: str | None, suits: str, trump: bool) -> None:
+    pen.box(0, 0, WIDTH, HEIGHT, 6, PAPER, GOLD if trump else "#cfc8b4", 3 if trump else 0.7)
+    if card is None:
+        _back(pen)
+    else:
+        _front(pen, card, suits)
+
+
+def large_face(card: str | None, suits: str) -> Image.Image:
+    """Four times the size, and with no shadow."""
+    size = 4 * OVERSAMPLE * WIDTH, 4 * OVERSAMPLE * HEIGHT
+    pen = Pen(Image.new("RGBA", size), (size[0] / 2, size[1] / 2), 4 * OVERSAMPLE)
+    _draw(pen, card, suits, trump=False)
+    return pen.finish()
+
+
 @functools.lru_cache(maxsize=512)
 def face(card: str | None, suits: str, trump: bool = False, dimmed: bool = False) -> Image.Image:
     """A card with its shadow, or with None its back. A trump has a golden edge."""
     pen = Pen.blank(WIDTH + 2 * _MARGIN, HEIGHT + 2 * _MARGIN)
     pen.box(1, 2, WIDTH, HEIGHT, 6, "#00000078")
     pen.image.paste(pen.image.filter(ImageFilter.GaussianBlur(6)))
-    pen.box(0, 0, WIDTH, HEIGHT, 6, PAPER, GOLD if trump else "#cfc8b4", 3 if trump else 0.7)
-    if card is None:
-        _back(pen)
-    else:
-        _front(pen, card, suits)
+    _draw(pen, card, suits, trump)
     if dimmed:
         veil = Pen.blank(WIDTH + 2 * _MARGIN, HEIGHT + 2 * _MARGIN)
         veil.box(0, 0, WIDTH, HEIGHT, 6, _BACK + "70")

@@ -9,6 +9,11 @@ from truc_env.views.seat import Event, SeatView, Trick
 
 HIDDEN = "??"
 Names = Sequence[str] | None  # by seat; by default `player_0` and so on
+SEAT_NAMES = {  # for a person in seat 0, by the number of players
+    2: ("you", "agent"),
+    4: ("you", "right", "partner", "left"),
+    6: ("you", "right", "partner 1", "across", "partner 2", "left"),
+}
 
 
 def seat_names(view: SeatView, names: Names = None) -> Sequence[str]:

@@ -49,7 +49,7 @@ def decision(losses: Losses, row: int, line: int, text: str, exact: bool, episod
     better = played if exact and not loss else names[losses.better[row]]
     interval = None if exact else interval_of(losses.replicates[row])
 
-    known = [f"holding {' '.join(filter(None, view['hands'][seat]))}"]
+    known = [f"holding {' '.join(filter(None, view['hands'][seat])) or 'no card'}"]
     if view["turned"]:
         known.append(f"with {view['turned']} turned")
     if episode == "match" or any(view["score"]):

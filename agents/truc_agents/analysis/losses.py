@@ -7,7 +7,7 @@ import numpy as np
 from truc_agents.analysis.judges import Judge
 from truc_agents.analysis.payoffs import payoffs_at
 from truc_agents.analysis.replaying import Moves, moves_in
-from truc_agents.analysis.values import standard_error
+from truc_agents.analysis.values import MoveValues, standard_error
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
 from truc_env.engine.state import Array
@@ -46,6 +46,7 @@ class Losses:
     better: Array
     kind: Array
     off_path: Array
+    values: MoveValues
 
     @property
     def loss(self) -> Array:
@@ -76,7 +77,7 @@ def losses_in(judge: Judge, hands: Array) -> Losses:
     wrong &= usual < _MIXED_IN
     weak = strength(views[wrong]) < WEAK
     kind[wrong] = _kinds(judge.rules, moves.actions[wrong], better[wrong], weak)
-    return Losses(moves, replicates, better, kind, off_path)
+    return Losses(moves, replicates, better, kind, off_path, values)
 
 
 def kinds_in(rules: Rules) -> list[str]:

@@ -66,7 +66,7 @@ def position_of(
     made = [reader.move(word) for word in _words("moves", moves)]
     spoken = [] if said is None else _words("said", said)
     tables = _play(
-        rules, score, reader.turned_rank, made, seat, _heard(rules, spoken) if spoken else None
+        rules, score, reader.turned_rank, made, seat, heard_from(rules, spoken) if spoken else None
     )
     seat = int(tables["seat"][-1])
     for move, mover in zip(made, tables["seat"].tolist(), strict=False):
@@ -118,7 +118,7 @@ def _was_caught(rules: Rules, move: _Move, mover: int, seat: int) -> bool:
     return seen
 
 
-def _heard(rules: Rules, spoken: list[str]) -> Array:
+def heard_from(rules: Rules, spoken: list[str]) -> Array:
     """Each seat's count, if it said one. Who speaks next follows from what was said before."""
     table = opening(rules, (0, 0))[0]
     for turn, word in enumerate(spoken[: rules.players]):

@@ -24,7 +24,7 @@ from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode
 
 _WORST = 10
-_SAMPLES = 1024
+SAMPLES = 1024
 # Hands judged at a time. An exact judge walks a score's tree once for all of them.
 _CHUNK = {True: 10_000, False: 200}
 
@@ -95,13 +95,13 @@ def review(
     def lines() -> Iterator[_Line]:
         for number, text, record, game in itertools.chain([first], source):
             pair = record["match"] // 2 if type(record.get("match")) is int else None
-            ours = _side_in(record, chosen, f"{path}: line {number}")
+            ours = side_in(record, chosen, f"{path}: line {number}")
             for move, said in replies_in(record).items():
                 if chosen is None or record["moves"][move][0] % 2 == ours:
                     tally.replies = tally.replies.plus(said)
             yield _Line(number, text, game._tables.state, ours, pair)
 
-    with judging(policy, rules, episode, seed, _SAMPLES) as judged:
+    with judging(policy, rules, episode, seed, SAMPLES) as judged:
         tally = _Tally(judged, chosen, each)
         for chunk, groups in _chunks(lines(), _CHUNK[judged.exact]):
             tally.add(chunk, groups)
@@ -109,7 +109,7 @@ def review(
     return tally.result(agent_name(judge))
 
 
-def _side_in(record: dict[str, Any], side: str | None, where: str) -> int:
+def side_in(record: dict[str, Any], side: str | None, where: str) -> int:
     if side not in ("a", "b"):
         return int(side or 0)
     if "side_of_a" not in record:

@@ -24,6 +24,7 @@ COMMANDS = {
     "review": "judge every decision in a file of records",
     "bluffs": "measure how an agent, or the players in a file of records, bluff",
     "play": "play a match in the terminal",
+    "serve": "play, review and explore in a browser",
     "replay": "check a file of records against the rules, or show a hand",
     "rules": "print a game's rules, actions and observation layout",
 }

@@ -20,7 +20,7 @@ from truc_env.errors import IllegalMove, TrucError, seed_sequence
 from truc_env.files import append_json
 from truc_env.policy import sample
 from truc_env.render.replies import with_replies
-from truc_env.render.text import declared, describe, narrate, outcome, scoreline, spoken
+from truc_env.render.text import SEAT_NAMES, declared, describe, narrate, outcome, scoreline, spoken
 from truc_env.rules import Rules, customs
 from truc_env.rules.actions import CALL_WORDS, parse_move, seat_name
 from truc_env.rules.constants import NONE
@@ -28,8 +28,6 @@ from truc_env.tables.game import Game
 from truc_env.views.seat import SeatView, seat_view
 
 _USER = 0
-_NAMES: dict[int, tuple[str, ...]] = {2: ("you", "agent"), 4: ("you", "right", "partner", "left")}
-_NAMES[6] = ("you", "right", "partner 1", "across", "partner 2", "left")
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -77,7 +75,7 @@ def run(args: Namespace) -> None:
 
 def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]:
     """Gives the hands' records. The agent also has the user's seat, from which it gives hints."""
-    rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), _NAMES[game.rules.players]
+    rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), SEAT_NAMES[game.rules.players]
     tables, finished = game._tables, list[dict[str, Any]]()
     while (seat := game.seat) is not None:
         if seat == _USER:
@@ -128,7 +126,7 @@ def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
 
 def _users_move(game: Game, chances: Array | None) -> None:
     view = seat_view(game.hand, _USER)
-    print(f"\n{describe(view, _NAMES[game.rules.players])}")
+    print(f"\n{describe(view, SEAT_NAMES[game.rules.players])}")
     if chances is not None:
         named = {action: move for move, action in reversed(game.move_actions().items())}
         likely = sorted((a for a in named if chances[a] >= 0.005), key=lambda a: -chances[a])
@@ -166,6 +164,6 @@ def _read_move(rules: Rules, listed: dict[str, str]) -> str:
 
 def _print_cards(view: SeatView) -> None:
     """What each seat was dealt: the cards that it played, and those that it kept."""
-    for seat, name in enumerate(_NAMES[len(view["hands"])]):
+    for seat, name in enumerate(SEAT_NAMES[len(view["hands"])]):
         played = [event["card"] for event in view["events"] if event["seat"] == seat]
         print(f"  {name} had", *filter(None, played + view["hands"][seat]))

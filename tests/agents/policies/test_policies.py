@@ -108,7 +108,9 @@ def test_a_users_policy_is_named_by_module_and_attribute(truc, tmp_path, monkeyp
     assert mine.json == random.json
 
 
-@pytest.mark.parametrize("rules", [*PRESETS.values(), Rules(players=4)], ids=lambda rules: rules.slug)
+@pytest.mark.parametrize(
+    "rules", [*PRESETS.values(), Rules(players=4)], ids=lambda rules: rules.slug
+)
 def test_each_champion_beats_the_scripted_agents(rules):
     for opponent in ("maniac", "honest", "bluffer"):
         matches = 1000 if rules.players > 2 else 10_000

@@ -54,7 +54,12 @@ def test_exploitability_equals_openspiels(tmp_path, options):
         assert ours == pytest.approx(theirs, abs=1e-5)
 
 
-GAMES = ["catalan", "paulista", Rules.load("argentine", signals=2, catch=0.5, target=90), *(random_rules(np.random.default_rng(seed)) for seed in range(4))]
+GAMES = [
+    "catalan",
+    "paulista",
+    Rules.load("argentine", signals=2, catch=0.5, target=90),
+    *(random_rules(np.random.default_rng(seed)) for seed in range(4)),
+]
 PRIVATE = pyspiel.PrivateInfoType
 
 

@@ -1,0 +1,1 @@
+"""The table in the browser. It needs the `web` extra."""
