@@ -69,8 +69,9 @@ def _look_up(
     shares: Array,
     unit: int,
     table: Array,
+    tables: Array,
 ) -> None:
-    rules, scratch = ruleset[0], np.zeros(1, TABLE)[0]
+    rules, scratch = ruleset[0], tables[0]
     for row in rows:
         view = views[row]
         node = _child(tree, 0, signed(view.turned)) if rules.turns_a_card else 0
@@ -134,7 +135,14 @@ class Tabular(Solved):
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
         for score, rows in by_score(views):
             try:
-                _look_up(ruleset(self.rules), views.records, rows, *self._strategy(score), table)
+                _look_up(
+                    ruleset(self.rules),
+                    views.records,
+                    rows,
+                    *self._strategy(score),
+                    table,
+                    np.zeros(1, TABLE),
+                )
             except IndexError:
                 raise Damaged(f"the files in {self.name} do not fit its rules.") from None
         return table

@@ -35,7 +35,7 @@ class Values:
         tree, rules = self._walker.tree, ruleset(views.rules)
         places = np.empty(len(views), _PLACE)
         reach = np.zeros((len(views), tree.cards.shape[1]), np.float32)
-        _locate(rules, tree, self._strategy, views.records, places, reach)
+        _locate(rules, tree, self._strategy, views.records, places, reach, np.zeros(1, TABLE))
         nodes, seats = tree.nodes[places["node"]], -views.leader % 2
         values = np.full(views.mask.shape, np.nan)
 
@@ -70,11 +70,17 @@ def _child(nodes: Array, parent: int, label: int) -> int:
 
 @compiled_with()
 def _locate(
-    ruleset: Array, tree: Tree, strategy: Array, views: Array, places: Array, reach: Array
+    ruleset: Array,
+    tree: Tree,
+    strategy: Array,
+    views: Array,
+    places: Array,
+    reach: Array,
+    scratch: Array,
 ) -> None:
     """Follow each view's moves down the tree, with the other seat's range. That allows for slips
     only where nothing else explains its moves."""
-    rules, table, states = ruleset[0], np.zeros(1, TABLE)[0], reach.shape[1]
+    rules, table, states = ruleset[0], scratch[0], reach.shape[1]
     chances, ranges = np.zeros((MAX_WIDTH, states), np.float32), np.zeros((3, states), np.float32)
     for row in range(len(views)):
         view, seat, at = views[row], views[row].leader & 1, 0

@@ -19,10 +19,19 @@ def frame(hand: Hand, seat: int | None, names: Sequence[str]) -> dict[str, Any]:
         declares = event["envit"] if hand.rules.declare == "now" else view["outcome"] is not None
         if declares and declared(view):
             lines.append(f"Counts: {declared(view, names)}.")
+    standing, envit = list((view["outcome"] or view)["score"]), view["envit"]
+    if (
+        envit
+        and envit["winner"] is not None
+        and hand.rules.declare == "now"
+        and not view["outcome"]
+    ):
+        standing[envit["winner"]] += envit["points"]
     result = view["outcome"] and outcome(view, names)
     return {name: value for name, value in view.items() if name != "rules"} | {
         "lines": [*lines, f"Hand over: {result}"] if result else lines or ["A new hand is dealt."],
         "result": result,
+        "standing": standing,
         "envit_state": view["envit"] and envit_state(view, names),
         "moves": [
             {"move": move, "kind": _kind(move), "label": spoken(view, hand.rules, move)}

@@ -82,7 +82,7 @@ export function grid({ cells, counts, powers }) {
   const byCount = counts.map((cell) => cellOf(cell, String(cell.key[0]), {}, detail));
   const all = h(
     "div.grid",
-    { onkeydown: moveAmongCells },
+    { onkeydown: moveAmongCells, style: { "--powers": powers.length } },
     panels.map(([, some]) => panel(some, powers, detail)),
     counts.length > 0 &&
       h("figure.holding-1", {}, h("figcaption", {}, "By count"), h("div.cells", {}, byCount)),
@@ -99,9 +99,8 @@ export function ranges(found, seatName) {
       const label = `${name}: ${percent(share)}`;
       return h("li", { "aria-label": label, title: label }, h("div", {}, bar), name);
     });
-    const title = left
-      ? `${seatName(seat)} plays so with ${percent(left, 1)} of hands, and holds`
-      : `${seatName(seat)} never plays so`;
+    const narrowed = left < 0.9995 ? ` gets here with ${percent(left, 1)} of hands. It` : "";
+    const title = seatName(seat) + (left ? `${narrowed} may hold:` : " never gets here.");
     return h(`section.range.side-${seat % 2}`, {}, h("h3", {}, title), h("ul", {}, bars));
   });
 }

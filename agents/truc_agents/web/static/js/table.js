@@ -67,10 +67,10 @@ function trickOf(frame, number, { game, names }) {
 }
 
 function board(frame, { game, names }) {
-  const score = frame.outcome?.score ?? frame.score;
-  const team = (side) => (names.length === 2 ? names[side] : `${names[side]} & co.`);
+  const teams = names[0] === "You" ? ["We", "They"] : ["Even seats", "Odd seats"];
+  const team = (side) => (names.length === 2 ? names : teams)[side];
   const sides = [0, 1].map((side) =>
-    h(`div.side-${side}`, {}, h("span", {}, team(side)), h("strong", {}, score[side])),
+    h(`div.side-${side}`, {}, h("span", {}, team(side)), h("strong", {}, frame.standing[side])),
   );
   const turned =
     frame.turned &&
