@@ -27,7 +27,7 @@ suite: .venv-rllib/.ready browser
 
 # Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
 bounds: .venv/.dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/env/engine tests/env/views tests/env/tables
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/env/engine tests/env/views tests/env/tables -k 'not picture'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -37,14 +37,13 @@ def solving(earlier: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "short.toml").write_text('base = "catalan"\ntarget = 4\n')
-        truc("train", "--steps", 20_000_000, "--out", folder / "run", checkout=earlier)
         short = "--rules", folder / "short.toml", "--tolerance", 0.0025 * 7 / 23
         jobs = {
             "compiling": ("solve", "--rules", "mini"),
-            "compiling more": ("exploit", folder / "run", "--score", 11, 11),
+            "compiling more": ("exploit", "champion", "--score", 11, 11),
             "solving a hand": ("solve", "--episode", "hand"),
             "solving a match to 4": ("solve", *short),
-            "a network's exploitability from 8-8": ("exploit", folder / "run", "--score", 8, 8),
+            "the champion's exploitability from 8-8": ("exploit", "champion", "--score", 8, 8),
         }
         header("seconds", "this", "earlier", "times as fast")
         for job, words in jobs.items():

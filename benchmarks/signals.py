@@ -20,6 +20,8 @@ from truc_env.rules.constants import NONE
 from truc_env.rules.kinds import first_signal
 
 SETTINGS = {"rules": "le-truc-fixed", "episode": "hand", "sparring": 0, "matches": 0, "threads": 1}
+# The teams' usual entropy and pull hold every gesture as likely as any other, and no code begins.
+SETTINGS |= {"entropy": 0.008, "final_entropy": 0.004, "barrier": 0.03, "pull": 0.2}
 TEAMS = {"silent": {}, "open_partners": {"open_partners": True}}
 TEAMS |= {f"catch {catch}": {"signals": 2, "catch": catch} for catch in (0, 0.5, 1)}
 SEEDS, HANDS = 3, 200_000
@@ -62,7 +64,7 @@ def measured(team, silent) -> dict[str, tuple[float, ...]]:
     return figures
 
 
-def main(folder: Path, steps: int = 10_000_000) -> None:
+def main(folder: Path, steps: int = 8_000_000) -> None:
     rows = []
     for seed in range(SEEDS):
         teams = {}

@@ -1,5 +1,6 @@
 """Every sample in the README and the docs runs, page by page and in order, at a small size."""
 
+import argparse
 import importlib.util
 import io
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT
+from truc_agents.cli import serve
 from truc_agents.training.run.settings import settings
 from truc_env import Rules
 from truc_env.rules import OPTIONS
@@ -42,7 +44,11 @@ def shrunk(words):
 
 
 def run_line(words, truc):
-    if words[0] in ("truc", ".venv/bin/truc", "torchrun"):
+    if words[:2] == ["truc", "serve"]:  # it would never end, and has tests of its own
+        parser = argparse.ArgumentParser()
+        serve.arguments(parser)
+        parser.parse_args(words[2:])
+    elif words[0] in ("truc", ".venv/bin/truc", "torchrun"):
         rest = (
             ["train", *words[words.index("train.py") + 1 :]] if "train.py" in words else words[1:]
         )

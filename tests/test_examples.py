@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -84,6 +85,7 @@ def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("TRUC_QUICK", "1")
     monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "notebooks/gestures.csv", tmp_path)
     notebook = nbclient.execute(nbformat.read(path, as_version=4))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2

@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from support import ROOT
+from truc_env.rules import PRESETS
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,9 @@ def test_the_wheel_has_its_types_and_champions_and_no_other_package(installed):
     assert packages == {path.parent.name for path in installed.glob("*/py.typed")}
     assert packages == {"truc_env", "truc_agents"}
     sizes = [path.stat().st_size for path in installed.rglob("champions/*.safetensors")]
-    assert len(sizes) == 4
-    assert max(sizes) < 1_500_000
+    assert len(sizes) == len(PRESETS) + 1
+    assert sum(sizes) < 8_000_000
+    assert (installed / "truc_agents/web/static/js/main.js").exists()
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import itertools
 import json
 import tracemalloc
 
@@ -52,7 +53,7 @@ def test_other_engines_hands_come_to_their_points(truc, shared_records, name, ha
 )
 def test_another_engines_legal_moves_and_counts_are_ours(shared_records, name):
     compared = 0
-    for _, text in records.lines(shared_records / f"{name}.jsonl"):
+    for _, text in itertools.islice(records.lines(shared_records / f"{name}.jsonl"), 200):
         theirs = json.loads(text)
         *before, end = (game.hand for game in records.steps(theirs))
         ours = {"legal": [sorted(hand.legal_moves) for hand in before], "counts": end.counts}

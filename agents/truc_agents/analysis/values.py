@@ -22,6 +22,7 @@ from truc_env.views import Views
 
 _CHUNK = 32_768  # samples at a time, so that their tables stay in the cache
 _BELIEF_SAMPLES = 2  # times the rollouts, since a deal costs less to weigh than to play out
+_FEWEST_DEALS = 32  # each may be dropped by chance, and a belief must keep some
 _LADDER = MAX_ENVITS + ENVIT_CALLS  # more than its calls
 _GRAIN = 2**15  # of a uniform number
 
@@ -94,7 +95,7 @@ def _roll_out(
     payoffs: Array,
 ) -> Array:
     rules, actions = ruleset(views.rules), views.mask.shape[1]
-    belief = beliefs(views, lineup, _BELIEF_SAMPLES * samples, replicates, rng)
+    belief = beliefs(views, lineup, max(_BELIEF_SAMPLES * samples, _FEWEST_DEALS), replicates, rng)
     # For each replicate and first action: the sum of the weights, and that of the payoffs.
     totals = np.zeros((len(views) * replicates * actions, 2))
     paid = payoffs[:, outcomes(views.rules).index].astype(float, order="C")  # [view, ours, theirs]

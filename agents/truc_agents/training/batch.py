@@ -37,7 +37,7 @@ class Batch:
     """Decisions, hand by hand and in order. Tensors have a row each, and are on the device.
 
     A network's outputs are slots: fold, accept, raise, the held cards from weak to strong, and
-    those cards face down where the rules allow it.
+    where the rules have them those cards face down, the envit's calls and the gestures.
     """
 
     _columns: Columns

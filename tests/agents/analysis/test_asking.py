@@ -56,11 +56,16 @@ def test_a_typed_position_is_the_view_of_the_real_game(rng):
         while not game.over:
             seat, hand = game.seat, game.hand
             shown = seat_view(hand, seat)["events"]
+            unseen = {"card": "down", "signal": "signal"}
             moves = [
-                move if event["card"] or event["move"] != "card" else "down"
+                move
+                if event["card"] or event["signal"] is not None
+                else unseen.get(event["move"], move)
                 for event, (_, move) in zip(shown, hand.moves, strict=True)
             ]
-            sees = rules.players == 4 and hand.shows(seat, seat ^ 2)
+            partners = [(seat + step) % rules.players for step in range(2, rules.players, 2)]
+            cards = [c for s in partners for c in (hand.dealt, hand.held)[seed % 2][s]]
+            said = ["good" if n is None else n for _, n in (hand.envit or {}).get("said", [])]
             at = position_of(
                 rules,
                 " ".join((hand.dealt, hand.held)[seed % 2][seat]).upper(),
@@ -68,7 +73,8 @@ def test_a_typed_position_is_the_view_of_the_real_game(rng):
                 hand.score[:: -1 if seat & 1 else 1],
                 (seat - hand.dealer - 1) % rules.players,
                 hand.turned,
-                hand.dealt[seat ^ 2] if sees else None,
+                cards if hand.open_sides[seat & 1] else None,
+                said or None,
             )
             assert at.own.views(rules).records[-1] == game.view().records[0]
             game.play(random_actions(game.view().mask, rng)[0])

@@ -73,7 +73,7 @@ def test_a_decision_is_judged_only_on_what_its_seat_knew(tmp_path, rules, agains
     changed = 0
     for _, text in records.lines(tmp_path / "h"):
         *_, game = records.steps(record := json.loads(text))
-        hands, _ = shuffled_for(0, game.hand, rng)
+        hands = shuffled_for(0, game.hand, rng)[0]["hands"]
         append_json(tmp_path / "swapped", [record | {"hands": hands}])
         changed += hands != record["hands"]
     seen, again = [], []

@@ -197,6 +197,11 @@ def test_every_game_gets_a_value_for_just_its_legal_moves(rng):
         assert values[plain, 0] == pytest.approx(-views.stake[plain])
 
 
+def test_the_fewest_samples_still_give_every_move_a_value(rng):
+    views, lineup = list(random_views("le-truc", 300, 7))[-1], [Quirky()] * 4
+    assert np.array_equal(np.isfinite(move_values(views, lineup, rng, 8).values), views.mask)
+
+
 def test_payoffs_replace_the_points(rng):
     views, lineup = next(random_views("mini", 8)), [Quirky()] * 2
     payoffs = np.arange(8)[:, None] + 2.0 * outcome_points(views.rules)

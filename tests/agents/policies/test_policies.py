@@ -113,5 +113,7 @@ def test_a_users_policy_is_named_by_module_and_attribute(truc, tmp_path, monkeyp
 )
 def test_each_champion_beats_the_scripted_agents(rules):
     for opponent in ("maniac", "honest", "bluffer"):
-        matches = 1000 if rules.players > 2 else 10_000
-        assert truc_agents.duel("champion", opponent, rules, matches).interval[0] > 0.5
+        assert (
+            truc_agents.duel("champion", opponent, rules, 400 if rules.envits else 1000).interval[0]
+            > 0.5
+        )

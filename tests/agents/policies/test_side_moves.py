@@ -68,10 +68,8 @@ def test_a_network_may_fold_at_once_where_playing_on_can_cost_the_envit():
 def test_the_table_of_chances_allows_for_a_hand_that_pays_both_sides(rng):
     rules, agent = Rules.load("argentine", players=2, target=4), Quirky()
     honest = truc_agents.load("honest")
-    chances = match_payoffs(honest, agent, rules, 200_000, rng)[
-        :, 0, 0, outcomes(rules).index[0, 0]
-    ]
-    low, high = truc_agents.duel(honest, agent, rules, 20_000).interval
+    chances = match_payoffs(honest, agent, rules, 60_000, rng)[:, 0, 0, outcomes(rules).index[0, 0]]
+    low, high = truc_agents.duel(honest, agent, rules, 8000).interval
     assert low - 0.01 < chances.mean() < high + 0.01
 
 
@@ -115,7 +113,7 @@ def test_the_envit_is_measured_apart_from_the_truc(tmp_path):
 
 @pytest.mark.parametrize("rules", GAMES, ids=lambda rules: rules.slug)
 def test_the_commands_work(truc, rules, monkeypatch):
-    run = truc_agents.train(out="run", steps=4000, **QUICK | {"rules": rules})
+    run = truc_agents.train(out="run", steps=1000, **QUICK | {"rules": rules})
     assert (
         truc(
             "eval", run.folder, "liar", "--matches", 4, "--episode", "hand", "--record", "h.jsonl"

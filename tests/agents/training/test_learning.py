@@ -96,7 +96,7 @@ def test_only_the_side_that_spars_is_told_so_and_sees_its_partners_cards(preset)
     follows = batch._columns.follows[:-1]
     assert np.array_equal((spars[1:] != spars[:-1])[follows != 0], follows[follows != 0] < 0)
     if preset == "paulista":  # whose observation has room for them
-        seen = layout(views.rules).decode(shown)["partner"]
+        seen = layout(views.rules).decode(shown)["partner"][:, :3]
         held = batch._columns.rows[:, VIEW.itemsize + 3 : VIEW.itemsize + 6]
         assert np.array_equal(seen[spars], held[spars])
 

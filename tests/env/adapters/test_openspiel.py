@@ -31,7 +31,7 @@ def test_random_sim_test_passes(rules):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
+        {"suits": "oce", "stakes": [1, 2]},
         {"ranks": "23", "trumps": ["2o", "2c"], "stakes": [1, 3]},
         {"ranks": "23", "trumps": "turned", "stakes": [1]},
     ],
