@@ -94,15 +94,13 @@ def _raise_refusal(rules: Ruleset, table: Table) -> int:
 def _turn_refusal(rules: Ruleset, asked: int, trick: int, move: int) -> int:
     """After the gestures a seat may always fold. It accepts only when it is asked to, and else it
     plays a card."""
-    if asked == GESTURE:
-        return MUST_SIGNAL
     if move == FOLD:
-        return LEGAL
+        return MUST_SIGNAL * (asked == GESTURE)
     if move == ACCEPT:
-        return NOTHING_TO_ACCEPT if asked == ON_TURN else LEGAL
+        return NOTHING_TO_ACCEPT * (asked == ON_TURN) + MUST_SIGNAL * (asked == GESTURE)
     if move == FACE_DOWN and not may_hide(rules, trick):
         return TOO_EARLY_TO_HIDE if rules.face_down else NO_FACE_DOWN
-    return LEGAL if asked == ON_TURN else MUST_ANSWER
+    return MUST_SIGNAL if asked == GESTURE else MUST_ANSWER * (asked != ON_TURN)
 
 
 @compiled
@@ -167,18 +165,25 @@ def view_allows(rules: Ruleset, view: View, move: int) -> bool:
     return _turn_refusal(rules, view.asked, view.trick, move) == LEGAL
 
 
+@compiled
+def _mask_side_moves(rules: Ruleset, view: View, mask: Array) -> None:
+    for action in range(rules.first_envit, rules.actions):
+        mask[action] = view_allows(rules, view, move_of(rules, action))
+
+
 @inlined
 def write_mask(rules: Ruleset, view: View, mask: Array) -> None:
     """Mark the viewer's legal actions in a row of zeros."""
     if view.waiting:
         return
     face_up, face_down = view_allows(rules, view, FACE_UP), view_allows(rules, view, FACE_DOWN)
-    for place in range(HAND):
-        kind = max(view.hand[place], view.hand[0])  # an empty place repeats the first: no branch
+    fold, accept = view_allows(rules, view, FOLD), view_allows(rules, view, ACCEPT)
+    low, middle, high = view.hand[0], view.hand[1], view.hand[2]
+    raises, hides, kinds = view_allows(rules, view, RAISE), rules.face_down, rules.kinds
+    for kind in low, max(middle, low), max(high, low):  # an empty place repeats the first
         mask[np.uint8(FIRST_CARD + kind)] = face_up
-        if rules.face_down:
-            mask[np.uint8(FIRST_CARD + rules.kinds + kind)] = face_down
-    for call in range(FIRST_CARD):
-        mask[call] = view_allows(rules, view, call)
-    for action in range(rules.first_envit, rules.actions):
-        mask[action] = view_allows(rules, view, move_of(rules, action))
+        if hides:
+            mask[np.uint8(FIRST_CARD + kinds + kind)] = face_down
+    mask[FOLD], mask[ACCEPT], mask[RAISE] = fold, accept, raises
+    if rules.side_moves:
+        _mask_side_moves(rules, view, mask)

@@ -27,7 +27,7 @@ def draw(table: Table, count: int) -> int:
 def shuffle(rules: Ruleset, table: Table) -> None:
     """Fisher-Yates, as far as the cards that are dealt. It also draws whose gestures are caught."""
     for place in range(HAND * rules.players + rules.turns_a_card):
-        other = place + draw(table, rules.deck - place)
+        other = np.uint64(place + draw(table, rules.deck - place))
         table.deck[place], table.deck[other] = table.deck[other], table.deck[place]
     for seat in range(rules.players if rules.signals else 0):
         table.caught[seat] = draw(table, _GRAIN) < rules.catch * _GRAIN
@@ -46,11 +46,11 @@ def hold(table: Table, seat: int, first: int, second: int, third: int) -> None:
 def deal(rules: Ruleset, table: Table) -> None:
     """Start a hand from the deck as it lies."""
     table.turned = table.deck[HAND * rules.players] // rules.suits if rules.turns_a_card else NONE
-    row = max(table.turned, 0)
+    kind_of = rules.kind_of[max(table.turned, 0)]
     for seat in range(rules.players):
-        first = rules.kind_of[row, table.deck[HAND * seat]]
-        second = rules.kind_of[row, table.deck[HAND * seat + 1]]
-        third = rules.kind_of[row, table.deck[HAND * seat + 2]]
+        first = kind_of[np.uint8(table.deck[HAND * seat])]
+        second = kind_of[np.uint8(table.deck[HAND * seat + 1])]
+        third = kind_of[np.uint8(table.deck[HAND * seat + 2])]
         hold(table, seat, first, second, third)
     open_hand(rules, table)
 

@@ -30,8 +30,9 @@ from truc_env.rules.constants import (
 @inlined
 def around(rules: Ruleset, seat: int) -> int:
     """A seat's number, counted round the table. It is less than one round off."""
-    seat += rules.players & -int(seat < 0)
-    return seat - (rules.players & -int(seat >= rules.players))
+    if rules.players != MAX_PLAYERS:
+        return seat & (rules.players - 1)
+    return seat + MAX_PLAYERS * (int(seat < 0) - int(seat >= MAX_PLAYERS))
 
 
 @inlined
@@ -129,10 +130,10 @@ def play(rules: Ruleset, table: Table, action: int) -> None:
     """Take a legal action."""
     if is_card(rules, action):
         kind = kind_played(rules, action)
+        held = table.held[np.uint8(table.seat)]
         for place in range(HAND - 1):
-            held = table.held[table.seat]
-            held[place] = held[place + (held[place] >= kind)]
-        table.held[table.seat, HAND - 1] = NONE
+            held[place] = held[np.uint8(place + (held[place] >= kind))]
+        held[HAND - 1] = NONE
     advance(rules, table, action)
 
 
@@ -142,7 +143,8 @@ def advance(rules: Ruleset, table: Table, action: int) -> None:
 
     The action `rules.actions` stands for a face-down card, or a gesture, that is not known.
     """
-    table.log[table.moves, 0], table.log[table.moves, 1] = table.seat, action
+    entry = table.log[np.uint8(table.moves)]
+    entry[0], entry[1] = table.seat, action
     table.moves += 1
     if rules.side_moves and _made_side_move(rules, table, action):
         return
@@ -228,9 +230,8 @@ def _score_envit(rules: Ruleset, table: Table) -> None:
 
 @inlined
 def _lay(rules: Ruleset, table: Table, kind: int, face_down: bool) -> None:
-    seat = table.seat
-    table.played[table.trick, seat] = kind
-    table.face_down[table.trick, seat] = face_down
+    seat, place = table.seat, (np.uint8(table.trick), np.uint8(table.seat))
+    table.played[place], table.face_down[place] = kind, face_down
     strength = NONE if face_down else power(rules, kind)
     if strength > table.best or table.position == 0:
         table.best, table.best_seat, table.winning = strength, seat, seat & 1

@@ -84,16 +84,18 @@ RULESET = np.dtype(
     align=True,
 )
 
-# What tables and views both hold of the envit and the gestures.
-_SIDE_MOVES: list[Any] = [
+# What tables and views both hold of the envit and the gestures: at first NONE, and at first 0.
+_SIDE_NONES: list[Any] = [
     ("envit_seat", "i1"),
-    ("envit_raises", "i1"),
-    ("envit_answers", "i1"),
-    ("envit_calls", "i1", ENVIT_CALLS),
     ("envit_result", "i1"),
     ("envit_winner", "i1"),
     ("said", "i1", MAX_PLAYERS),
     ("signals", "i1", MAX_PLAYERS),
+]
+_SIDE_ZEROS: list[Any] = [
+    ("envit_raises", "i1"),
+    ("envit_answers", "i1"),
+    ("envit_calls", "i1", ENVIT_CALLS),
     ("signalled", "i1"),
 ]
 
@@ -129,7 +131,8 @@ TABLE = np.dtype(
         ("log", "i1", (MAX_MOVES, 2)),  # this hand's seats and actions
         ("deck", "i1", MAX_DECK),  # three cards a seat, then the turned one, then the stock
         # The rest is kept only in games with side moves.
-        *_SIDE_MOVES,
+        *_SIDE_NONES,
+        *_SIDE_ZEROS,
         ("envit_points", "i1"),  # for its winner
         ("speakers", "i1", MAX_PLAYERS),  # the seats that declared, in order
         ("heard", "i1", MAX_PLAYERS),  # at a table that follows a view: the counts that it has
@@ -138,14 +141,24 @@ TABLE = np.dtype(
     align=True,
 )
 
-# `views/observation.py` says what each field means.
+# `views/observation.py` says what each field means. Those that begin alike stand together, so that
+# a few wide stores clear them.
 VIEW = np.dtype(
     [
-        ("hand", "i1", HAND),
-        ("partner", "i1", PARTNERS * HAND),
-        ("turned", "i1"),
         ("played", "i1", (HAND, MAX_PLAYERS)),
+        ("partner", "i1", PARTNERS * HAND),
+        ("raise_trick", "i1", MAX_RAISES),
+        ("raise_seat", "i1", MAX_RAISES),
+        ("count", "i1"),
+        *_SIDE_NONES,
+        *_SIDE_ZEROS,
+        ("may_envit", "i1"),
+        ("envit_offer", "i1"),
+        ("envit_cost", "i1"),
         ("face_down", "i1", (HAND, MAX_PLAYERS)),
+        ("raise_answers", "i1", MAX_RAISES),
+        ("hand", "i1", HAND),
+        ("turned", "i1"),
         ("tricks", "i1", HAND),
         ("trick", "i1"),
         ("position", "i1"),
@@ -157,19 +170,11 @@ VIEW = np.dtype(
         ("asked", "i1"),
         ("level", "i1"),
         ("may_raise", "i1"),
-        ("raise_trick", "i1", MAX_RAISES),
-        ("raise_seat", "i1", MAX_RAISES),
-        ("raise_answers", "i1", MAX_RAISES),
         ("folded", "i1"),
         ("score", "i1", 2),
         ("on_brink", "i1", 2),
         ("stake_wins", "i1", 2),
         ("raise_wins", "i1", 2),
-        ("count", "i1"),
-        ("may_envit", "i1"),
-        ("envit_offer", "i1"),
-        ("envit_cost", "i1"),
-        *_SIDE_MOVES,
     ]
 )
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from truc_env.engine import envit
-from truc_env.engine.jit import compiled, inlined
+from truc_env.engine.jit import compiled, inlined, signed
 from truc_env.engine.legality import ENVIT, LEGAL, may_raise, side_refusal
 from truc_env.engine.moves import advance, around, open_hand, power, sees_partner
 from truc_env.engine.state import (
@@ -39,14 +39,12 @@ def _relative(result: int, side: int) -> int:
 @inlined
 def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     """Write a seat's view, in which it is seat 0 and its side is side 0."""
-    side = seat & 1
-    open_partner = sees_partner(rules, table, side)
+    _clear(view)
+    open_partner = sees_partner(rules, table, seat & 1)
     _look_at_tricks(rules, table, seat, open_partner, view)
     _look_at_stakes(rules, table, seat, view)
     for place in range(HAND):
-        view.hand[place] = table.held[seat, place]
-    for place in range(PARTNERS * HAND):
-        view.partner[place] = NONE
+        view.hand[place] = table.held[np.uint8(seat), place]
     if open_partner:
         show_partners(rules, table, seat, view.partner)
     compare_hand(rules, view)
@@ -54,9 +52,21 @@ def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     view.leader = around(rules, table.dealer + 1 - seat)
     view.waiting = table.seat != seat
     view.folded = table.folded
-    clear_side_moves(view)
     if rules.side_moves:
         _look_at_side_moves(rules, table, seat, view)
+
+
+@inlined
+def _clear(view: View) -> None:
+    for trick in range(HAND):
+        for other in range(MAX_PLAYERS):
+            view.played[trick, other], view.face_down[trick, other] = NONE, 0
+    for place in range(PARTNERS * HAND):
+        view.partner[place] = NONE
+    for level in range(MAX_RAISES):
+        view.raise_seat[level] = view.raise_trick[level] = NONE
+        view.raise_answers[level] = 0
+    clear_side_moves(view)
 
 
 @inlined
@@ -99,7 +109,8 @@ def _look_at_side_moves(rules: Ruleset, table: Table, seat: int, view: View) -> 
     view.envit_result = table.envit_result
     winner = view.envit_winner = _relative(table.envit_winner, seat & 1)
     if winner != NONE:
-        _note_wins(rules, table, view.score[winner] + table.envit_points, winner, view)
+        lacks = rules.target - view.score[winner] - table.envit_points
+        _note_wins(_stakes(rules, table), lacks, winner, view)
 
 
 @inlined
@@ -108,16 +119,19 @@ def _look_at_tricks(
 ) -> None:
     for trick in range(HAND):
         view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
-        for other in range(MAX_PLAYERS):
-            view.played[trick, other], view.face_down[trick, other] = NONE, 0
-    for other in range(rules.players):
-        real = np.uint8(around(rules, seat + other))
+    real = np.uint64(seat)
+    for other in range(np.uint64(rules.players)):
         for trick in range(HAND):
             view.played[trick, other] = table.played[trick, real]
         for trick in range(HAND if rules.face_down else 0):
             view.face_down[trick, other] = table.face_down[trick, real]
-            if view.face_down[trick, other] and other != 0 and (other & 1 or not open_partner):
+            if (
+                view.face_down[trick, other]
+                and other != 0
+                and (signed(other) & 1 or not open_partner)
+            ):
                 view.played[trick, other] = NONE
+        real = (real + np.uint64(1)) * np.uint64(signed(real) + 1 < rules.players)
     view.trick = table.trick
     view.position = table.position
     view.best = table.best
@@ -126,10 +140,7 @@ def _look_at_tricks(
 
 @inlined
 def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
-    for level in range(MAX_RAISES):
-        view.raise_seat[level] = view.raise_trick[level] = NONE
-        view.raise_answers[level] = 0
-    for level in range(rules.top_level):
+    for level in range(np.uint64(rules.top_level)):
         raiser = table.raise_seat[level]
         view.raise_seat[level] = around(rules, raiser - seat) | -int(raiser == NONE)
         view.raise_trick[level] = table.raise_trick[level]
@@ -137,17 +148,23 @@ def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None
     view.asked = table.asked
     view.level = table.level
     view.may_raise = may_raise(rules, table, seat & 1)
+    stakes, target = _stakes(rules, table), rules.target
     for side in range(2):
-        view.score[side] = table.score[side ^ (seat & 1)]
+        score = view.score[side] = table.score[side ^ (seat & 1)]
         view.on_brink[side] = table.on_brink[side ^ (seat & 1)]
-        _note_wins(rules, table, view.score[side], side, view)
+        _note_wins(stakes, target - score, side, view)
 
 
 @inlined
-def _note_wins(rules: Ruleset, table: Table, score: int, side: int, view: View) -> None:
-    following = rules.stakes[min(table.level + 1, rules.top_level)]
-    view.stake_wins[side] = score + rules.stakes[table.level] >= rules.target
-    view.raise_wins[side] = score + following >= rules.target
+def _stakes(rules: Ruleset, table: Table) -> tuple[int, int]:
+    """The agreed one, and the next."""
+    level = np.uint8(table.level)
+    return rules.stakes[level], rules.stakes[np.uint8(min(level + 1, rules.top_level))]
+
+
+@inlined
+def _note_wins(stakes: tuple[int, int], lacks: int, side: int, view: View) -> None:
+    view.stake_wins[side], view.raise_wins[side] = stakes[0] >= lacks, stakes[1] >= lacks
 
 
 @inlined
@@ -157,7 +174,7 @@ def compare_hand(rules: Ruleset, view: View) -> None:
     for place in range(HAND):
         own = power(rules, view.hand[place])
         order = EQUAL + int(own > best) - int(own < best)
-        view.against_best[place] = NONE if (own == NONE) | leading else order
+        view.against_best[place] = order | -int((own == NONE) | leading)
 
 
 @inlined

@@ -24,7 +24,8 @@ from truc_env.rules.options import ladder_points
 VERSION = 1
 _WORD = 64  # columns that are encoded together
 # One byte's part in a word of columns. `count` is the number of pieces in that word.
-_PIECE = np.dtype([("source", "u2"), ("count", "u2"), ("bits", "u8", 256)], align=True)
+# The spare entries keep the pieces' first ones out of each other's way in the processor's cache.
+_PIECE = np.dtype([("source", "u2"), ("count", "u2"), ("bits", "u8", 256 + 23)], align=True)
 _FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)  # each byte's bits
 
 
@@ -163,7 +164,7 @@ def as_bytes(records: Array) -> Array:
 
 def pieces_of(bounds: Array) -> Array:
     """`bounds` in the form that encodes fastest: for each byte, the bits that its value sets."""
-    values, pieces = np.arange(256, dtype=np.uint8).view(np.int8), []
+    values, pieces = np.arange(*_PIECE["bits"].shape).astype(np.int8), []
     for start in range(0, bounds.shape[1], _WORD):
         source, low, high = bounds[:, start : start + _WORD, None]
         bits = ((low <= values) & (values <= high)) << np.arange(len(source), dtype="u8")[:, None]
