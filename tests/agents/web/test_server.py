@@ -123,7 +123,8 @@ def test_a_match_outlasts_the_server_and_its_records_are_whole(serving, tmp_path
         before = client.get(table)
     with serving(tmp_path) as address:
         client = Client(address)
-        assert (state := client.get(table)) == before
+        state = client.get(table)
+        assert state == before
         while not state["over"]:
             state = client.move(table, state)
         (tmp_path / "mine.jsonl").write_text(client.send(f"/api/{table}/records")[1])
