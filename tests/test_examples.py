@@ -71,7 +71,7 @@ def test_your_own_code_learns(tmp_path, example, model):
 
 
 def test_paying_for_bluffs_makes_an_agent_more_exploitable(tmp_path):
-    plain, paid = exploitabilities(tmp_path, "reward_bluffs", 150_000)
+    plain, paid = exploitabilities(tmp_path, "reward_bluffs", 800_000)
     assert plain < paid
 
 
