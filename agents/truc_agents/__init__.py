@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from truc_agents.analysis.bluffs.bluffing import Bluffs, bluffs
     from truc_agents.analysis.bluffs.worth import Worth, bluffing_worth
     from truc_agents.analysis.reviewing import Review, review
+    from truc_agents.comparing.comparison import compare
+    from truc_agents.comparing.results import Comparison
     from truc_agents.evaluation.duels import Duel, duel
     from truc_agents.evaluation.reports import plots
     from truc_agents.evaluation.tournaments import Tournament, tournament
@@ -31,6 +33,7 @@ __all__ = [
     "Answer",
     "Batch",
     "Bluffs",
+    "Comparison",
     "Duel",
     "Exploit",
     "Player",
@@ -47,6 +50,7 @@ __all__ = [
     "ask",
     "bluffing_worth",
     "bluffs",
+    "compare",
     "duel",
     "exploit",
     "load",
@@ -64,6 +68,8 @@ _HOMES = {
     ".analysis.asking": ("Answer", "ask"),
     ".analysis.reviewing": ("Review", "review"),
     ".analysis.bluffs.bluffing": ("Bluffs", "bluffs"),
+    ".comparing.comparison": ("compare",),
+    ".comparing.results": ("Comparison",),
     ".evaluation.duels": ("Duel", "duel"),
     ".evaluation.tournaments": ("Tournament", "tournament"),
     ".exploiters.exploit": ("exploit",),

@@ -122,11 +122,11 @@ class Layout:
     def __init__(self, rules: Rules) -> None:
         self.fields = {field.name: field for field in _fields(rules)}
         self.columns: dict[str, slice] = {}
-        self._blank = np.zeros(1, VIEW)
+        self.blank = np.zeros(1, VIEW)
         places = np.arange(VIEW.itemsize, dtype=np.int8).view(VIEW)
         columns: list[tuple[int, int, int]] = []
         for field in self.fields.values():
-            self._blank[field.name] = field.first - 1
+            self.blank[field.name] = field.first - 1
             self.columns[field.name] = slice(len(columns), len(columns) + field.size)
             for place in self.cells(places, field.name).ravel():
                 for value in range(field.first, field.first + field.width):
@@ -151,7 +151,7 @@ class Layout:
                 f"an observation under these rules has {self.size} numbers, "
                 f"but this has the shape {observations.shape[1:]}."
             )
-        records = np.repeat(self._blank, len(observations))
+        records = np.repeat(self.blank, len(observations))
         _decode_rows(self.bounds, observations.astype(np.float32), as_bytes(records))
         if not np.array_equal(self.encode(records), observations):
             raise TrucError("this is not an observation of these rules. Was it rescaled?")

@@ -16,6 +16,7 @@ __all__ = ["main"]
 # Only the command that is run is imported, so that help comes at once.
 COMMANDS = {
     "train": "train an agent by self-play",
+    "compare": "train recipes over several seeds, and compare them",
     "eval": "play two agents against each other, on duplicate deals",
     "tournament": "play all pairs of some agents, and rate them",
     "exploit": "measure what a best response wins from an agent",

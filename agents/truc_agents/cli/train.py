@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
 from typing import Any
 
 from truc_agents.cli.common import (
@@ -15,7 +16,7 @@ from truc_agents.evaluation.duels import Duel, duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.progress import progress_bar
-from truc_agents.training.run.settings import TEAM_DEFAULTS, settings
+from truc_agents.training.run.settings import ALGORITHM_DEFAULTS, TEAM_DEFAULTS, settings
 from truc_agents.training.run.stopping import Abandoned, resume_command
 from truc_agents.wording import percent, signed
 
@@ -26,17 +27,24 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file of settings")
     parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one in runs/)")
     parser.add_argument("--resume", action="store_true", help="go on with --out, or the last run")
-    parser.add_argument("--players", type=count, metavar="2|4|6", help="change the number of seats")
     add_json(parser)
-    groups: dict[str, Any] = {"": parser}
-    for section, name, declared in settings():
+    add_settings(parser, "settings")
+
+
+def add_settings(parser: ArgumentParser, title: str, but: Sequence[str] = ()) -> None:
+    groups: dict[str, Any] = {"": parser.add_argument_group(title)}
+    groups[""].add_argument(
+        "--players", type=count, metavar="2|4|6", help="change the number of seats"
+    )
+    for section, name, declared in (each for each in settings() if each[1] not in but):
         if section not in groups:
             groups[section] = parser.add_argument_group(f"[{section}]")
         default = getattr(declared.default, "name", declared.default)
-        teams = f"; for teams, {TEAM_DEFAULTS[name]}" if name in TEAM_DEFAULTS else ""
+        others = {"teams": TEAM_DEFAULTS, **ALGORITHM_DEFAULTS}.items()
+        also = "".join(f"; for {who}, {usual[name]}" for who, usual in others if name in usual)
         text = f"{declared.description}"
         if default not in (None, ()):
-            text += f" (default: {default}{teams})"
+            text += f" (default: {default}{also})"
         form: dict[str, Any] = {"metavar": "X"}
         if declared.annotation is bool:
             form = {"action": BooleanOptionalAction}
@@ -45,11 +53,15 @@ def arguments(parser: ArgumentParser) -> None:
         groups[section].add_argument(f"--{name.replace('_', '-')}", help=text, **form)
 
 
+def settings_of(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
+
+
 def run(args: Namespace) -> None:
     from truc_agents.training.run.loop import train
     from truc_agents.training.run.ranks import launched_rank
 
-    flags = {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
+    flags = settings_of(args)
     speaks = launched_rank() == 0
     try:
         with progress_bar("training", speaks) as progress:

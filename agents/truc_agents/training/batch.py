@@ -1,8 +1,8 @@
 """The decisions that an algorithm learns from."""
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,6 +31,13 @@ class Columns(NamedTuple):
     # side, whose gain is this side's loss, and 0 if this one is the last.
     follows: Array
 
+    @classmethod
+    def of(cls, rows: Array, slots: Array) -> "Columns":
+        """Decisions that stand alone, with nothing known of how they were played."""
+        zeros = np.zeros(len(rows), np.float32)
+        unplayed = np.zeros(slots.shape, np.float32), np.zeros(len(rows), np.int64)
+        return cls(rows, slots, *unplayed, zeros, zeros)
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -38,14 +45,28 @@ class Batch:
 
     A network's outputs are slots: fold, accept, raise, the held cards from weak to strong, and
     where the rules have them those cards face down, the envit's calls and the gestures.
+
+    `notes` are further tensors by name, which stay with their rows in a split or a memory.
     """
 
     _columns: Columns
     _encoder: Encoder
     _runner: Runner
+    notes: Mapping[str, Tensor] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self._columns.taken)
+
+    def __getitem__(self, which: slice | Tensor) -> "Batch":
+        """A slice, or the rows that a tensor picks. Those no longer make up whole hands."""
+        at = which if isinstance(which, slice) else which.cpu().numpy()
+        columns = Columns(*(column[at] for column in self._columns))
+        if not isinstance(which, slice):
+            columns = columns._replace(follows=np.zeros_like(columns.follows))
+        return replace(self, _columns=columns, notes={n: v[which] for n, v in self.notes.items()})
+
+    def noting(self, **notes: Tensor) -> "Batch":
+        return replace(self, notes={**self.notes, **notes})
 
     @cached_property
     def observations(self) -> Tensor:
@@ -88,6 +109,13 @@ class Batch:
         nothing = torch.zeros(len(self))
         return self.lambda_returns(nothing, nothing, 1.0)
 
+    @cached_property
+    def next_turn(self) -> Tensor:
+        """int64[n]: how many rows later the same seat decides again, or 0 if it never does."""
+        waits = np.zeros(len(self), np.int64)
+        _next_turns(self.views.records["leader"].copy(), self._columns.follows, waits)
+        return torch.from_numpy(waits).to(self._runner.device)
+
     def lambda_returns(self, expected: Tensor, value_taken: Tensor, trace: float) -> Tensor:
         """Expected-SARSA lambda-returns with control variates (Sutton and Barto, 2018, 12.9).
 
@@ -108,17 +136,15 @@ class Batch:
         for n in range(1, parts):
             while cuts[n] and self._columns.follows[cuts[n] - 1]:
                 cuts[n] -= 1
-        spans = (slice(*span) for span in itertools.pairwise(cuts))
-        return [self._of([column[span] for column in self._columns]) for span in spans]
+        return [self[start:stop] for start, stop in itertools.pairwise(cuts)]
 
     def join(self, *others: "Batch") -> "Batch":
         """These batches as one. A piece of each comes in turn, so a minibatch has some of all."""
-        pieces = zip(*(batch.split(_PIECES) for batch in (self, *others)), strict=True)
-        columns = zip(*(piece._columns for turn in pieces for piece in turn), strict=True)
-        return self._of([np.concatenate(column) for column in columns])
-
-    def _of(self, columns: Sequence[Array]) -> "Batch":
-        return Batch(Columns(*columns), self._encoder, self._runner)
+        turns = zip(*(batch.split(_PIECES) for batch in (self, *others)), strict=True)
+        pieces = [piece for turn in turns for piece in turn]
+        columns = map(np.concatenate, zip(*(piece._columns for piece in pieces), strict=True))
+        notes = {name: torch.cat([piece.notes[name] for piece in pieces]) for name in self.notes}
+        return replace(self, _columns=Columns(*columns), notes=notes)
 
     def _by_slot(self, array: Array) -> Tensor:
         """With each slot's column in one piece, torch's sums over a few slots are far faster."""
@@ -138,3 +164,12 @@ def _lambda_returns(
     for now in range(len(rewards) - 1, -1, -1):
         targets[now] = rewards[now] + follows[now] * later
         later = expected[now] + trace * (targets[now] - value_taken[now])
+
+
+@compiled
+def _next_turns(seats: Array, follows: Array, waits: Array) -> None:
+    for now in range(len(seats)):
+        later = now
+        while follows[later] and not waits[now]:
+            later += 1
+            waits[now] = (later - now) * (seats[later] == seats[now])

@@ -36,6 +36,7 @@ class Encoder:
     def __init__(self, rules: Rules, sparring: bool = False) -> None:
         cards = HAND * (rules.players - 1)
         self.rules, self._sparring = rules, sparring
+        self.has_critic = False  # until it has, what only a critic sees is left out
         held = range(VIEW.itemsize, VIEW.itemsize + cards)
         compared = range(held.stop, held.stop + cards * HAND)
         self._counts = slice(compared.stop, compared.stop + (3 if rules.envits else 0))
@@ -65,11 +66,12 @@ class Encoder:
         rows = np.empty((len(at), self.row_size), np.int8)
         rows[:, : VIEW.itemsize] = views
         rules = ruleset(self.rules)
-        _add_hidden_cards(rules, tables, at, rows[:, VIEW.itemsize : self._counts.start])
-        if self.rules.envits:
-            _add_counts(rules, tables, at, rows[:, self._counts])
-        if self.rules.players < 6:
-            rows[:, self._results] = open_results(self.rules, tables, at, known) > 0.5
+        if self.has_critic:
+            _add_hidden_cards(rules, tables, at, rows[:, VIEW.itemsize : self._counts.start])
+            if self.rules.envits:
+                _add_counts(rules, tables, at, rows[:, self._counts])
+            if self.rules.players < 6:
+                rows[:, self._results] = open_results(self.rules, tables, at, known) > 0.5
         if self._sparring:
             seen = views.view(VIEW)[:, 0]["partner"]
             _add_sparring(rules, tables, at, sparring, seen, rows[:, self._results.stop :])

@@ -1,24 +1,29 @@
 """A run's hands: shared between its threads and ranks, counted, and priced by the score."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from truc_agents.training.batch import Batch
+from truc_agents.policies.neural import softmax
+from truc_agents.training.batch import Batch, Columns
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.equity import Equity
 from truc_agents.training.hooks import Scalars, Shaping
 from truc_agents.training.networks.accelerator import Runner
-from truc_agents.training.rollout import Network, Rollout, roll_out
+from truc_agents.training.rollout import Chooser, Rollout, roll_out
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.settings import Config
 from truc_agents.training.run.workers import Workers
-from truc_env.errors import seed_sequence
+from truc_agents.training.traversal import traverse
+from truc_env.engine.state import Array
+from truc_env.errors import TrucError, seed_sequence
 from truc_env.policy import Policy
 from truc_env.rules.constants import ACCEPT, FOLD, NONE, RAISE
+
+Behaviour = Callable[[Batch], Tensor]  # gives the slots' probabilities
 
 
 @dataclass
@@ -48,21 +53,59 @@ class Experience:
         self.rng = np.random.default_rng(seed_sequence(self.config.seed, self.clock.updates))
         self._rollouts: list[Rollout] = []
 
-    def play(self, module: nn.Module, opponent: Policy | None, share: float) -> Batch:
-        network: Network = partial(self.runner, module.eval())
+    def play(self, player: nn.Module | Behaviour, opponent: Policy | None, share: float) -> Batch:
+        choose, given = self._chooser(player), (self.encoder, self.equity, self._shaping)
+        shared = self._shaping is None and getattr(opponent, "thread_safe", opponent is None)
+        return self._share(lambda *hands: roll_out(choose, opponent, *given, *hands), share, shared)
+
+    def traverse(self, player: nn.Module | Behaviour, share: float) -> Batch:
+        if self.opponent is not None or self._shaping is not None:
+            raise TrucError(
+                f"{self.config.algorithm} walks the game's tree in self-play, "
+                "so it takes no opponent and no shaping."
+            )
+        choose, given = self._chooser(player), (self.encoder, self.equity)
+        return self._share(lambda *hands: traverse(choose, *given, *hands), share, True)
+
+    def _chooser(self, player: nn.Module | Behaviour) -> Chooser:
+        def by_logits(rows: Array, slots: Array, lots: Array) -> Array:
+            assert isinstance(player, nn.Module)
+            policy = _finite(self.runner(player, rows))
+            softmax(policy, slots)
+            return policy
+
+        def by_behaviour(rows: Array, slots: Array, lots: Array) -> Array:
+            policy = _finite(player(self._batch(Columns.of(rows, slots), {"lot": lots})))
+            if policy.shape != slots.shape or not (
+                np.allclose(policy.sum(1), 1, atol=1e-3) and not policy[slots == NONE].any()
+            ):
+                raise TrucError(
+                    "a behaviour must give probabilities[n, outputs] of the open slots."
+                )
+            return policy
+
+        if not isinstance(player, nn.Module):
+            return by_behaviour
+        player.eval()
+        return by_logits
+
+    def _share(self, job: Callable[..., Rollout], share: float, threaded: bool) -> Batch:
+        """Call `job(hands, rng)` for each worker's part of the hands."""
         workers, first = range(self.workers.count), len(self._rollouts)
         hands = max(round(share * self.config.ppo.hands / (len(workers) * self.ranks.size)), 1)
 
         def play(worker: int) -> Rollout:
             stream = self.clock.updates, self.ranks.rank, first + worker
-            rng = np.random.default_rng(seed_sequence(self.config.seed, *stream))
-            return roll_out(network, opponent, self.encoder, self.equity, self._shaping, hands, rng)
+            return job(hands, np.random.default_rng(seed_sequence(self.config.seed, *stream)))
 
-        shared = self._shaping is None and getattr(opponent, "thread_safe", opponent is None)
-        rollouts = self.workers.map(play, workers) if shared else list(map(play, workers))
+        rollouts = self.workers.map(play, workers) if threaded else list(map(play, workers))
         self._rollouts += rollouts
-        batch, *others = (Batch(each.decisions, self.encoder, self.runner) for each in rollouts)
+        batch, *others = (self._batch(each.decisions, each.notes) for each in rollouts)
         return batch.join(*others) if others else batch
+
+    def _batch(self, columns: Columns, notes: dict[str, Array]) -> Batch:
+        tensors = {name: torch.from_numpy(n).to(self.runner.device) for name, n in notes.items()}
+        return Batch(columns, self.encoder, self.runner, tensors)
 
     def end_update(self) -> Scalars:
         """Count the update's hands. Gives how the agent played the first of them."""
@@ -83,3 +126,10 @@ class Experience:
             for name, call in (("raise", RAISE), ("accept", ACCEPT), ("fold", FOLD))
             if (offered := np.sum(own & (made.slots[:, call] != NONE)))
         }
+
+
+def _finite(outputs: Tensor) -> Array:
+    array = np.array(outputs.float().cpu().numpy(), order="C")
+    if not np.isfinite(array).all():
+        raise FloatingPointError("the policy")
+    return array

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from truc_agents.policies.neural import softmax
 from truc_agents.policies.slots import list_slots, output_count
 from truc_agents.policies.strength import no_results
 from truc_agents.solver.scores import DEALS, LEADS
@@ -26,13 +25,16 @@ from truc_env.tables.tables import Tables
 from truc_env.views import Views
 from truc_env.views.observation import as_bytes
 
-Network = Callable[[Array], torch.Tensor]  # from the Encoder's rows to logits
+# From the Encoder's rows, their slots, and a number that each seat drew for its hand, to the slots'
+# probabilities.
+Chooser = Callable[[Array, Array, Array], Array]
 Shaping = Callable[[Views, Array], Array]
 
 
 @dataclass(frozen=True)
 class Rollout:
     decisions: Columns
+    notes: dict[str, Array]
     outcomes: Array  # counts for `Equity.learn`
     moves: int  # all the network's decisions, also those with one action
 
@@ -46,6 +48,7 @@ class _Round(NamedTuple):
     taken: Array
     hand: Array
     side: Array
+    lot: Array
 
 
 class _Played(NamedTuple):
@@ -60,7 +63,7 @@ _Play = Callable[[Tables, Array], tuple[list[_Round], int]]
 
 @torch.no_grad()
 def roll_out(
-    network: Network,
+    choose: Chooser,
     opponent: Policy | Player | None,
     encoder: Encoder,
     equity: Equity,
@@ -72,36 +75,50 @@ def roll_out(
     seated = None if opponent is None else Seated(opponent)
 
     def play(tables: Tables, side: Array) -> tuple[list[_Round], int]:
-        return _play(network, seated, encoder, tables, side, shaping is None, rng)
+        return _play(choose, seated, encoder, tables, side, shaping is None, rng)
 
     if seated is not None and seated.remembers:
         played = _whole_episodes(play, seated, equity, hands, rng)
     else:
         played = _single_hands(play, equity, hands, rng)
 
-    side, state = played.side, played.state
+    outcomes, to_side_0 = settle(equity, played.state, played.side, opponent is None)
+    return Rollout(*_in_order(played.rounds, to_side_0, encoder, shaping), outcomes, played.moves)
+
+
+def settle(
+    equity: Equity, state: Array, side: Array, both: bool, weights: Array | float = 1.0
+) -> tuple[Array, Array]:
+    """The counts for `Equity.learn` of some finished hands, and what each paid side 0.
+
+    They are counted as `side` saw them, or as `both` did.
+    """
     rows, role = np.arange(len(side)), np.where(state["dealer"] & 1 == side, DEALS, LEADS)
     start = role, state["score"][rows, side], state["score"][rows, 1 - side]
     outcome = equity.outcomes.of(state, side)
     cells = [(*start, outcome)]
-    if opponent is None:  # the same hands, as the other side saw them
+    if both:
         cells.append((1 - role, start[2], start[1], equity.outcomes.of(state, 1 - side)))
     outcomes = np.zeros_like(equity.counts)
     for cell in cells:
-        np.add.at(outcomes, cell, 1)
+        np.add.at(outcomes, cell, weights)
     paid = equity.rewards[*start, outcome]
-    to_side_0 = np.where(side == 0, paid, -paid).astype(np.float32)
-    return Rollout(_in_order(played.rounds, to_side_0, encoder, shaping), outcomes, played.moves)
+    return outcomes, np.where(side == 0, paid, -paid).astype(np.float32)
 
 
-def _single_hands(play: _Play, equity: Equity, hands: int, rng: np.random.Generator) -> _Played:
-    """At the scores that `equity` deals."""
+def deal(equity: Equity, hands: int, rng: np.random.Generator) -> tuple[Tables, Array]:
+    """Single hands at the scores that `equity` chooses, and the learner's side in each."""
     role, ours, theirs = equity.deal(hands, rng)
     tables = Tables(equity.rules, rng.integers(2**64, size=hands, dtype=np.uint64), match.ONE_HAND)
     tables.state["dealer"] = equity.rules.players - 1  # side 0 leads, so a role is a side
     tables.state["score"][tables.all, role] = ours
     tables.state["score"][tables.all, 1 - role] = theirs
     tables.redeal(tables.all)
+    return tables, role
+
+
+def _single_hands(play: _Play, equity: Equity, hands: int, rng: np.random.Generator) -> _Played:
+    tables, role = deal(equity, hands, rng)
     return _Played(*play(tables, role), tables.state, role)
 
 
@@ -131,8 +148,8 @@ def _whole_episodes(
 
 def _in_order(
     rounds: list[_Round], to_side_0: Array, encoder: Encoder, shaping: Shaping | None
-) -> Columns:
-    """The decisions, hand by hand. `to_side_0` is what each hand paid that side.
+) -> tuple[Columns, dict[str, Array]]:
+    """The decisions, hand by hand, and their notes. `to_side_0` is what each hand paid that side.
 
     One side's gain is the other's loss, so a decision's value follows from the next one's, whoever
     makes it. A shaped reward costs the other side nothing, so there each side has its own chain.
@@ -148,11 +165,12 @@ def _in_order(
     if shaping is not None and len(order):
         actions = made.slots[np.arange(len(order)), made.taken].astype(np.int64)
         rewards += shaping(encoder.views(made.rows), actions)
-    return Columns(made.rows, made.slots, made.probabilities, made.taken, rewards, follows)
+    columns = Columns(made.rows, made.slots, made.probabilities, made.taken, rewards, follows)
+    return columns, {"lot": made.lot}
 
 
 def _play(
-    network: Network,
+    choose: Chooser,
     opponent: Seated | None,
     encoder: Encoder,
     tables: Tables,
@@ -166,6 +184,7 @@ def _play(
     live, known = tables.all.copy(), no_results(len(role))
     records = np.empty(len(live), VIEW)
     listed = np.empty((len(live), output_count(tables.rules)), np.int8)
+    lots = rng.spawn(1)[0].random((len(live), tables.rules.players), np.float32)
     rounds: list[_Round] = []
     moves = 0
 
@@ -173,18 +192,14 @@ def _play(
         at, slots = live[among], listed[: len(live)][among].copy()
         views = as_bytes(records[: len(live)])[among]
         rows = encoder.rows(views, tables.state, at, known, sparring)
-        policy = np.empty(slots.shape, np.float32)
-        if len(at):
-            policy[:] = network(rows).cpu().numpy()
-        if not np.isfinite(policy).all():
-            raise FloatingPointError("the policy")
-        softmax(policy, slots)
+        lot = lots[at, tables.seat[at]]
+        policy = choose(rows, slots, lot) if len(at) else np.zeros(slots.shape, np.float32)
         taken = sample(policy, rng)
-        _take(tables.ruleset, tables.state, at, slots, taken)
-        return _Round(rows, slots, policy, taken, at.copy(), side[among])
+        take(tables.ruleset, tables.state, at, slots, taken)
+        return _Round(rows, slots, policy, taken, at.copy(), side[among], lot)
 
     while len(live):
-        count, made = _next_decisions(
+        count, made = next_decisions(
             tables.ruleset, tables.state, live, policy_side, skips_forced, records, listed
         )
         live, moves = live[:count], moves + made
@@ -200,7 +215,7 @@ def _play(
 
 
 @compiled
-def _next_decisions(
+def next_decisions(
     ruleset: Array,
     tables: Array,
     live: Array,
@@ -229,6 +244,6 @@ def _next_decisions(
 
 
 @compiled
-def _take(ruleset: Array, tables: Array, at: Array, slots: Array, taken: Array) -> None:
+def take(ruleset: Array, tables: Array, at: Array, slots: Array, taken: Array) -> None:
     for n, row in enumerate(at):
         play(ruleset[0], tables[row], slots[n, taken[n]])

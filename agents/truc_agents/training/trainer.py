@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch
-from truc_agents.training.experience import Experience
+from truc_agents.training.experience import Behaviour, Experience
 from truc_agents.training.hooks import ExtraLoss, Scalars
+from truc_agents.training.memory import Memory
 from truc_agents.training.networks.accelerator import Runner
 from truc_agents.training.networks.mlp import Mlp
 from truc_agents.training.networks.policy import frozen
@@ -32,7 +33,7 @@ class Trainer:
         extra_loss: ExtraLoss | None,
     ) -> None:
         self.config, self.clock = experience.config, experience.clock
-        self.device = experience.runner.device
+        self.device, self.outputs = experience.runner.device, output_count(self.config.rules)
         self._experience, self._workers = experience, experience.workers
         self._build_network, self._extra_loss = build_network, extra_loss
         self._critic_bounds = experience.encoder.critic_bounds
@@ -54,8 +55,9 @@ class Trainer:
 
     def critic(self) -> nn.Module:
         """A new MLP for `values`. It sees all the cards, and has an output for each slot."""
+        self._experience.encoder.has_critic = True
         rules, network = self.config.rules, self.config.network
-        inputs, outputs = self._critic_bounds.shape[1], output_count(rules)
+        inputs, outputs = self._critic_bounds.shape[1], self.outputs
         return Mlp(inputs, outputs, rules, network.critic_width, network.depth).to(self.device)
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
@@ -64,6 +66,10 @@ class Trainer:
         if self.config.optimiser == "adam":
             return torch.optim.AdamW(parameters, self.config.ppo.learning_rate, betas=(0.9, 0.99))
         return Soap(parameters, self.config.ppo.learning_rate)
+
+    def memory(self, capacity: int, reservoir: bool = False, **notes: tuple[int, ...]) -> Memory:
+        """A store for the latest decisions, or an even sample of all. `notes` have shapes."""
+        return Memory(self._experience, capacity, reservoir, notes)
 
     def logits(self, network: nn.Module, batch: Batch) -> Tensor:
         """`network(batch.observations)`, by the sparse kernels if they compute the same."""
@@ -78,15 +84,24 @@ class Trainer:
         return logits.new_zeros(()) if self._extra_loss is None else self._extra_loss(batch, logits)
 
     def play(
-        self, network: nn.Module, against: nn.Module | None = None, share: float = 1.0
+        self, network: nn.Module | Behaviour, against: nn.Module | None = None, share: float = 1.0
     ) -> Batch:
         """A network's decisions in a `share` of the update's hands.
 
-        It plays the network `against`, or else the run's `opponent`, or else itself.
+        It plays the network `against`, or else the run's `opponent`, or else itself. A function
+        from a batch to its slots' probabilities will do for a network. It has the note `lot`, a
+        number from 0 to 1 that each seat draws once a hand.
         """
         experience, rules = self._experience, self.config.rules
         opponent = experience.opponent if against is None else frozen(against, rules)
         return experience.play(network, opponent, share)
+
+    def traverse(self, network: nn.Module | Behaviour, share: float = 1.0) -> Batch:
+        """Like `play`, but in each hand one seat tries every slot, and the others draw one.
+
+        Its decisions have the note `traverses`, and in `values` what each slot brought it.
+        """
+        return self._experience.traverse(network, share)
 
     def backward(self, loss: Loss, batch: Batch, *networks: nn.Module) -> Scalars:
         """Set each `grad` of the networks to the gradient of a loss, over all threads and ranks.

@@ -5,13 +5,18 @@ a slowly moving reference damps the circling, as in magnetic mirror descent (Sok
 2206.05825), and the saved policy is a still slower average of the weights.
 """
 
-import copy
-from statistics import fmean
-
 import torch
 from torch import Tensor, nn
 
 from truc_agents.training.algorithms.base import Algorithm
+from truc_agents.training.algorithms.parts import (
+    approach,
+    falling,
+    frozen_copy,
+    mean_sum,
+    means,
+    probabilities,
+)
 from truc_agents.training.batch import Batch
 from truc_agents.training.run.settings import PpoSettings
 from truc_agents.training.trainer import Trainer
@@ -41,7 +46,7 @@ class Ppo(Algorithm):
         ppo, progress = self.ppo, self.trainer.progress
         batch = self.trainer.play(self.actor, self.rival())
         entropy_weight = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
-        rate = ppo.learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
+        rate = falling(ppo.learning_rate, progress)
 
         def loss(part: Batch) -> tuple[Tensor, dict[str, Tensor]]:
             return self.loss(part, entropy_weight)
@@ -50,9 +55,9 @@ class Ppo(Algorithm):
         for minibatch in batch.split(ppo.minibatches) * ppo.epochs:
             measured.append(self.trainer.backward(loss, minibatch, self.actor, self.critic))
             self.step(rate)
-        means = {name: fmean(each[name] for each in measured) for name in measured[0]}
-        unexplained = means["loss/value"] / max(means.pop("target_variance"), 1e-9)
-        return means | {
+        scalars = means(measured)
+        unexplained = scalars["loss/value"] / max(scalars.pop("target_variance"), 1e-9)
+        return scalars | {
             "critic/explained_variance": 1 - unexplained,
             "schedule/learning_rate": rate,
             "schedule/entropy_weight": entropy_weight,
@@ -134,26 +139,3 @@ def corrected_advantages(values: Tensor, policy: Tensor, taken: Tensor, target: 
     error = target[:, None] - values.gather(1, taken)
     values = values.clone().scatter_add_(1, taken, error / policy.gather(1, taken).clamp_min(_RARE))
     return values - (policy * values).sum(1, keepdim=True)
-
-
-def probabilities(log_policy: Tensor, mask: Tensor) -> Tensor:
-    """`log_policy.exp()`, which is slow for the huge negative numbers in the empty slots."""
-    return (log_policy * mask).exp() * mask
-
-
-def mean_sum(terms: Tensor) -> Tensor:
-    """The mean over the decisions of the sum over their slots."""
-    return terms.sum() / len(terms)
-
-
-def frozen_copy(network: nn.Module) -> nn.Module:
-    return copy.deepcopy(network).requires_grad_(False).eval()
-
-
-@torch.no_grad()
-def approach(average: nn.Module, network: nn.Module, share: float) -> None:
-    """Move this share of the way to a network's weights, and take its buffers as they are."""
-    for ours, theirs in zip(average.parameters(), network.parameters(), strict=True):
-        ours.lerp_(theirs, share)
-    for kept, buffer in zip(average.buffers(), network.buffers(), strict=True):
-        kept.copy_(buffer)

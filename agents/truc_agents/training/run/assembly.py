@@ -8,6 +8,8 @@ from torch import nn
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import import_code, names_code, users_code
 from truc_agents.training.algorithms.base import Algorithm
+from truc_agents.training.algorithms.deep_cfr import DeepCfr
+from truc_agents.training.algorithms.nfsp import Nfsp
 from truc_agents.training.algorithms.ppo import Ppo
 from truc_agents.training.experience import Experience
 from truc_agents.training.hooks import ExtraLoss, Shaping
@@ -20,7 +22,7 @@ from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
 from truc_env.errors import TrucError, seed_sequence
 
-_BUILT_IN = dict(zip(ALGORITHMS, (Ppo,), strict=True))
+_BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr), strict=True))
 
 
 def assemble(

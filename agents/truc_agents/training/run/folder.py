@@ -138,6 +138,8 @@ class RunFolder:
             self.latest = checkpoint_path(self.path, count)
         self.events.flush()
         self._thin()
+        if checkpoint.training.get("memories"):
+            self._drop_memories(len(counts))
 
     def discard_if_untrained(self) -> None:
         first = checkpoint_path(self.path, 0)
@@ -146,6 +148,12 @@ class RunFolder:
                 for path in (first, self.events.path, self.path / COPY, self.path / CONFIG):
                     path.unlink(missing_ok=True)
                 first.parent.rmdir()
+
+    def _drop_memories(self, added: int) -> None:
+        """They are large, so all but the two newest checkpoints keep only their agents."""
+        for path in checkpoints_of(self.path)[-2 - added : -2]:
+            with suppress(Damaged):
+                Checkpoint.read(path).agent().write(path)
 
     def _thin(self) -> None:
         """Keep the first, the two newest, and between them a spread that is as even as can be."""

@@ -19,7 +19,7 @@ from truc_agents.training.networks.building import seeded
 from truc_agents.training.run import state
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RunFolder, open_run
-from truc_agents.training.run.memory import check_fits
+from truc_agents.training.run.footprint import check_fits
 from truc_agents.training.run.monitor import Monitor
 from truc_agents.training.run.opponent import Opponent, recall
 from truc_agents.training.run.planning import plan

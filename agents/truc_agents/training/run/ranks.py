@@ -46,6 +46,14 @@ class Ranks:
                 dist.broadcast_object_list(box, device=torch.device("cpu"))
         return cast(T, box[0])
 
+    def gather(self, ours: T) -> list[T]:
+        """What each rank gives, on every rank."""
+        every = [ours] * self.size
+        if self.size > 1:
+            with _lost_rank():
+                dist.all_gather_object(every, ours)
+        return every
+
     def cores(self) -> int:
         """This rank's part of its machine."""
         return max(core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)

@@ -1,13 +1,15 @@
 """From the defaults, a file and keywords to a run's settings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 
 from truc_agents.policies.checkpoint import MODELS
 from truc_agents.training.run.settings import (
+    ALGORITHM_DEFAULTS,
     ALGORITHMS,
     SECTIONS,
     TEAM_DEFAULTS,
@@ -43,10 +45,11 @@ def stored_config(file: PathLike) -> Config:
 
 
 def defaults(given: Mapping[str, Any]) -> Config:
-    """The defaults that go with some settings: they depend on the game and on the optimiser."""
+    """The defaults that go with some settings: they depend on the game, algorithm and optimiser."""
     plain = changed(Config(), given)
     self_playing_teams = plain.rules.players > 2 and plain.opponent is None
     usual = dict(TEAM_DEFAULTS) if self_playing_teams else {}
+    usual = dict(ALGORITHM_DEFAULTS.get(plain.algorithm, usual))
     if plain.optimiser == "adam":
         usual["learning_rate"] = _ADAM_RATE
     return changed(Config(), usual)
@@ -54,20 +57,36 @@ def defaults(given: Mapping[str, Any]) -> Config:
 
 def given_settings(file: PathLike | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """What the user has set, by plain name."""
-    later = _by_name({name: value for name, value in overrides.items() if value is not None})
     if file is None:
-        return later
-    table = read_toml(file)
-    try:
-        check_version("config", table.pop("version", 1), VERSION)
-        first = _by_name(_flatten(table))
+        return overridden({}, overrides)
+    first = file_settings(file)
+    with blaming(file):
         changed(Config(), first)
-    except TrucError as error:
-        raise TrucError(f"{file}: {error}") from None
-    # New rules replace the file's options, and a new limit both of the file's.
+    return overridden(first, overrides)
+
+
+def file_settings(file: PathLike) -> dict[str, Any]:
+    """A file's settings by plain name. Their values are not yet checked."""
+    table = read_toml(file)
+    with blaming(file):
+        check_version("config", table.pop("version", 1), VERSION)
+        return _by_name(_flatten(table))
+
+
+def overridden(first: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """New rules replace the first's options, and a new limit both of its limits."""
+    later = _by_name({name: value for name, value in overrides.items() if value is not None})
     replaced = set(OPTIONS) if "rules" in later else set()
     replaced |= _LIMITS if later.keys() & _LIMITS else set()
     return {name: value for name, value in first.items() if name not in replaced} | later
+
+
+@contextmanager
+def blaming(source: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except TrucError as error:
+        raise TrucError(f"{source}: {error}") from None
 
 
 def _by_name(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -119,5 +138,7 @@ def _explain(error: Any) -> str:
         if bound in error.get("ctx", {}):
             nearest = f"The nearest valid value is {error['ctx'][bound]}."
             return f"{wrong}: that is {side} its range. {nearest}"
+    if isinstance(error["input"], list) and name != "checkpoint_steps":
+        return f"{wrong}: a run takes one value. `truc compare` trains a run for each."
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     return f"{wrong}: {reason}."

@@ -13,7 +13,7 @@ from truc_env.rules import Rules
 
 VERSION = 2
 DEFAULT_MINUTES = 3.0
-ALGORITHMS = ("ppo",)
+ALGORITHMS = ("ppo", "nfsp", "deep-cfr")
 CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
 # A pair gains most by leaving the usual lines together, so a team must meet all lines in training.
 TEAM_DEFAULTS = {
@@ -24,6 +24,11 @@ TEAM_DEFAULTS = {
     "sparring": 1.2,
     "trace": 0.5,
     "average": 0.4,
+}
+# As `configs/tuning` chose them.
+ALGORITHM_DEFAULTS: dict[str, dict[str, float]] = {
+    "nfsp": {"hands": 2048, "learning_rate": 0.01},
+    "deep-cfr": {"hands": 512, "learning_rate": 0.01},
 }
 # An exploiter's opponent stands still, so there is no circling to damp and no need to end up mixed.
 # All that matters is set here, so that bounds compare whatever becomes of the defaults.
@@ -126,6 +131,28 @@ class PpoSettings(_Section):
     )
 
 
+class Replay(_Section):
+    memory: int = Field(
+        default=500_000, ge=100, le=10**9, description="decisions that a reservoir keeps"
+    )
+    replay_steps: int = Field(
+        default=4, ge=1, le=100_000, description="each network's gradient steps in an update"
+    )
+    replay_batch: int = Field(
+        default=2048, ge=16, le=1_000_000, description="decisions from memory in each"
+    )
+    anticipation: float = Field(
+        default=0.1, ge=0.001, le=1, description="nfsp: share of hands played by the best response"
+    )
+    exploration: float = Field(
+        default=0.06, ge=0, le=1, description="nfsp: its share of random moves, which falls to 0"
+    )
+    afresh: bool = Field(
+        default=False,
+        description="deep-cfr: learn the regrets from the first weights in each update",
+    )
+
+
 class Log(_Section):
     checkpoint_seconds: float = Field(
         default=15, ge=0, le=86_400, description="time between checkpoints and their win rates"
@@ -188,7 +215,7 @@ class Config(_Section):
         default=None, description="a trained agent whose shape and weights to begin with"
     )
     model: str = Field(default="mlp", description="the network: mlp, attention, or module:Class")
-    algorithm: str = Field(default="ppo", description="ppo, or module:Class")
+    algorithm: str = Field(default="ppo", description="ppo, nfsp, deep-cfr, or module:Class")
     optimiser: str = Field(default="soap", description="soap or adam")
     shaping: str | None = Field(
         default=None, description="module:function that gives each decision an extra reward"
@@ -203,6 +230,7 @@ class Config(_Section):
     threads: int = Field(default=0, ge=0, le=1024, description="cores to use; 0 for all")
     network: Network = Network()
     ppo: PpoSettings = PpoSettings()
+    replay: Replay = Replay()
     log: Log = Log()
 
     def progress(self, decisions: int, seconds: float) -> float:
@@ -237,11 +265,13 @@ class Config(_Section):
 SECTIONS: dict[str, type[_Section]] = {
     "network": Network,
     "ppo": PpoSettings,
+    "replay": Replay,
     "log": Log,
 }
 # These are for an algorithm to read, and so are refused unless it says that it does.
 OPTIONAL = {
     *PpoSettings.model_fields,
+    *Replay.model_fields,
     "critic_width",
     "extra_loss",
 }

@@ -13,6 +13,7 @@ from truc_agents.policies.checkpoint import Checkpoint, Model
 from truc_agents.storage import Damaged
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.experience import Experience
+from truc_agents.training.memory import Memory
 from truc_agents.training.networks.building import load_weights, weights_of
 from truc_agents.training.networks.policy import export, load_agent
 from truc_env.errors import TrucError
@@ -49,6 +50,8 @@ def save(algorithm: Algorithm, experience: Experience) -> Checkpoint:
         values[path] = value
     tensors |= {"equity": experience.equity.counts, **agent.tensors}
     training = asdict(experience.clock) | {"settings": config.fixed(), "state": values}
+    if any(isinstance(module, Memory) for module in algorithm.modules()):
+        training["memories"] = True
     return replace(agent, tensors=tensors, algorithm=config.algorithm, training=training)
 
 

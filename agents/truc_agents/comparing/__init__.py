@@ -1,0 +1,1 @@
+"""Training recipes side by side, over several seeds."""

@@ -1,0 +1,46 @@
+"""The benchmark: fixed games, budgets and baselines. Any change to these needs a new VERSION.
+
+Each TOML file here is a baseline, as `configs/tuning` chose it.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from truc_agents.comparing.recipes import Recipe, of_config
+from truc_env.errors import TrucError, check_choice
+from truc_env.rules import OPTIONS
+
+VERSION = 1
+DECISIONS = {"mini": 2_000_000, "catalan": 4_000_000, "le-truc": 4_000_000}
+EXPLOITER_STEPS = 2_000_000
+SEEDS = 3  # at least
+BASELINES = ("default", "ppo", "league", "nfsp", "deep-cfr")
+_FIXED = {*OPTIONS, "episode", "steps", "minutes", "seed", "exploiter_steps", "checkpoint_steps"}
+_FIXED |= {"opponent", "start_from"}
+
+
+def recipes(configs: Sequence[Path], overrides: Mapping[str, Any]) -> list[Recipe]:
+    """The baselines, and the user's configs under the same terms. `rules` picks one game.
+
+    Other overrides go to the user's configs alone.
+    """
+    own = dict(overrides)
+    games = [check_choice("game", own.pop("rules"), DECISIONS)] if "rules" in own else DECISIONS
+    if own and not configs:
+        raise TrucError(f"the benchmark's baselines are fixed, so {min(own)} needs a config.")
+    for file in configs:
+        for recipe in of_config(file, own):
+            for name in sorted(recipe.given.keys() & {"rules", *_FIXED}):
+                raise TrucError(f"the benchmark decides {name}, so leave it out of {file}.")
+    found = []
+    for game in games:
+        terms = {"rules": game, "episode": "hand", "steps": DECISIONS[game]}
+        for name in BASELINES:
+            file = Path(__file__).with_name(f"{name}.toml")
+            teams = file.with_stem(f"{name}-teams")
+            (recipe,) = of_config(teams if game == "le-truc" and teams.exists() else file, terms)
+            recipe.name = name
+            found.append(recipe)
+        found += [recipe for file in configs for recipe in of_config(file, own | terms)]
+    return found

@@ -1,0 +1,65 @@
+"""Small pieces that several algorithms use."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+import torch
+from torch import Tensor, nn
+
+from truc_agents.training.batch import Batch
+from truc_agents.training.trainer import Loss, Trainer
+
+
+def falling(learning_rate: float, progress: float) -> float:
+    """The rate at some point of a run. It ends at a twentieth."""
+    return learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
+
+
+def fit(
+    trainer: Trainer,
+    network: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    loss: Loss,
+    batches: Iterable[Batch],
+) -> dict[str, float]:
+    """Take a gradient step on each batch, and give the means of the loss's measures."""
+    optimiser.param_groups[0]["lr"] = falling(trainer.config.ppo.learning_rate, trainer.progress)
+    measured = []
+    for batch in batches:
+        measured.append(trainer.backward(loss, batch, network))
+        optimiser.step()
+    return means(measured)
+
+
+def means(measured: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    return {name: fmean(each[name] for each in measured) for name in measured[0]}
+
+
+def greedy(values: Tensor, mask: Tensor) -> Tensor:
+    """All the probability on the open slot of the highest value."""
+    best = values.masked_fill(mask == 0, -torch.inf).argmax(1, keepdim=True)
+    return torch.zeros_like(mask).scatter_(1, best, 1)
+
+
+def probabilities(log_policy: Tensor, mask: Tensor) -> Tensor:
+    """`log_policy.exp()`, which is slow for the huge negative numbers in the empty slots."""
+    return (log_policy * mask).exp() * mask
+
+
+def mean_sum(terms: Tensor) -> Tensor:
+    """The mean over the decisions of the sum over their slots."""
+    return terms.sum() / len(terms)
+
+
+def frozen_copy(network: nn.Module) -> nn.Module:
+    return copy.deepcopy(network).requires_grad_(False).eval()
+
+
+@torch.no_grad()
+def approach(average: nn.Module, network: nn.Module, share: float) -> None:
+    """Move this share of the way to a network's weights, and take its buffers as they are."""
+    for ours, theirs in zip(average.parameters(), network.parameters(), strict=True):
+        ours.lerp_(theirs, share)
+    for kept, buffer in zip(average.buffers(), network.buffers(), strict=True):
+        kept.copy_(buffer)
