@@ -93,6 +93,22 @@ def pgx_leduc(tables):
     return rate(work)
 
 
+def envpool_leduc(tables):
+    """A call that only starts a finished game again makes no decision."""
+    import envpool
+
+    env = envpool.make("LeducHoldem-v1", "gymnasium", num_envs=tables, num_threads=1, seed=0)
+    rng, (_, info), over = np.random.default_rng(0), env.reset(), np.zeros(tables, bool)
+
+    def work():
+        nonlocal info, over
+        decisions = int((~over).sum())
+        (_, _, over, _, info), seconds = timed(env.step, pick(info["legal_action_mask"], rng))
+        return decisions, seconds
+
+    return rate(work)
+
+
 def rlcard_leduc():
     import rlcard
 

@@ -9,16 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.core import config
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
+from truc_env.engine.parts import Function, PartFormat
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
 _ALWAYS = frozenset([*_ENGINE.glob("*.py"), _ENGINE.parent / "rules" / "constants.py"])
+_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES: dict[str, frozenset[Path]] = {}  # by module: the files that its compiled code rests on
 
 
@@ -59,6 +61,10 @@ class _Cache(FunctionCache):
                 super().save_overload(sig, data)
 
 
+class _PartCache(_Cache):
+    _impl_class = PartFormat
+
+
 def compiled_with(**options: Any) -> Callable[[F], F]:
     """Compile with Numba, cached and free of the GIL.
 
@@ -68,9 +74,10 @@ def compiled_with(**options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         function.__qualname__ += "_" + _fingerprint(_sources(function))
-        dispatcher: Any = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+        dispatcher: Any = Function(function, targetoptions=_OPTIONS | options)
         with suppress(RuntimeError):  # no folder can hold a cache, not even the user's own
             dispatcher._cache = _Cache(function)  # what `cache=True` does, with our class
+            dispatcher.part_cache = _PartCache(function)
         return cast(F, dispatcher)
 
     return decorate

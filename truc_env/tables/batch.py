@@ -8,6 +8,7 @@ import numpy as np
 
 from truc_env.engine import match
 from truc_env.engine.arrays import play_one
+from truc_env.engine.cache import fetch
 from truc_env.engine.jit import compiled
 from truc_env.engine.legality import write_mask
 from truc_env.engine.state import VIEW, Array
@@ -15,6 +16,7 @@ from truc_env.engine.views import look
 from truc_env.errors import TrucError, check_int
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.copying import Independent
+from truc_env.tables.spares import Spares
 from truc_env.tables.tables import (
     Tables,
     check_actions,
@@ -24,10 +26,12 @@ from truc_env.tables.tables import (
 )
 from truc_env.tables.workers import Workers, begin, claim, finish
 from truc_env.views import Views
-from truc_env.views.observation import as_bytes, encode_row, layout
+from truc_env.views.observation import as_bytes, encode_row, end_rows, layout
 
 MAX_THREADS = 256
 _KEPT = 2  # observations of a table: the caller holds one step while the next is made
+_CACHED = 2**18  # floats of observations. More would only push the tables out of the cache.
+_AHEAD = 4  # tables that are on their way from memory
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ class BatchEnv(Independent):
         self._seeds = table_seeds(check_table_count(self.rules, tables, _KEPT), seed)
         self._tables: Tables | None = None
         self._workers = Workers(check_int("threads", threads, 1, MAX_THREADS))
-        self._pieces, self._size = layout(self.rules).pieces, layout(self.rules).size
+        self._pieces, self._records = layout(self.rules).pieces, Spares((len(self),), VIEW)
+        self._observations = Spares((len(self), layout(self.rules).size), np.float32)
 
     def __len__(self) -> int:
         return len(self._seeds)
@@ -92,8 +97,8 @@ class BatchEnv(Independent):
         actions = check_actions(actions, count)
         if not _all_legal(legal, actions):
             tables.check(tables.all, actions)
-        records, mask = np.empty(count, VIEW), np.empty_like(legal)
-        observation = np.empty((count, self._size), np.float32)
+        records, observation = self._records.take(), self._observations.take()
+        mask = np.empty_like(legal)
         seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
         ends = np.empty((2, count), np.bool_)
         given = tables.ruleset, self._episode, self._pieces, tables.state, actions, legal
@@ -143,7 +148,7 @@ def _step(
 ) -> bool:
     """All of a table's step at once, so that writing its observation overlaps the next one."""
     begin(before)
-    rules, start, stop = ruleset[0], 0, 0
+    rules, start, stop, streams = ruleset[0], 0, 0, observation.size > _CACHED
     while True:
         start, stop = claim(counters, stop - start, len(tables))
         if start == stop:
@@ -151,8 +156,11 @@ def _step(
         kept, shown = legal[start:stop].flat, mask[start:stop].flat
         for cell in range(len(kept)):
             kept[cell] = 0
+        spare = np.uint64(0)
         for row in range(np.uint64(start), np.uint64(stop)):
-            table = tables[row]
+            table, number = tables[row], np.int64(row)
+            fetch(tables, number + _AHEAD)
+            fetch(views, number + _AHEAD)
             status, reward = play_one(ruleset, tables, row, actions[row], episode)
             rewards[row, 0], rewards[row, 1] = reward, -reward
             ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
@@ -160,6 +168,7 @@ def _step(
             seat[row] = table.seat
             look(rules, table, table.seat, views[row])
             write_mask(rules, views[row], legal[row])
-            encode_row(pieces, view_bytes[row], observation[row])
+            spare = encode_row(pieces, view_bytes[row], observation, number, spare, streams)
+        end_rows(observation, stop, spare)
         for cell in range(len(kept)):
             shown[cell] = kept[cell]

@@ -19,7 +19,7 @@ from truc_env.engine.jit import inlined
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 
-CHUNK = 128  # rows
+CHUNK = 128  # rows: a multiple of 8, as observations are written eight floats at a time
 _PATIENCE = 2_000_000  # looks at a counter: about a millisecond
 # A job's counters, with the one that helpers watch on a cache line of its own.
 _CLAIMED, _DONE, _FOLLOWED = 0, 1, 16
