@@ -98,4 +98,4 @@ class Function(CPUDispatcher):
 def _widened(kind: Any) -> Any:
     """One version serves all signed integers, whose arithmetic is 64 bits wide anyway."""
     kind = types.unliteral(kind)
-    return types.int64 if isinstance(kind, types.Integer) and kind.signed else kind
+    return types.int64 if kind in (types.int8, types.int16, types.int32) else kind

@@ -9,7 +9,7 @@ import numpy as np
 from truc_env.engine import match
 from truc_env.engine.arrays import play_one
 from truc_env.engine.cache import fetch
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, signed
 from truc_env.engine.legality import write_mask
 from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
@@ -158,7 +158,7 @@ def _step(
             kept[cell] = 0
         spare = np.uint64(0)
         for row in range(np.uint64(start), np.uint64(stop)):
-            table, number = tables[row], np.int64(row)
+            table, number = tables[row], signed(row)
             fetch(tables, number + _AHEAD)
             fetch(views, number + _AHEAD)
             status, reward = play_one(ruleset, tables, row, actions[row], episode)

@@ -28,9 +28,11 @@ from truc_agents.training.run.resolving import (
 from truc_agents.training.run.settings import CODE, DEFAULT_MINUTES, Config
 from truc_env.errors import TrucError
 from truc_env.files import PathLike, user_path
+from truc_env.rules import OPTIONS
 
 MAX_RECIPES = 100
 _LISTS = ("checkpoint_steps", "stakes", "trumps", "ranks", "suits")  # one value of these is a list
+_OF_THE_GAME = ("rules", "episode", *OPTIONS)
 _AGENTS = ("opponent", "start_from")
 
 log = logging.getLogger(__name__)
@@ -103,8 +105,8 @@ def _combinations(stem: str, given: Mapping[str, Any]) -> Iterator[Recipe]:
             for name in settings.keys() & {*CODE, *_AGENTS}
         }
         config = changed(defaults(named), named)
-        shown = [name for name in varied if len(varied[name]) > 1]
-        labels = [f"{name}={named[name]}" for name in shown if name not in ("rules", "episode")]
+        shown = [name for name in varied if varied[name][1:] and name not in _OF_THE_GAME]
+        labels = [f"{name}={named[name]}" for name in shown]
         yield Recipe(" ".join([stem, *labels]), config, settings)
 
 

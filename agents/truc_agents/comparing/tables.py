@@ -104,6 +104,8 @@ def head_to_head(result: Comparison, game: str) -> Table:
 
 def findings(result: Comparison, game: str) -> list[str]:
     pairs = _pairs(result, game)
+    if pairs and not any(_interval(pair.difference.interval) for pair in pairs):
+        return ["With one seed, recipes cannot be told apart."]
     lines = [
         f"{pair.a} and {pair.b} cannot be told apart: "
         + (

@@ -32,7 +32,7 @@ _METHOD = 1  # a kept figure is used only if it was measured in this way
 _EXACT_POINTS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # shares of a run
 _BOUND_POINTS = (1 / 4, 1)  # each of these trains an exploiter
 _SMALL_DECK = 12  # with more cards a whole match takes minutes to answer exactly
-_EXPLOITER = EXPLOITER | {"hands": 2048, "seed": 0, "threads": 1, "checkpoint_seconds": 3600}
+_EXPLOITER = EXPLOITER | {"hands": 1024, "seed": 0, "threads": 1, "checkpoint_seconds": 3600}
 _SCORING = 10  # an exploiter's decisions of training, for each hand that it is scored on
 _BLUFFING = {"hand": 10_000, "match": 500}
 

@@ -2,7 +2,10 @@ import runpy
 import sys
 import types
 
+import numpy as np
 import pytest
+
+from truc_env.engine.parts import Function
 
 SOURCE = """
 from truc_env.engine.jit import compiled
@@ -28,3 +31,17 @@ def test_a_cut_cache_file_is_compiled_again_and_then_cached(tmp_path, monkeypatc
     (path,) = tmp_path.rglob(f"*.{suffix}")
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     assert [cache_hits(), cache_hits()] == [0, 1]
+
+
+def test_a_part_is_compiled_once_for_all_integers_and_is_cached(tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "kernel", types.ModuleType("kernel"))
+    caller = (
+        "@compiled\ndef total(small):\n    return double(small[0]) + double(3) + double(len(small))"
+    )
+    (tmp_path / "kernel.py").write_text(f"{SOURCE}\n{caller}")
+    for kind in (np.int8, np.int16):
+        names = runpy.run_path(str(tmp_path / "kernel.py"), run_name="kernel")
+        assert names["total"](np.array([100], kind)) == 208
+        assert (len(names["double"].parts), names["double"].signatures) == (1, [])
+        monkeypatch.setattr(Function, "_part", None)

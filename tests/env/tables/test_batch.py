@@ -9,6 +9,7 @@ from soak import soak
 from support import random_actions, same_step
 from truc_env import BatchEnv, Game, IllegalMove, Rules, TrucError
 from truc_env.tables.tables import Tables, table_seeds
+from truc_env.views.observation import as_bytes, layout
 
 
 @pytest.mark.parametrize("preset", ["catalan", "paulista"])
@@ -144,3 +145,17 @@ def test_tables_and_successive_deals_are_independent():
 
 def test_random_play_under_random_rules_breaks_no_invariant():
     assert soak(300_000, seed=0, tables=128) >= 300_000
+
+
+@pytest.mark.parametrize("rules", ["catalan", "le-truc", "argentine"])
+def test_a_large_batch_observes_as_its_layout_says_and_keeps_what_is_held(rules, rng):
+    batch, held = BatchEnv(2051, rules, seed=0, threads=2), []
+    step, (source, low, high) = batch.reset(), layout(batch.rules).bounds
+    for turn in range(8):
+        step = batch.step(random_actions(step.views.mask, rng))
+        values = as_bytes(step.views.records)[:, source]
+        expected = (low <= values) & (values <= high)
+        assert np.array_equal(step.views.observation, expected)
+        if turn % 3 == 0:
+            held.append((step.views.observation[5:].T, expected[5:].T))
+    assert all(np.array_equal(*pair) for pair in held)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -20,6 +20,7 @@ from truc_agents.training.run import state
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RunFolder, open_run
 from truc_agents.training.run.footprint import check_fits
+from truc_agents.training.run.local import MAX_WORKERS, own_ranks, rank_count
 from truc_agents.training.run.monitor import Monitor
 from truc_agents.training.run.opponent import Opponent, recall
 from truc_agents.training.run.planning import plan
@@ -29,7 +30,7 @@ from truc_agents.training.run.stopping import Abandoned, stop_requests
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.files import PathLike
 
-_MAX_WORKERS = 4  # Python threads; further cores serve only torch's matrix products
+Plan = tuple[Config, Path | None, Checkpoint | None]  # the settings, the folder and the start
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,26 @@ def train(
     }
     settings |= {n: (code_name if n in CODE else agent_name)(v) for n, v in objects.items()}
     with joined() as ranks, ExitStack() as stack:
-        resolved, path, start = ranks.share(lambda: plan(config, settings, objects, out, resume))
-        check_fits(resolved, min(resolved.threads or ranks.cores(), _MAX_WORKERS))
-        session = _Session(resolved, objects, start, ranks)
+        planned = ranks.share(lambda: plan(config, settings, objects, out, resume))
+        resolved = planned[0]
+        check_fits(resolved, min(resolved.threads or ranks.cores(), MAX_WORKERS))
+        if ranks.size == 1 and (size := rank_count(resolved, objects)) > 1:
+            assemble(resolved, objects, planned[2], ranks)  # to refuse it before they start
+            ranks = stack.enter_context(own_ranks(resolved, size))
+        return take_part(ranks, planned, objects, resume, progress)
+
+
+def take_part(
+    ranks: Ranks,
+    planned: Plan | None,
+    objects: dict[str, Any],
+    resume: bool,
+    progress: Callable[[float, str], None] | None,
+) -> Run:
+    """The first rank's plan is the one that counts."""
+    config, path, start = cast(Plan, ranks.share(lambda: planned))
+    with ExitStack() as stack:
+        session = _Session(config, objects, start, ranks)
         session.open(stack, path, resume, progress)
         return session.run()
 
@@ -133,10 +151,10 @@ class _Session:
 
     def _threads(self) -> tuple[int, int]:
         """The workers and the cores. Users' code is called from one thread, and torch has all."""
-        threads = self._config.threads or self._ranks.cores()
+        threads = self._ranks.threads or self._config.threads or self._ranks.cores()
         shared = self._experience.runner.accelerates(self._algorithm.policy)
         shared &= self._config.extra_loss is None
-        return min(threads, _MAX_WORKERS) if shared else 1, min(threads, self._ranks.cores())
+        return min(threads, MAX_WORKERS) if shared else 1, min(threads, self._ranks.cores())
 
     def _begin(self) -> None:
         policy = self._experience.opponent

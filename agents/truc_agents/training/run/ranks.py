@@ -17,13 +17,18 @@ from truc_env.errors import TrucError, quoted
 from truc_env.machine import core_count
 
 T = TypeVar("T")
-_PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own
+PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own
+
+
+class LostRank(TrucError):
+    pass
 
 
 @dataclass(frozen=True)
 class Ranks:
     rank: int = 0
     size: int = 1
+    threads: int | None = None  # of each, where they divide the setting between them
 
     @property
     def writes(self) -> bool:
@@ -33,7 +38,7 @@ class Ranks:
     def sum(self, tensor: Tensor) -> Tensor:
         if self.size > 1:
             summed = tensor if tensor.is_cuda else tensor.cpu()  # gloo knows no other device
-            with _lost_rank():
+            with lost_rank():
                 dist.all_reduce(summed)
             return summed.to(tensor.device)
         return tensor
@@ -42,7 +47,7 @@ class Ranks:
         """What the writer makes, on every rank."""
         box = [make() if self.writes else None]
         if self.size > 1:
-            with _lost_rank():
+            with lost_rank():
                 dist.broadcast_object_list(box, device=torch.device("cpu"))
         return cast(T, box[0])
 
@@ -50,13 +55,14 @@ class Ranks:
         """What each rank gives, on every rank."""
         every = [ours] * self.size
         if self.size > 1:
-            with _lost_rank():
+            with lost_rank():
                 dist.all_gather_object(every, ours)
         return every
 
     def cores(self) -> int:
         """This rank's part of its machine."""
-        return max(core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
+        here = self.size if self.threads else int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        return max(core_count() // here, 1)
 
     def device(self, name: str) -> torch.device:
         try:
@@ -73,12 +79,12 @@ class Ranks:
 
 
 @contextmanager
-def _lost_rank() -> Iterator[None]:
+def lost_rank() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
         cause = str(error).splitlines()[0]
-        raise TrucError(f"lost touch with another rank ({cause}). Restart with --resume.") from None
+        raise LostRank(f"lost touch with another rank ({cause}). Restart with --resume.") from None
 
 
 def launched_rank() -> int:
@@ -98,7 +104,7 @@ def _this_start(store: "dist.Store", rank: int, size: int) -> str:
         name = store.get(f"truc/answer/{token}").decode()
         store.add(f"truc/joined/{name}", 1)
         return name
-    deadline = time.monotonic() + _PATIENCE.total_seconds()
+    deadline = time.monotonic() + PATIENCE.total_seconds()
     while store.add(f"truc/joined/{token}", 0) < size - 1:
         if time.monotonic() > deadline:
             raise RuntimeError("it never joined")
@@ -115,8 +121,8 @@ def joined() -> Iterator[Ranks]:
     joining = joining and not dist.is_initialized()
     if joining:
         has_gpus = torch.cuda.is_available() and dist.is_nccl_available()
-        with _lost_rank():
-            store, rank, size = next(dist.rendezvous("env://", timeout=_PATIENCE))
+        with lost_rank():
+            store, rank, size = next(dist.rendezvous("env://", timeout=PATIENCE))
             store = dist.PrefixStore(_this_start(store, rank, size), store)
             backend = "cpu:gloo,cuda:nccl" if has_gpus else "gloo"
             dist.init_process_group(backend, store=store, rank=rank, world_size=size)

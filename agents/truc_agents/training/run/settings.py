@@ -27,8 +27,8 @@ TEAM_DEFAULTS = {
 }
 # As `configs/tuning` chose them.
 ALGORITHM_DEFAULTS: dict[str, dict[str, float]] = {
-    "nfsp": {"hands": 2048, "learning_rate": 0.01},
-    "deep-cfr": {"hands": 512, "learning_rate": 0.01},
+    "nfsp": {"hands": 1024, "learning_rate": 0.008, "memory": 200_000},
+    "deep-cfr": {"hands": 192, "learning_rate": 0.025},
 }
 # An exploiter's opponent stands still, so there is no circling to damp and no need to end up mixed.
 # All that matters is set here, so that bounds compare whatever becomes of the defaults.
@@ -136,13 +136,13 @@ class Replay(_Section):
         default=500_000, ge=100, le=10**9, description="decisions that a reservoir keeps"
     )
     replay_steps: int = Field(
-        default=4, ge=1, le=100_000, description="each network's gradient steps in an update"
+        default=6, ge=1, le=100_000, description="each network's gradient steps in an update"
     )
     replay_batch: int = Field(
-        default=2048, ge=16, le=1_000_000, description="decisions from memory in each"
+        default=1024, ge=16, le=1_000_000, description="decisions from memory in each"
     )
     anticipation: float = Field(
-        default=0.1, ge=0.001, le=1, description="nfsp: share of hands played by the best response"
+        default=0.5, ge=0.001, le=1, description="nfsp: share of hands played by the best response"
     )
     exploration: float = Field(
         default=0.06, ge=0, le=1, description="nfsp: its share of random moves, which falls to 0"
