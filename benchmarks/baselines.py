@@ -105,7 +105,7 @@ def theirs(algorithm, seed):
 def ours(algorithm, seed, decisions):
     import truc_agents
 
-    settings = {"rules": "mini", "episode": "hand", "seed": seed, "matches": 0}
+    settings = {"rules": "mini", "episode": "hand", "seed": seed, "matches": 0, "threads": 1}
     with tempfile.TemporaryDirectory() as folder:
         done = truc_agents.train(out=folder, algorithm=algorithm, steps=decisions, **settings)
         found = truc_agents.exploit(folder, episode="hand").exploitability
@@ -113,16 +113,13 @@ def ours(algorithm, seed, decisions):
 
 
 def main():
+    """Theirs take ten minutes a run, so they get one seed."""
     header("algorithm", "whose", "decisions", "seconds", "exploitability, by seed")
     for algorithm in ("nfsp", "deep-cfr"):
-        results = {"theirs": [], "ours": []}
-        for seed in SEEDS:
-            given = []
-            for whose, found in results.items():
-                command = [sys.executable, __file__, whose, algorithm, seed, *given]
-                found.append(run(command, cores=1).result)
-                given = found[-1][:1]
-        for whose, found in results.items():
+        script = [sys.executable, __file__]
+        peer = run([*script, "theirs", algorithm, 0], cores=1).result
+        own = [run([*script, "ours", algorithm, seed, peer[0]], cores=1).result for seed in SEEDS]
+        for whose, found in ("OpenSpiel's", [peer]), ("ours", own):
             decisions, seconds, each = np.array(found).T
             figures = ", ".join(f"{value:.3f}" for value in each)
             row(algorithm, whose, f"{decisions.mean():,.0f}", f"{seconds.mean():.1f}", figures)

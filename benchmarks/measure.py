@@ -38,9 +38,11 @@ def pinned(cores: int | None):
         me.cpu_affinity(allowed)
 
 
-def run(command: list[Any], cores: int | None = None, checkout: Path | None = None) -> Job:
+def run(
+    command: list[Any], cores: int | None = None, checkout: Path | None = None, **variables: str
+) -> Job:
     """Run a command that ends by printing JSON, with the code of another `checkout` if given."""
-    env, peak, start = dict(os.environ), 0, time.perf_counter()
+    env, peak, start = os.environ | variables, 0, time.perf_counter()
     if checkout is not None:
         env["PYTHONPATH"] = os.pathsep.join(map(str, (checkout, checkout / "agents")))
     with tempfile.TemporaryFile("w+") as output:
@@ -63,6 +65,19 @@ def truc(*words: Any, cores: int = 2, checkout: Path | None = None) -> Job:
 def loop(*words: Any, cores: int = 1, checkout: Path | None = None) -> Job:
     """One of the loops in loops.py."""
     return run([sys.executable, Path(__file__).with_name("loops.py"), *words], cores, checkout)
+
+
+def first_use(checkout: Path | None = None) -> dict[str, list[float]]:
+    """Seconds for each of two tiny commands, with no compiled code at hand, and then again."""
+    times = {}
+    for command in ("eval", "train"):
+        with tempfile.TemporaryDirectory() as folder:
+            for out in "ab":
+                words = ["--steps", 1, "--matches", 1, "--out", Path(folder, out)]
+                words = ["champion", "honest", "--matches", 100] if command == "eval" else words
+                job = run([TRUC, command, *words, "--json"], 2, checkout, NUMBA_CACHE_DIR=folder)
+                times.setdefault(command, []).append(job.seconds)
+    return times
 
 
 def in_turns(*jobs):

@@ -1,7 +1,7 @@
 """This checkout's speed beside that of an earlier one, in one run.
 
 git worktree add ../earlier COMMIT
-python benchmarks/release.py ../earlier [stepping] [solving]
+python benchmarks/release.py ../earlier [stepping] [solving] [starting]
 """
 
 import sys
@@ -9,7 +9,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import header, in_turns, loop, row, truc
+from measure import first_use, header, in_turns, loop, row, truc
 
 STEPS = 3_000_000
 JOBS = {
@@ -55,8 +55,15 @@ def solving(earlier: Path) -> None:
                 row(job, *(f"{each:.1f}" for each in times), f"{times[1] / times[0]:.2f}")
 
 
+def starting(earlier: Path) -> None:
+    header("seconds, the first time and after that", "this", "earlier")
+    ours, theirs = first_use(), first_use(earlier)
+    for command in ours:
+        row(f"`truc {command}`", *("{:.1f}, {:.1f}".format(*t[command]) for t in (ours, theirs)))
+
+
 if __name__ == "__main__":
-    PARTS = {"stepping": stepping, "solving": solving}
+    PARTS = {"stepping": stepping, "solving": solving, "starting": starting}
     if len(sys.argv) < 2 or set(sys.argv[2:]) - set(PARTS):
         sys.exit(__doc__)
     for part in sys.argv[2:] or PARTS:

@@ -1,6 +1,6 @@
 """Our speed beside the peers', in one run. It prints the tables of docs/speed.md.
 
-python benchmarks/speed.py [envs] [training] [solver] [scale]
+python benchmarks/speed.py [envs] [training] [solver] [scale] [first]
 """
 
 import math
@@ -9,7 +9,8 @@ import sys
 import time
 from functools import partial
 
-from measure import TRUC, header, in_turns, loop, row
+from measure import TRUC, first_use, header, in_turns, loop, row
+from truc_env.machine import core_count
 
 STEPS = 1_500_000
 TABLES = 4096
@@ -25,15 +26,19 @@ def envs():
     compare("AEC loop", aec, "PettingZoo's Leduc", loop("aec", "classic/leduc_holdem-v4").result)
     compare("AEC loop", aec, "RLCard's Leduc", loop("rlcard_leduc").result)
     compare("AEC loop", aec, "OpenSpiel's Leduc", loop("openspiel_leduc").result)
-    pgx, teams, one, two = in_turns(
+    envpool, pgx, teams, one, two, many = in_turns(
+        partial(loop, "envpool_leduc", TABLES),
         partial(loop, "pgx_leduc", TABLES),
         partial(loop, "batch", "le-truc", TABLES),
         partial(loop, "batch", "catalan", TABLES),
         partial(loop, "batch", "catalan", TABLES, 2, cores=2),
+        partial(loop, "batch", "catalan", 10 * TABLES),
     )
     compare("`BatchEnv`, `catalan`", one, "Pgx's Leduc", pgx)
+    compare("`BatchEnv`, `catalan`", one, "EnvPool's Leduc", envpool)
     compare("`BatchEnv`, `le-truc`", teams, "Pgx's Leduc", pgx)
     compare("`BatchEnv`, `catalan`, two threads", two, "one thread", one)
+    compare("`BatchEnv`, `catalan`, ten times the tables", many, f"{TABLES:,} tables", one)
 
 
 def training():
@@ -46,6 +51,9 @@ def training():
     compare("training", one, "MaskablePPO, `make_vec_env`", loop("maskable_ppo", 0).result)
     compare("training", one, "MaskablePPO, our `TrucVecEnv`", batched)
     compare("training on two cores", two, "one", one)
+    if (cores := core_count()) > 2:
+        every = loop("training", cores * STEPS, cores=cores).result
+        compare(f"training on {cores} cores", every, "one", one)
 
 
 def solver():
@@ -71,7 +79,13 @@ def scale():
     print(f"\n`truc --help` takes {time.perf_counter() - start:.2f} s.")
 
 
+def first():
+    header("seconds", "the first time", "after that")
+    for command, times in first_use().items():
+        row(f"`truc {command}`", *(f"{seconds:.1f}" for seconds in times))
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (envs, training, solver, scale)}
+    parts = {part.__name__: part for part in (envs, training, solver, scale, first)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -32,6 +32,8 @@ def shrunk(words):
         words = [*words, "--steps", "2000", "--matches", "1"]
         if "--resume" not in words:
             words += ["--hands", "256"]
+    if command == "compare":
+        words = [*words, "--steps", "500", "--hands", "64", "--seeds", "1", "--threads", "1"]
     plays = (
         "--worth" not in words
         and not (command == "bluffs" and words[-1].endswith(".jsonl"))

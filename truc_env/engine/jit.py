@@ -49,7 +49,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with suppress(*self._DAMAGE):
-            return super().load_overload(sig, target_context)
+            found = super().load_overload(sig, target_context)
+            # Two processes that save at once may give two signatures the same file.
+            return found if found and found.signature.args == tuple(sig) else None
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:

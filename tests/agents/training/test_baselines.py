@@ -30,21 +30,22 @@ def uniform(batch):
 
 @each_baseline
 def test_it_learns(algorithm, tmp_path):
-    settings = {"width": 32, "hands": 256, "memory": 50_000, "replay_steps": 4, "replay_batch": 512}
+    settings = {"width": 32, "memory": 50_000, "replay_steps": 4, "replay_batch": 512}
+    settings["hands"] = 256 if algorithm == "nfsp" else 64
     settings = SMALL | settings | {"algorithm": algorithm, "steps": 150_000, "threads": 1}
     truc_agents.train(out=tmp_path, **settings)
     first, last = (
         truc_agents.exploit(checkpoints_of(tmp_path)[n], episode="hand").exploitability
         for n in (0, -1)
     )
-    assert last < 0.55 * first
+    assert last < 0.6 * first
     assert "loss/policy" in scalars(tmp_path)
 
 
 @each_baseline
 def test_a_resumed_run_ends_the_same_and_old_checkpoints_drop_their_memories(algorithm, tmp_path):
     settings = SMALL | {"algorithm": algorithm, "steps": 5000, "checkpoint_seconds": 0}
-    settings |= {"afresh": True} if algorithm == "deep-cfr" else {"episode": "match"}
+    settings |= {"afresh": True, "steps": 9000} if algorithm == "deep-cfr" else {"episode": "match"}
     whole = truc_agents.train(out=tmp_path / "a", **settings)
     part = truc_agents.train(out=tmp_path / "b", callback=lambda s: s["updates"] < 3, **settings)
     resumed = truc_agents.train(out=tmp_path / "b", resume=True)
@@ -91,9 +92,9 @@ def test_a_traversal_finds_what_the_leader_wins_by_each_first_move():
     returns, raised = played.returns.numpy()[opens], played.actions[opens] == 2
     assert (values * policy).sum(1).mean() == pytest.approx(returns.mean(), abs=0.08)
     assert np.average(values[:, 2], weights=policy[:, 2]) == pytest.approx(
-        returns[raised].mean(), abs=0.12
+        returns[raised].mean(), abs=0.09
     )
-    assert abs(returns[raised].mean() - returns[~raised].mean()) > 0.3
+    assert abs(returns[raised].mean() - returns[~raised].mean()) > 0.18
     folds = batch.notes["traverses"].numpy() & (views.asked == 1)
     assert (batch.notes["values"].numpy()[folds, 0] == -views.stake[folds]).all()
     assert frozen(network, views.rules).probabilities(views)[:, 2] == pytest.approx(

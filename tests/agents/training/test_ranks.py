@@ -98,7 +98,7 @@ def test_ranks_stay_identical_learn_as_one_does_and_are_restarted_after_a_kill(t
 
 
 def test_one_command_starts_ranks_for_many_cores_and_they_end_with_it(tmp_path):
-    settings = SETTINGS | {"algorithm": "nfsp", "hands": 2048, "threads": 5, "steps": 10**9}
+    settings = SETTINGS | {"algorithm": "nfsp", "hands": 2048, "threads": 6, "steps": 10**9}
     del settings["critic_width"]
     settings |= {"memory": 5000, "replay_steps": 1}
     command = [sys.executable, ROOT / "train.py", "--out", tmp_path, *flags(settings)]
@@ -117,10 +117,10 @@ def test_one_command_starts_ranks_for_many_cores_and_they_end_with_it(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "count"),
     [
-        ({"threads": 16}, 8),
-        ({"threads": 4}, 1),
-        ({"threads": 16, "hands": 1536}, 3),
-        ({"threads": 16, "callback": "mine:watch"}, 8),
+        ({"threads": 16}, 4),
+        ({"threads": 5}, 1),
+        ({"threads": 16, "hands": 1536}, 2),
+        ({"threads": 16, "callback": "mine:watch"}, 4),
         ({"threads": 16, "shaping": "mine:bonus"}, 1),
         ({"threads": 16, "opponent": "honest"}, 1),
     ],

@@ -20,7 +20,6 @@ from truc_env.errors import TrucError
 from truc_env.machine import core_count, memory
 
 MAX_WORKERS = 4  # Python threads in a process; further cores serve only torch's matrix products
-_CORES_A_RANK = 2
 _HANDS_A_CORE = 256  # with fewer, a core would mostly wait for the others
 _INTERFACE = "GLOO_SOCKET_IFNAME"
 
@@ -31,9 +30,10 @@ def rank_count(config: Config, objects: Mapping[str, Any]) -> int:
     own = {*objects, *config.users_code()} - {"callback"}
     plain = not own and config.opponent is None and config.device.strip().lower() == "cpu"
     possible = os.name == "posix" and dist.is_available() and not dist.is_initialized()
-    if cores <= MAX_WORKERS or not (plain and possible):
+    wanted = (cores + MAX_WORKERS // 2) // MAX_WORKERS
+    if wanted <= 1 or not (plain and possible):
         return 1
-    return max(min(cores // _CORES_A_RANK, int(memory() / 2 / needed_bytes(config, 2))), 1)
+    return max(min(wanted, int(memory() / 2 / needed_bytes(config, MAX_WORKERS))), 1)
 
 
 @contextmanager
