@@ -4,6 +4,7 @@ python benchmarks/baselines.py
 
 OpenSpiel's have the settings of its examples, but for networks as large as ours, and for NFSP Adam
 and a schedule that fit so short a run. Their game's tree is cached first, which is not timed.
+Ours take more gradient steps for each decision than by default, for the same reason.
 """
 
 import json
@@ -17,6 +18,7 @@ from measure import header, row, run
 
 DECISIONS, SEEDS, LAYERS = 300_000, range(3), (128, 128)
 ITERATIONS = 25  # of OpenSpiel's Deep CFR
+OURS = {"nfsp": {"hands": 128}, "deep-cfr": {"replay_steps": 24}}
 
 
 class Theirs:
@@ -106,6 +108,7 @@ def ours(algorithm, seed, decisions):
     import truc_agents
 
     settings = {"rules": "mini", "episode": "hand", "seed": seed, "matches": 0, "threads": 1}
+    settings |= OURS[algorithm]
     with tempfile.TemporaryDirectory() as folder:
         done = truc_agents.train(out=folder, algorithm=algorithm, steps=decisions, **settings)
         found = truc_agents.exploit(folder, episode="hand").exploitability
