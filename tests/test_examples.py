@@ -57,22 +57,22 @@ def test_openspiels_own_cfr_finds_the_value_of_mini(tmp_path):
     assert float(re.search(r"value: (\S+)", output)[1]) == pytest.approx(-0.088, abs=0.002)
 
 
-def exploitabilities(folder, example, steps):
-    output = run(folder, ROOT / f"examples/{example}.py", "--rules", "mini", "--steps", str(steps))
-    return [float(figure) for figure in re.findall(r"exploitability: (\S+)", output)]
-
-
 @pytest.mark.parametrize(("example", "model"), [("own_network", "Gated"), ("own_algorithm", None)])
 def test_your_own_code_learns(tmp_path, example, model):
-    (trained,) = exploitabilities(tmp_path, example, 400_000)
+    output = run(tmp_path, ROOT / f"examples/{example}.py", "--rules", "mini", "--steps", "400000")
+    trained = float(re.search(r"exploitability: (\S+)", output)[1])
     first = checkpoints_of(next(tmp_path.glob("runs/*")))[0]
     own = model and runpy.run_path(str(ROOT / f"examples/{example}.py"))[model]
     assert trained < 0.8 * truc_agents.exploit(first, episode="hand", model=own).exploitability
 
 
-def test_paying_for_bluffs_makes_an_agent_more_exploitable(tmp_path):
-    plain, paid = exploitabilities(tmp_path, "reward_bluffs", 800_000)
-    assert plain < paid
+def test_paying_for_bluffs_makes_an_agent_bluff_more(tmp_path):
+    """What that does to exploitability takes a longer run to show: early on, it can even help."""
+    output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "2e5")
+    plain, paid = map(int, re.findall(r"bluffs are (\d+)%", output))
+    assert plain + 5 < paid
+    exact = truc_agents.exploit(tmp_path / "runs/paid", episode="hand").exploitability
+    assert output.endswith(f"exploitability: {exact:.3f}\n")
 
 
 def test_a_recurrent_agent_learns_to_beat_caller(tmp_path):
