@@ -1,8 +1,10 @@
 import json
+import secrets
 import socket
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -81,7 +83,10 @@ def rng():
 
 @pytest.fixture(scope="session")
 def serving(mini_run):
-    """Starts a server on a folder, with a run named on its command line, and gives its address."""
+    """Starts a server on a folder, with a run named on its command line, and gives its address.
+
+    All its matches have one seed.
+    """
     uvicorn = pytest.importorskip("uvicorn")
     from truc_agents.web.app import make_app
     from truc_agents.web.roster import Roster
@@ -101,7 +106,9 @@ def serving(mini_run):
                 server.should_exit = True
                 thread.join()
 
-    return serve
+    with mock.patch("truc_agents.web.tables.secrets", wraps=secrets) as chance:
+        chance.randbits.return_value = 2**62
+        yield serve
 
 
 @pytest.fixture(scope="session")

@@ -31,31 +31,31 @@ OTHER_WORDS = {"argentine": _SPANISH} | dict.fromkeys(
 
 NOTHING, GOOD_COUNT = "nothing good", "a good count"
 _MAINLAND = {
-    "Ae": "raises its brows",
-    "Ab": "winks",
-    "3": "bites its lip",
-    NOTHING: "shuts its eyes",
+    "Ae": "raised brows",
+    "Ab": "a wink",
+    "3": "a bitten lip",
+    NOTHING: "shut eyes",
 }
-_BALEARIC = _MAINLAND | {"Cb": "raises its brows", "So": "winks"}
-_BALEARIC |= {"Ae": "puts its tongue right", "Ab": "puts its tongue left"}
+_BALEARIC = _MAINLAND | {"Cb": "raised brows", "So": "a wink"}
+_BALEARIC |= {"Ae": "tongue to the right", "Ab": "tongue to the left"}
 _FACES = {
     "argentine": _MAINLAND
-    | {"7e": "moves its mouth right", "7o": "moves its mouth left", "2": "blows a kiss"}
-    | {"A": "opens its mouth", GOOD_COUNT: "tilts its head"},
+    | {"7e": "mouth to the right", "7o": "mouth to the left", "2": "a kiss"}
+    | {"A": "an open mouth", GOOD_COUNT: "a tilted head"},
     "valencian": _MAINLAND
     | {
-        "7e": "puts its tongue right",
-        "7o": "puts its tongue left",
-        "2": "blows",
-        GOOD_COUNT: "nods",
+        "7e": "tongue to the right",
+        "7o": "tongue to the left",
+        "2": "a puff",
+        GOOD_COUNT: "a nod",
     },
-    "mallorcan": _BALEARIC | {"7e": "moves its lip right", "7o": "moves its lip left"},
-    "menorcan": _BALEARIC | {"7e": "lifts its right shoulder", "7o": "lifts its left shoulder"},
+    "mallorcan": _BALEARIC | {"7e": "lip to the right", "7o": "lip to the left"},
+    "menorcan": _BALEARIC | {"7e": "a lifted right shoulder", "7o": "a lifted left shoulder"},
     "catalan": {
-        "3": "winks",
-        "2": "blows a kiss",
-        "A": "lifts a shoulder",
-        NOTHING: "raises its brows",
+        "3": "a wink",
+        "2": "a kiss",
+        "A": "a lifted shoulder",
+        NOTHING: "raised brows",
     },
 }
 
@@ -92,7 +92,7 @@ def code(rules: Rules) -> tuple[Gesture, ...]:
     names, faces = kind_names(cards_only(rules)), _FACES.get(_preset(rules), {})
     best = names[::-1][: trump_count(rules) + 3]
     shown = [n for n in best if len(n) > 1 or n in faces or not faces]
-    gestures = [Gesture(None, "keeps a still face")]
+    gestures = [Gesture(None, "a still face")]
     gestures += [Gesture(name, faces.get(name), names.index(name)) for name in shown]
     gestures += [
         Gesture(name, faces.get(name)) for name in (NOTHING, GOOD_COUNT)[: 1 + bool(rules.envits)]

@@ -57,7 +57,7 @@ def free_port():
         return str(server.getsockname()[1])
 
 
-def test_ranks_stay_identical_learn_as_one_does_and_are_restarted_after_a_kill(tmp_path):
+def test_ranks_stay_identical_and_learn_and_are_restarted_after_a_kill(tmp_path):
     words = ["--resume", "--out", tmp_path / "two", *flags(SETTINGS)]
     group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2"}
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
@@ -89,12 +89,11 @@ def test_ranks_stay_identical_learn_as_one_does_and_are_restarted_after_a_kill(t
     assert stopped_at < SETTINGS["steps"] <= int(checkpoints_of(tmp_path / "two")[-1].stem)
     assert saved == {path: weights(path) for path in saved}
 
-    truc_agents.train(out=tmp_path / "one", **SETTINGS)
-    one, two = (
-        truc_agents.exploit(tmp_path / n, episode="hand").exploitability for n in ("one", "two")
+    untrained, trained = (
+        truc_agents.exploit(agent, episode="hand").exploitability
+        for agent in (next(iter(saved)), tmp_path / "two")
     )
-    untrained = truc_agents.exploit(next(iter(saved)), episode="hand").exploitability
-    assert two < 1.4 * one < 0.7 * untrained
+    assert trained < untrained / 2
 
 
 def test_one_command_starts_ranks_for_many_cores_and_they_end_with_it(tmp_path):

@@ -83,7 +83,7 @@ def test_six_players_with_gestures_in_the_games_own_words(page):
     expect(page.locator("option[selected]", has_text="maniac")).to_be_attached()
     page.get_by_role("button", name="Deal").click()
     page.get_by_role("button", name="Ae signal 1").dblclick()
-    expect(page.get_by_role("log")).to_contain_text("You signal 1 (raises its brows).")
+    expect(page.get_by_role("log")).to_contain_text("You signal 1 (raised brows).")
     expect(page.locator(".seat")).to_have_count(6)
     expect(page.locator(".bubble", has_text="envido").first).to_be_visible()
 
