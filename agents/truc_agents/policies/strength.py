@@ -8,7 +8,7 @@ players all the ways are counted. In teams, some are sampled, always the same fo
 import numpy as np
 
 from truc_agents.policies.plain import plain
-from truc_env.engine.jit import compiled, compiled_with
+from truc_env.engine.jit import compiled
 from truc_env.engine.match import draw
 from truc_env.engine.moves import around, play, power
 from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Table, View, ruleset
@@ -94,6 +94,8 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
             samples,
             by_card,
             table[part],
+            np.zeros(MAX_KINDS, np.int64),
+            np.zeros(MAX_DECK, np.int8),
             *_stack(),
         )
 
@@ -230,7 +232,7 @@ def _ways(unseen: Array, hand: Array, count: int) -> float:
     return ways
 
 
-@compiled_with()
+@compiled
 def _strengths(
     ruleset: Array,
     views: Array,
@@ -238,12 +240,13 @@ def _strengths(
     samples: int,
     by_card: bool,
     out: Array,
+    unseen: Array,
+    pool: Array,
     tables: Array,
     places: Array,
     best: Array,
 ) -> None:
     rules = ruleset[0]
-    unseen, pool = np.zeros(MAX_KINDS, np.int64), np.zeros(MAX_DECK, np.int8)
     for row in range(len(views)):
         view, table, total = views[row], tables[0], 0.0
         _lay_out(rules, view, table)
@@ -261,9 +264,11 @@ def _strengths(
         else:
             size, table.rng, total = 0, seeds[row], samples
             for kind in range(rules.kinds):
-                pool[size : size + unseen[kind]] = kind
-                size += unseen[kind]
+                for _ in range(unseen[kind]):
+                    pool[size] = kind
+                    size += 1
             for _ in range(samples):
                 _deal_at_random(rules, view, table, pool[:size])
                 _score(rules, tables, 0, by_card, 1.0, places, best, out[row])
-        out[row] /= total
+        for place in range(HAND + 1):
+            out[row, place] /= total

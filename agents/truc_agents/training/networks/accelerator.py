@@ -97,7 +97,10 @@ def thin(gradients: Array) -> None:
     Most decisions are easy and teach little, yet cost as much to carry back through a network.
     Hands are in random order, so it is fair to keep one whenever their sizes add up to the mean.
     """
-    sizes = np.abs(gradients).sum(axis=0)
+    sizes = np.zeros(gradients.shape[1], gradients.dtype)
+    for slot in range(len(gradients)):
+        for column in range(len(sizes)):
+            sizes[column] += abs(gradients[slot, column])
     mean, owed = sizes.mean() if len(sizes) else 0.0, 0.5
     for column, size in enumerate(sizes):
         if 0 < size < mean:
