@@ -30,8 +30,7 @@ from truc_env.views.observation import as_bytes, encode_row, end_rows, layout
 
 MAX_THREADS = 256
 _KEPT = 2  # observations of a table: the caller holds one step while the next is made
-_CACHED = 2**18  # floats of observations. More would only push the tables out of the cache.
-_AHEAD = 4  # tables that are on their way from memory
+_AHEAD = 4  # observations that are on their way from memory
 
 
 @dataclass(frozen=True)
@@ -148,7 +147,7 @@ def _step(
 ) -> bool:
     """All of a table's step at once, so that writing its observation overlaps the next one."""
     begin(before)
-    rules, start, stop, streams = ruleset[0], 0, 0, observation.size > _CACHED
+    rules, start, stop = ruleset[0], 0, 0
     while True:
         start, stop = claim(counters, stop - start, len(tables))
         if start == stop:
@@ -159,8 +158,7 @@ def _step(
         spare = np.uint64(0)
         for row in range(np.uint64(start), np.uint64(stop)):
             table, number = tables[row], signed(row)
-            fetch(tables, number + _AHEAD)
-            fetch(views, number + _AHEAD)
+            fetch(observation, number + _AHEAD)
             status, reward = play_one(ruleset, tables, row, actions[row], episode)
             rewards[row, 0], rewards[row, 1] = reward, -reward
             ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
@@ -168,7 +166,7 @@ def _step(
             seat[row] = table.seat
             look(rules, table, table.seat, views[row])
             write_mask(rules, views[row], legal[row])
-            spare = encode_row(pieces, view_bytes[row], observation, number, spare, streams)
+            spare = encode_row(pieces, view_bytes[row], observation, number, spare)
         end_rows(observation, stop, spare)
         for cell in range(len(kept)):
             shown[cell] = kept[cell]

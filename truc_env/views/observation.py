@@ -181,11 +181,9 @@ def pieces_of(bounds: Array) -> Array:
 
 
 @inlined
-def encode_row(
-    pieces: Array, view: Array, observations: Array, row: int, spare: Any, streams: bool
-) -> Any:
+def encode_row(pieces: Array, view: Array, observations: Array, row: int, spare: Any) -> Any:
     """Rows are written in turn, eight floats at a time, and so a few bits may be left `spare` for
-    the next row or for `end_rows`. With `streams` they go around the processor's cache."""
+    the next row or for `end_rows`."""
     size, end = observations.shape[1], 0
     at = row * size
     for start in range(0, size, _WORD):
@@ -197,17 +195,17 @@ def encode_row(
         spare |= word << np.uint64(at & 7)
         before, at = at, at + min(_WORD, size - start)
         if (at >> 3) - (before >> 3) == _WORD // 8:  # a fixed count makes a loop with no tests
-            spare = _write(observations, before & ~7, _WORD // 8, spare, streams)
+            spare = _write(observations, before & ~7, _WORD // 8, spare)
         else:
-            spare = _write(observations, before & ~7, (at >> 3) - (before >> 3), spare, streams)
+            spare = _write(observations, before & ~7, (at >> 3) - (before >> 3), spare)
     return spare
 
 
 @inlined
-def _write(observations: Array, at: int, count: int, bits: Any, streams: bool) -> Any:
+def _write(observations: Array, at: int, count: int, bits: Any) -> Any:
     """Write so many bytes of some bits as floats, and give the rest."""
     for byte in range(count):
-        copy_eight(observations, at + 8 * byte, _FLOATS, 8 * np.int64(bits & _BYTE), streams)
+        copy_eight(observations, at + 8 * byte, _FLOATS, 8 * np.int64(bits & _BYTE))
         bits >>= np.uint64(8)
     return bits
 
@@ -223,7 +221,7 @@ def end_rows(observations: Array, rows: int, spare: Any) -> None:
 def encode_rows(pieces: Array, views: Array, observations: Array) -> None:
     spare = np.uint64(0)
     for row in range(len(views)):
-        spare = encode_row(pieces, views[row], observations, row, spare, False)
+        spare = encode_row(pieces, views[row], observations, row, spare)
     end_rows(observations, len(views), spare)
 
 
