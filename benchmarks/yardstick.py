@@ -17,6 +17,9 @@ import truc_agents
 SETTINGS = {"pull": 0.05, "entropy": 0.05, "final_entropy": 0.002, "sharpen": 3, "hands": 4096}
 SETTINGS |= {"episode": "hand", "steps": 20_000_000, "matches": 0, "threads": 1, "seed": 777}
 HANDS = 400_000
+# The rule options that the earlier code knows.
+OPTIONS = {"players", "ranks", "suits", "trumps", "stakes", "target", "reraise", "brink"}
+OPTIONS |= {"face_down", "three_ties", "tie_lead", "split_draws", "open_partners", "max_hands"}
 
 
 def write_format_1(agent: str, path: Path) -> None:
@@ -27,7 +30,8 @@ def write_format_1(agent: str, path: Path) -> None:
     for tensor in tensors.values():
         crc = zlib.crc32(tensor.tobytes(), crc)
     network = {"width": checkpoint.model.width, "depth": checkpoint.model.depth}
-    described = {"version": 1, "observation": 1, "rules": checkpoint.rules.options()}
+    rules = {name: value for name, value in checkpoint.rules.options().items() if name in OPTIONS}
+    described = {"version": 1, "observation": 1, "rules": rules}
     described |= {"network": network, "training": {}, "crc32": crc}
     save_file(tensors, path, {"truc-rl checkpoint": json.dumps(described)})
 
