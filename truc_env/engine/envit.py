@@ -1,6 +1,6 @@
 """The envit: a side bet on the best count. Its ladder, what it pays, and the declaring."""
 
-from truc_env.engine.jit import compiled
+from truc_env.engine.jit import compiled, seldom
 from truc_env.engine.state import Ruleset, Table
 from truc_env.rules.constants import HAND, MAX_PIPS, NONE
 
@@ -30,7 +30,7 @@ def _dealt(table: Table, seat: int, place: int) -> int:
     return table.held[seat, HAND - 1 - place] if played == NONE else played
 
 
-@compiled
+@seldom
 def count_of(rules: Ruleset, table: Table, seat: int) -> int:
     return count(rules, _dealt(table, seat, 0), _dealt(table, seat, 1), _dealt(table, seat, 2))
 
@@ -77,7 +77,7 @@ def cost(table: Table) -> int:
     return max(2 * made[PLAIN] + 3 * made[REAL] - last, int(table.envit_seat != NONE))
 
 
-@compiled
+@seldom
 def declare(rules: Ruleset, table: Table) -> int:
     """Fill in who speaks and what is said. Gives the side of the best count."""
     leader = (table.dealer + 1) % rules.players

@@ -67,7 +67,7 @@ class _PartCache(_Cache):
     _impl_class = PartFormat
 
 
-def compiled_with(**options: Any) -> Callable[[F], F]:
+def compiled_with(*attributes: str, **options: Any) -> Callable[[F], F]:
     """Compile with Numba, cached and free of the GIL.
 
     Numba's cache notices neither a change in another file nor NUMBA_BOUNDSCHECK. Its files are
@@ -77,6 +77,7 @@ def compiled_with(**options: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         function.__qualname__ += "_" + _fingerprint(_sources(function))
         dispatcher: Any = Function(function, targetoptions=_OPTIONS | options)
+        dispatcher.attributes = attributes
         with suppress(RuntimeError):  # no folder can hold a cache, not even the user's own
             dispatcher._cache = _Cache(function)  # what `cache=True` does, with our class
             dispatcher.part_cache = _PartCache(function)
@@ -90,3 +91,6 @@ signed = cast(Callable[[Any], int], np.int64)
 # Without Numba's runtime a function cannot allocate, and pays nothing for counting references.
 compiled = compiled_with(_nrt=False)
 inlined = compiled_with(_nrt=False, forceinline=True)  # for the steps of a hot loop
+# For a step that most moves skip. It is neither copied into each caller nor unrolled, as both take
+# long to compile.
+seldom = compiled_with("noinline", "optsize", _nrt=False, forceinline=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from truc_env.engine import envit
-from truc_env.engine.jit import compiled, inlined
+from truc_env.engine.jit import compiled, inlined, seldom
 from truc_env.engine.state import (
     ANSWER_BRINK,
     ANSWER_ENVIT,
@@ -70,7 +70,7 @@ def open_hand(rules: Ruleset, table: Table) -> None:
         _begin_play(rules, table)
 
 
-@compiled
+@seldom
 def _clear_side_moves(table: Table) -> None:
     table.envit_seat = table.envit_result = table.envit_winner = NONE
     table.envit_raises = table.envit_answers = table.envit_points = table.signalled = 0
@@ -168,7 +168,7 @@ def advance(rules: Ruleset, table: Table, action: int) -> None:
         _lay(rules, table, kind_played(rules, action), is_face_down(rules, action))
 
 
-@compiled
+@seldom
 def _made_side_move(rules: Ruleset, table: Table, action: int) -> bool:
     """Make a gesture, or a move of the envit, if that is what this action is."""
     if table.asked == GESTURE:
@@ -204,7 +204,7 @@ def _answer_envit(rules: Ruleset, table: Table, action: int) -> None:
         _close_hand(rules, table, TIE)
 
 
-@compiled
+@seldom
 def _compare_counts(rules: Ruleset, table: Table) -> None:
     table.envit_winner, table.envit_points = envit.declare(rules, table), envit.offer(rules, table)
 
@@ -214,7 +214,7 @@ def _envit_wins_match(rules: Ruleset, table: Table) -> bool:
     return table.score[table.envit_winner] + table.envit_points >= rules.target
 
 
-@compiled
+@seldom
 def _score_envit(rules: Ruleset, table: Table) -> None:
     """It is scored before the stake, which is void if the match is then over."""
     others = 1 - (table.seat & 1)

@@ -67,6 +67,7 @@ class Function(CPUDispatcher):
         super().__init__(*args, **kwargs)
         self.parts: dict[tuple[Any, ...], Part] = {}
         self.part_cache: Any = self._cache
+        self.attributes: tuple[str, ...] = ()  # LLVM's, for its parts
 
     @global_compiler_lock
     def get_call_template(self, args: Any, kws: Any) -> tuple[Any, ...]:
@@ -90,6 +91,8 @@ class Function(CPUDispatcher):
         library = _Library(self.targetctx.codegen(), self.__name__)
         contexts = self.typingctx, self.targetctx
         made = compiler.compile_extra(*contexts, self.py_func, args, None, flags, {}, library)
+        for attribute in self.attributes:
+            library.get_function(made.fndesc.llvm_func_name).add_function_attribute(attribute)
         library.finalize()
         self.part_cache.save_overload(args, part := Part(made.fndesc, made.signature, library))
         return part

@@ -3,7 +3,7 @@
 import numpy as np
 
 from truc_env.engine import envit
-from truc_env.engine.jit import compiled, inlined, signed
+from truc_env.engine.jit import compiled, inlined, seldom, signed
 from truc_env.engine.legality import ENVIT, LEGAL, may_raise, side_refusal
 from truc_env.engine.moves import advance, around, open_hand, power, sees_partner
 from truc_env.engine.state import (
@@ -88,7 +88,7 @@ def clear_side_moves(view: View) -> None:
         view.said[other] = view.signals[other] = NONE
 
 
-@compiled
+@seldom
 def _look_at_side_moves(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     view.signalled = table.signalled
     for other in range(rules.players):

@@ -270,5 +270,5 @@ def _strengths(
             for _ in range(samples):
                 _deal_at_random(rules, view, table, pool[:size])
                 _score(rules, tables, 0, by_card, 1.0, places, best, out[row])
-        for place in range(HAND + 1):
+        for place in range(HAND + 1):  # a loop compiles far sooner than an array expression
             out[row, place] /= total

@@ -98,7 +98,7 @@ def thin(gradients: Array) -> None:
     Hands are in random order, so it is fair to keep one whenever their sizes add up to the mean.
     """
     sizes = np.zeros(gradients.shape[1], gradients.dtype)
-    for slot in range(len(gradients)):
+    for slot in range(len(gradients)):  # loops compile far sooner than array expressions
         for column in range(len(sizes)):
             sizes[column] += abs(gradients[slot, column])
     mean, owed = sizes.mean() if len(sizes) else 0.0, 0.5
