@@ -42,8 +42,8 @@ def narrate(event: Event) -> str:
 def spoken(view: SeatView, rules: Rules, move: str) -> str:
     """A legal move in the game's own words, or what a gesture usually means."""
     if move.startswith(SIGNAL):
-        gesture = int(move.removeprefix(SIGNAL))
-        return customs.code(rules)[gesture].meaning or (move if gesture else "a still face")
+        gesture = customs.code(rules)[int(move.removeprefix(SIGNAL))]
+        return gesture.meaning or gesture.face or move
     if move == "fold" and "accept" not in view["legal_moves"]:
         return move
     return customs.word(rules, move, sum(event["move"] == "raise" for event in view["events"]))

@@ -40,6 +40,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # too slow to import for every command
+
+        print(f"truc-rl {version('truc-rl')}")
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
@@ -85,6 +93,7 @@ def _command(words: list[str]) -> str:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("command", metavar="COMMAND", choices=COMMANDS, type=str.lower)
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     return str(top.parse_args(words[:1] or ["--help"]).command)
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import QUICK, flags
+from support import QUICK, ROOT, flags
 from truc_agents.cli import COMMANDS
 
 
@@ -105,6 +105,11 @@ def test_any_refusal_by_the_system_gets_one_line(truc, monkeypatch):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(truc, command):
     assert truc(command, "--help").out.startswith(f"usage: truc {command}")
+
+
+def test_the_version_is_the_changelogs_latest(truc):
+    latest = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert truc("--version").out == f"truc-rl {latest}\n"
 
 
 def test_help_imports_nothing_heavy_and_playing_needs_no_torch():
