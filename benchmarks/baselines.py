@@ -4,7 +4,8 @@ python benchmarks/baselines.py
 
 OpenSpiel's have the settings of its examples, but for networks as large as ours, and for NFSP Adam
 and a schedule that fit so short a run. Their game's tree is cached first, which is not timed.
-Ours take more gradient steps for each decision than by default, for the same reason.
+Ours take more gradient steps for each decision than by default, for the same reason, and Deep CFR
+averages its iterations evenly. Their settings were chosen on other seeds.
 """
 
 import json
@@ -18,7 +19,10 @@ from measure import header, row, run
 
 DECISIONS, SEEDS, LAYERS = 300_000, range(3), (128, 128)
 ITERATIONS = 25  # of OpenSpiel's Deep CFR
-OURS = {"nfsp": {"hands": 128}, "deep-cfr": {"replay_steps": 24}}
+OURS = {
+    "nfsp": {"hands": 128},
+    "deep-cfr": {"hands": 64, "replay_steps": 8, "learning_rate": 0.008, "even_average": True},
+}
 
 
 class Theirs:

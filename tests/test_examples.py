@@ -66,6 +66,12 @@ def test_your_own_code_learns(tmp_path, example, model):
     assert trained < 0.8 * truc_agents.exploit(first, episode="hand", model=own).exploitability
 
 
+def test_a_network_learns_to_play_as_the_solution_does(tmp_path):
+    output = run(tmp_path, ROOT / "examples/distil.py", "--rules", "mini", "--steps", "400000")
+    honest = truc_agents.exploit("honest", "mini", "hand").exploitability
+    assert float(re.search(r"exploitability: (\S+)", output)[1]) < honest / 2
+
+
 def test_paying_for_bluffs_makes_an_agent_bluff_more(tmp_path):
     """What that does to exploitability takes a longer run to show: early on, it can even help."""
     output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "2e5")

@@ -37,6 +37,10 @@ _AGENTS = ("opponent", "start_from")
 
 log = logging.getLogger(__name__)
 
+# Settings that are newer than the names of the folders. They count only when they are changed, so
+# a comparison still finds the runs that it made before them.
+_NEWER = ("peeking", "even_average")
+
 
 @dataclass
 class Recipe:
@@ -64,7 +68,9 @@ def identity(config: Config) -> str:
     """All that decides how a run turns out, but for its seed."""
     minutes = config.minutes or (None if config.steps else DEFAULT_MINUTES)
     limits = {"seed": None, "steps": config.steps, "minutes": minutes}
-    return json.dumps(config.fixed() | limits, sort_keys=True)
+    off = Config().fixed()
+    settings = {n: v for n, v in config.fixed().items() if n not in _NEWER or v != off[n]}
+    return json.dumps(settings | limits, sort_keys=True)
 
 
 def sort_sources(sources: Sequence[PathLike]) -> tuple[list[Path], list[Path]]:

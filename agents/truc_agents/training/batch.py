@@ -130,6 +130,11 @@ class Batch:
         """The log-softmax of logits[n, outputs], over the slots that hold an action."""
         return (logits.T + (1 - self.mask.T) * _BARRED).log_softmax(0).T
 
+    def in_slots(self, table: Array) -> Tensor:
+        """float32[n, outputs] from a table[n, actions], such as an agent's probabilities."""
+        slots = self._columns.slots.clip(0).astype(np.intp)
+        return self._by_slot(np.take_along_axis(np.asarray(table), slots, 1)) * self.mask
+
     def split(self, parts: int) -> list["Batch"]:
         """Minibatches of whole hands, which are already in random order."""
         cuts = [round(len(self) * part / parts) for part in range(parts + 1)]

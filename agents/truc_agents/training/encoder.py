@@ -16,9 +16,7 @@ from truc_env.views.observation import layout
 
 _RESULTS = HAND + 1
 _SHOWN = PARTNERS * HAND
-_SPARRING = (
-    _SHOWN + 1
-)  # bytes: the partners' cards as the network sees them, and the side that spars
+_SPARRING = _SHOWN + 1  # bytes: the partners' cards as the network sees them, and who spars
 
 
 class Encoder:
@@ -30,12 +28,13 @@ class Encoder:
     The two `bounds` turn a row into a network's inputs, as those of a `Layout` do.
 
     With `sparring`, one side of each hand is told that it spars, by the input `waiting`, which is
-    never on at a real decision. It is also shown its partner's cards, if there are inputs for them.
+    never on at a real decision. In a share `peeking` of the hands it is also shown its partner's
+    cards, if there are inputs for them.
     """
 
-    def __init__(self, rules: Rules, sparring: bool = False) -> None:
+    def __init__(self, rules: Rules, sparring: bool = False, peeking: float = 1) -> None:
         cards = HAND * (rules.players - 1)
-        self.rules, self._sparring = rules, sparring
+        self.rules, self._sparring, self._peeking = rules, sparring, peeking
         self.has_critic = False  # until it has, what only a critic sees is left out
         held = range(VIEW.itemsize, VIEW.itemsize + cards)
         compared = range(held.stop, held.stop + cards * HAND)
@@ -57,9 +56,12 @@ class Encoder:
         self.critic_bounds = np.hstack([self.actor_bounds, np.array(extra, np.int16).T])
 
     def draw_sparring(self, tables: int, self_play: bool, rng: np.random.Generator) -> Array:
-        """The side that spars at each table, or NONE."""
-        spars = self._sparring and self_play
-        return rng.integers(2, size=tables) if spars else np.full(tables, NONE)
+        """For each table: the side that spars, or NONE, and whether it peeks."""
+        drawn = np.full((tables, 2), NONE)
+        if self._sparring and self_play:
+            drawn[:, 0] = rng.integers(2, size=tables)
+            drawn[:, 1] = self._peeking == 1 or rng.random(tables) < self._peeking
+        return drawn
 
     def rows(self, views: Array, tables: Array, at: Array, known: Array, sparring: Array) -> Array:
         """The rows for the movers' `views`, as bytes, at the tables numbered `at`."""
@@ -118,9 +120,9 @@ def _add_sparring(
     ruleset: Array, tables: Array, at: Array, sparring: Array, seen: Array, out: Array
 ) -> None:
     for row in range(len(at)):
-        table, side = tables[at[row]], sparring[at[row]]
+        table, side, peeks = tables[at[row]], sparring[at[row], 0], sparring[at[row], 1]
         out[row, _SHOWN] = NONE if side == NONE else side ^ (table.seat & 1)
         for place in range(_SHOWN):
             out[row, place] = seen[row, place]
-        if out[row, _SHOWN] == 0:
+        if out[row, _SHOWN] == 0 and peeks:
             show_partners(ruleset[0], table, table.seat, out[row])

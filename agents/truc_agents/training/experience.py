@@ -40,10 +40,8 @@ class Experience:
         self, config: Config, ranks: Ranks, shaping: Shaping | None, spars: bool = False
     ) -> None:
         self.config, self.ranks, self.clock, self.workers = config, ranks, Clock(), Workers()
-        self.encoder, self.equity = (
-            Encoder(config.rules, spars),
-            Equity(config.rules, config.episode),
-        )
+        self.encoder = Encoder(config.rules, spars, config.ppo.peeking)
+        self.equity = Equity(config.rules, config.episode)
         self.runner = Runner(self.encoder.actor_bounds, ranks.device(config.device), config.sparse)
         self.opponent: Policy | None = None
         self._shaping = shaping

@@ -48,7 +48,8 @@ def traverse(
         ended, to_side_0 = settle(equity, tables[over], side, True, reach[over])
         worth[over], outcomes, moves = (1 - 2 * side) * to_side_0, outcomes + ended, moves + made
 
-        rows = encoder.rows(as_bytes(records[:due]), tables, live, no_results(count), nobody)
+        sparring = encoder.draw_sparring(count, False, rng)
+        rows = encoder.rows(as_bytes(records[:due]), tables, live, no_results(count), sparring)
         seat, decisions = tables["seat"][live], Columns.of(rows, slots)
         if due:
             decisions.probabilities[:] = choose(rows, slots, lots[hand[live], seat])

@@ -158,12 +158,18 @@ def test_the_difference_has_welchs_interval(rng):
 
 
 def test_the_benchmark_has_not_changed_within_its_version(tmp_path):
+    """Nor has what names a recipe's folder, or an upgrade would train every run again."""
     (mine := tmp_path / "mine.toml").write_text("pull = 0.1")
     found = benchmark.recipes([mine], {})
     assert [r.config.steps for r in found if r.name == "mine"] == [*benchmark.DECISIONS.values()]
     stored = (ROOT / f"tests/fixtures/benchmark-{benchmark.VERSION}.json").read_text()
     for recipe, settings in zip(benchmark.recipes([], {}), json.loads(stored), strict=True):
-        assert json.loads(recipes.identity(recipe.config)).items() >= settings.items()
+        assert json.loads(recipes.identity(recipe.config)) == settings
+
+
+@pytest.mark.parametrize("setting", [{"peeking": 0.5}, {"even_average": True}])
+def test_a_newer_setting_tells_recipes_apart_once_it_is_changed(setting):
+    assert recipes.identity(resolve(None, setting)) != recipes.identity(resolve(None, {}))
 
 
 @pytest.mark.parametrize("name", ["ppo", "league"])

@@ -79,6 +79,18 @@ def test_a_setting_that_it_would_ignore_is_refused(settings, cause, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("even", [False, True])
+def test_the_agent_weighs_an_iteration_by_its_number_unless_its_average_is_even(even):
+    config = resolve(None, SMALL | {"algorithm": "deep-cfr", "even_average": even})
+    cfr = assemble(config, {}, None, Ranks())[0]
+    cfr.iteration, batch = 3, cfr.trainer.play(uniform)
+    first, third = (
+        cfr.imitation(batch.noting(strategy=uniform(batch), iteration=n * batch.mask.amax(1)))[0]
+        for n in (1, 3)
+    )
+    assert (third / first).item() == pytest.approx(1 if even else 3)
+
+
 def test_a_traversal_finds_what_the_leader_wins_by_each_first_move():
     trainer, _ = trainer_for(hands=20_000)
     network = trainer.network()

@@ -101,6 +101,23 @@ def test_only_the_side_that_spars_is_told_so_and_sees_its_partners_cards(preset)
         assert np.array_equal(seen[spars], held[spars])
 
 
+@pytest.mark.parametrize("peeking", [0, 0.3])
+def test_the_side_that_spars_peeks_in_its_share_of_the_hands(peeking):
+    batch = ready(rules="paulista", episode="hand", hands=2048, peeking=peeking)[2]
+    seen = layout(batch.views.rules).decode(batch.observations.numpy())["partner"][:, 0] >= 0
+    spars, opens = batch.sparring[:, 0].numpy(), np.roll(batch._columns.follows, 1) == 0
+    assert not seen[~spars].any()
+    assert seen[spars & opens].mean() == pytest.approx(peeking, rel=0.15)
+
+
+def test_a_table_of_actions_is_put_in_slots():
+    batch = ready(rules="paulista")[2]
+    numbers = np.tile(np.arange(1, batch.views.mask.shape[1] + 1), (len(batch), 1))
+    by_slot = batch.in_slots(numbers)
+    assert np.array_equal(by_slot.gather(1, batch.taken)[:, 0], batch.actions + 1)
+    assert torch.equal(by_slot > 0, batch.mask > 0)
+
+
 def test_the_side_that_spars_learns_to_err_more_than_the_agent():
     ppo, experience, _ = ready(rules="mini", episode="hand", sparring=5, hands=512, steps=10**9)
     for _ in range(25):

@@ -203,6 +203,8 @@ def test_the_command_for_going_on_names_your_code_and_can_be_pasted(mine, truc):
         ("--algorithm mine:Reinforce --extra-loss mine:bonus", "extra_loss is set, but"),
         ("--exploiter-steps 9 --exploitability", "where it cannot be exact"),
         ("--sparring 1 --opponent honest", "is for self-play"),
+        ("--peeking 0.5", "needs a side that spars"),
+        ("--peeking 0.5 --sparring 1", "inputs for its partner's cards"),
         ("--shaping bonus", "module:attribute"),
         ("--shaping mine:one_number", "a finite reward for each of its"),
         ("--extra-loss mine:one_number", "a torch scalar"),

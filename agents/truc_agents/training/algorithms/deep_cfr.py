@@ -18,7 +18,7 @@ from truc_agents.training.trainer import Trainer
 
 
 class DeepCfr(Algorithm):
-    settings = ("memory", "replay_steps", "replay_batch", "afresh")
+    settings = ("memory", "replay_steps", "replay_batch", "afresh", "even_average")
 
     def __init__(self, trainer: Trainer) -> None:
         super().__init__(trainer)
@@ -72,5 +72,6 @@ class DeepCfr(Algorithm):
     def imitation(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         """Cross-entropy has the same minimum as the paper's squared error, and learns faster."""
         log_policy = batch.log_policy(self.trainer.logits(self.policy, batch))
-        loss = -mean_sum(self.weights(batch) * batch.notes["strategy"] * log_policy)
+        weights = batch.mask if self.replay.even_average else self.weights(batch)
+        loss = -mean_sum(weights * batch.notes["strategy"] * log_policy)
         return loss, {"loss/policy": loss}

@@ -21,6 +21,7 @@ from truc_agents.training.run.resolving import defaults
 from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
 from truc_env.errors import TrucError, seed_sequence
+from truc_env.views.observation import layout
 
 _BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr), strict=True))
 
@@ -73,5 +74,8 @@ def _refuse_unused(config: Config, model: Any, algorithm: type[Algorithm]) -> No
         not config.log.exploitability or judges_exactly(config.rules)
     ):
         raise TrucError("exploiter_steps is for logging exploitability where it cannot be exact.")
+    partner = layout(config.rules).columns["partner"]
+    if "peeking" in changed and not (config.ppo.sparring and partner.stop > partner.start):
+        raise TrucError("peeking needs a side that spars, and inputs for its partner's cards.")
     if config.opponent is not None and config.ppo.sparring:
         raise TrucError("sparring is for self-play, so it does not go with an opponent.")

@@ -111,6 +111,9 @@ class PpoSettings(_Section):
         le=10,
         description="if not 0, one side of each hand only spars, and has this barrier",
     )
+    peeking: float = Field(
+        default=1, ge=0, le=1, description="share of hands in which it sees its partner's cards"
+    )
     trace: float = Field(
         default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
     )
@@ -150,6 +153,9 @@ class Replay(_Section):
     afresh: bool = Field(
         default=False,
         description="deep-cfr: learn the regrets from the first weights in each update",
+    )
+    even_average: bool = Field(
+        default=False, description="deep-cfr: the agent weighs all iterations alike"
     )
 
 
