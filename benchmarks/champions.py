@@ -1,6 +1,6 @@
 """Train a champion by its recipe, and put its policy into the package.
 
-python benchmarks/champions.py configs/champion.toml runs/champion
+python benchmarks/champions.py configs/champion-mini.toml runs/champion-mini
 """
 
 import sys
