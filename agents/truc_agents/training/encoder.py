@@ -60,6 +60,7 @@ class Encoder:
         drawn = np.full((tables, 2), NONE)
         if self._sparring and self_play:
             drawn[:, 0] = rng.integers(2, size=tables)
+            # At 1 nothing is drawn, so a run from before this setting resumes exactly.
             drawn[:, 1] = self._peeking == 1 or rng.random(tables) < self._peeking
         return drawn
 
