@@ -86,6 +86,12 @@ def compiled_with(*attributes: str, **options: Any) -> Callable[[F], F]:
     return decorate
 
 
+def awaits_compiling(function: Any) -> bool:
+    """Whether it has a cache, and nothing is in it yet."""
+    cache = function._cache
+    return isinstance(cache, _Cache) and not Path(cache._cache_file._index_path).exists()
+
+
 # Numba's own `int` leaves an unsigned number unsigned, and mixing the two kinds gives floats.
 signed = cast(Callable[[Any], int], np.int64)
 # Without Numba's runtime a function cannot allocate, and pays nothing for counting references.

@@ -5,6 +5,7 @@ each constant that it is passed. Most of ours are only ever called by compiled c
 none of that: it links their LLVM code into its own, and optimises the whole.
 """
 
+import gc
 from typing import Any, NamedTuple
 
 from llvmlite import binding
@@ -68,6 +69,17 @@ class Function(CPUDispatcher):
         self.parts: dict[tuple[Any, ...], Part] = {}
         self.part_cache: Any = self._cache
         self.attributes: tuple[str, ...] = ()  # LLVM's, for its parts
+
+    @global_compiler_lock
+    def compile(self, sig: Any) -> Any:
+        """Compiling makes so many objects that looking for garbage would take a tenth of it."""
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile(sig)
+        finally:
+            if collects:
+                gc.enable()
 
     @global_compiler_lock
     def get_call_template(self, args: Any, kws: Any) -> tuple[Any, ...]:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from truc_agents.cli import common
+from truc_agents.cli.ahead import compiling_ahead
 from truc_agents.evaluation.duels import duel
 from truc_agents.evaluation.saving import HANDS
 from truc_agents.progress import progress_bar
@@ -31,7 +32,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    with progress_bar("playing") as progress:
+    with compiling_ahead(trains=False), progress_bar("playing") as progress:
         result = duel(
             args.a,
             args.b,

@@ -4,6 +4,7 @@ Thermometer inputs are strongly correlated, so Adam alone crawls along the direc
 neighbouring cards apart. Torch has no such optimiser, and for layers this small it is cheap.
 """
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -20,6 +21,11 @@ class Soap(torch.optim.Optimizer):
     In self-play the target moves with the opponent and old gradients mislead, so the momentum is
     low. Without weight decay the weights grow, and units die.
     """
+
+    # Torch wraps these to hide them from its compiler, which takes seconds to import.
+    add_param_group = inspect.unwrap(torch.optim.Optimizer.add_param_group)
+    state_dict = inspect.unwrap(torch.optim.Optimizer.state_dict)
+    load_state_dict = inspect.unwrap(torch.optim.Optimizer.load_state_dict)
 
     def __init__(
         self,

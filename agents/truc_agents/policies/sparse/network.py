@@ -109,7 +109,7 @@ class SparseNetwork:
         """
         sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
         given = rows.take(at, 0), gradients.T.take(at, 0), padded(self._width)
-        _backward(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
+        sum_gradients(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
         _run_sums(sums.first, self._inputs.continues, -1)
         return sums.parameters(self._width)
 
@@ -160,7 +160,7 @@ def _forward(cells: Array, weights: _Weights, rows: Array, outputs: Array, tile:
 
 
 @_compiled
-def _backward(
+def sum_gradients(
     cells: Array,
     weights: _Weights,
     rows: Array,

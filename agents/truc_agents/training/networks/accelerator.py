@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from truc_agents.policies.sparse.network import Inputs, SparseNetwork
-from truc_env.engine.jit import compiled_with
+from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
@@ -90,18 +90,24 @@ class _Sparse(torch.autograd.Function):
         return None, None, *map(torch.from_numpy, kernels.backward(rows, kept))
 
 
-@compiled_with()
 def thin(gradients: Array) -> None:
     """Zero most of the small columns, and scale up the rest to match, so the sum is unbiased.
 
     Most decisions are easy and teach little, yet cost as much to carry back through a network.
     Hands are in random order, so it is fair to keep one whenever their sizes add up to the mean.
     """
-    sizes = np.zeros(gradients.shape[1], gradients.dtype)
+    _thin(gradients, np.zeros(gradients.shape[1], gradients.dtype))
+
+
+@compiled
+def _thin(gradients: Array, sizes: Array) -> None:
     for slot in range(len(gradients)):  # loops compile far sooner than array expressions
         for column in range(len(sizes)):
             sizes[column] += abs(gradients[slot, column])
-    mean, owed = sizes.mean() if len(sizes) else 0.0, 0.5
+    total = np.float32(0)
+    for size in sizes:
+        total += size
+    mean, owed = np.float32(total / len(sizes)), 0.5
     for column, size in enumerate(sizes):
         if 0 < size < mean:
             owed += size / mean
