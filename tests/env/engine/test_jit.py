@@ -1,3 +1,4 @@
+import gc
 import runpy
 import sys
 import types
@@ -5,6 +6,7 @@ import types
 import numpy as np
 import pytest
 
+from truc_env.engine.jit import awaits_compiling
 from truc_env.engine.parts import Function
 
 SOURCE = """
@@ -45,3 +47,19 @@ def test_a_part_is_compiled_once_for_all_integers_and_is_cached(tmp_path, monkey
         assert names["total"](np.array([100], kind)) == 208
         assert (len(names["double"].parts), names["double"].signatures) == (1, [])
         monkeypatch.setattr(Function, "_part", None)
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_compiling_fills_the_cache_and_leaves_the_collector_as_it_was(
+    tmp_path, monkeypatch, collects
+):
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "kernel", types.ModuleType("kernel"))
+    (tmp_path / "kernel.py").write_text(SOURCE)
+    double = runpy.run_path(str(tmp_path / "kernel.py"), run_name="kernel")["double"]
+    assert awaits_compiling(double)
+    (gc.enable if collects else gc.disable)()
+    try:
+        assert (double(1), awaits_compiling(double), gc.isenabled()) == (2, False, collects)
+    finally:
+        gc.enable()
