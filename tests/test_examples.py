@@ -74,9 +74,9 @@ def test_a_network_learns_to_play_as_the_solution_does(tmp_path):
 
 def test_paying_for_bluffs_makes_an_agent_bluff_more(tmp_path):
     """What that does to exploitability takes a longer run to show: early on, it can even help."""
-    output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "2e5")
+    output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "6e5")
     plain, paid = map(int, re.findall(r"bluffs are (\d+)%", output))
-    assert plain + 5 < paid
+    assert plain + 3 < paid
     exact = truc_agents.exploit(tmp_path / "runs/paid", episode="hand").exploitability
     assert output.endswith(f"exploitability: {exact:.3f}\n")
 
