@@ -76,7 +76,7 @@ def test_paying_for_bluffs_makes_an_agent_bluff_more(tmp_path):
     """What that does to exploitability takes a longer run to show: early on, it can even help."""
     output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "6e5")
     plain, paid = map(int, re.findall(r"bluffs are (\d+)%", output))
-    assert plain + 3 < paid
+    assert plain + 5 < paid
     exact = truc_agents.exploit(tmp_path / "runs/paid", episode="hand").exploitability
     assert output.endswith(f"exploitability: {exact:.3f}\n")
 
