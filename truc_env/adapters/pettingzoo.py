@@ -19,7 +19,7 @@ from truc_env.rules.kinds import action_count
 from truc_env.tables.copying import Independent
 from truc_env.tables.game import Game
 from truc_env.tables.tables import SETUP_OPTIONS, Tables, episode_code, table_seeds
-from truc_env.views.observation import as_bytes, layout, observe_one
+from truc_env.views.observation import layout, observe_one
 
 __all__ = ["TrucEnv", "env", "raw_env"]
 
@@ -68,7 +68,6 @@ class TrucEnv(Independent, AECEnv):
 
     def _make_scratch(self) -> None:
         self._view = np.zeros(1, VIEW)
-        self._view_bytes = as_bytes(self._view)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _record=None)
@@ -126,7 +125,6 @@ class TrucEnv(Independent, AECEnv):
             seat,
             self._layout.pieces,
             self._view,
-            self._view_bytes,
             observation,
             mask,
         )

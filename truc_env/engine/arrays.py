@@ -63,6 +63,8 @@ def play_one(ruleset: Array, tables: Array, row: int, action: int, episode: int)
     """Take a legal action. Gives the episode's status and side 0's reward."""
     rules, table = ruleset[0], tables[row]
     moves.play(rules, table, action)
+    if table.seat != NONE:
+        return match.GOES_ON, 0
     return match.status(rules, table, episode), match.reward(rules, table, episode)
 
 

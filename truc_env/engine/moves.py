@@ -4,12 +4,12 @@ import numpy as np
 
 from truc_env.engine import envit
 from truc_env.engine.jit import compiled, inlined, seldom
+from truc_env.engine.memory import fill
 from truc_env.engine.state import (
     ANSWER_BRINK,
     ANSWER_ENVIT,
     ANSWER_RAISE,
     GESTURE,
-    MAX_RAISES,
     ON_TURN,
     TIE,
     Ruleset,
@@ -17,7 +17,6 @@ from truc_env.engine.state import (
 )
 from truc_env.rules.constants import (
     ACCEPT,
-    ENVIT_CALLS,
     FIRST_CARD,
     FOLD,
     HAND,
@@ -48,14 +47,12 @@ def on_brink(rules: Ruleset, score: int) -> bool:
 @inlined
 def open_hand(rules: Ruleset, table: Table) -> None:
     """Set all that is public for a new hand, given the score and the dealer."""
-    for trick in range(HAND):
-        table.tricks[trick] = NONE
-        for seat in range(MAX_PLAYERS):
-            table.played[trick, seat] = NONE
-            table.face_down[trick, seat] = 0
-    for level in range(MAX_RAISES):
-        table.raise_trick[level] = table.raise_seat[level] = NONE
-        table.raise_answers[level] = 0
+    fill(table.played, NONE)
+    fill(table.face_down, 0)
+    fill(table.tricks, NONE)
+    fill(table.raise_trick, NONE)
+    fill(table.raise_seat, NONE)
+    fill(table.raise_answers, 0)
     for side in range(2):
         table.points[side] = 0
         table.on_brink[side] = on_brink(rules, table.score[side])
@@ -74,10 +71,9 @@ def open_hand(rules: Ruleset, table: Table) -> None:
 def _clear_side_moves(table: Table) -> None:
     table.envit_seat = table.envit_result = table.envit_winner = NONE
     table.envit_raises = table.envit_answers = table.envit_points = table.signalled = 0
-    for call in range(ENVIT_CALLS):
-        table.envit_calls[call] = 0
-    for seat in range(MAX_PLAYERS):
-        table.said[seat] = table.speakers[seat] = table.heard[seat] = table.signals[seat] = NONE
+    fill(table.envit_calls, 0)
+    for seats in table.said, table.speakers, table.heard, table.signals:
+        fill(seats, NONE)
 
 
 @inlined

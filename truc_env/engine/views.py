@@ -3,8 +3,9 @@
 import numpy as np
 
 from truc_env.engine import envit
-from truc_env.engine.jit import compiled, inlined, seldom, signed
+from truc_env.engine.jit import compiled, inlined, seldom
 from truc_env.engine.legality import ENVIT, LEGAL, may_raise, side_refusal
+from truc_env.engine.memory import copy, fill
 from truc_env.engine.moves import advance, around, open_hand, power, sees_partner
 from truc_env.engine.state import (
     ANSWER_ENVIT,
@@ -12,7 +13,6 @@ from truc_env.engine.state import (
     GESTURE,
     MAX_RAISES,
     ON_TURN,
-    PARTNERS,
     TIE,
     Array,
     Ruleset,
@@ -33,7 +33,7 @@ from truc_env.rules.constants import (
 
 @inlined
 def _relative(result: int, side: int) -> int:
-    return result ^ (side & (result != NONE) & (result != TIE))  # with no branch to mispredict
+    return result ^ (side & (np.uint8(result) < TIE))  # NONE and TIE stay, with no branch
 
 
 @inlined
@@ -58,15 +58,12 @@ def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
 
 @inlined
 def _clear(view: View) -> None:
-    for trick in range(HAND):
-        for other in range(MAX_PLAYERS):
-            view.played[trick, other], view.face_down[trick, other] = NONE, 0
-    for place in range(PARTNERS * HAND):
-        view.partner[place] = NONE
-    for level in range(MAX_RAISES):
-        view.raise_seat[level] = view.raise_trick[level] = NONE
-        view.raise_answers[level] = 0
+    """In the order of the fields, so that neighbours share their stores."""
+    fill(view.played, NONE)
+    fill(view.partner, NONE)
+    fill(view.raise_seat, NONE)
     clear_side_moves(view)
+    fill(view.face_down, 0)
 
 
 @inlined
@@ -80,12 +77,11 @@ def show_partners(rules: Ruleset, table: Table, seat: int, cards: Array) -> None
 @inlined
 def clear_side_moves(view: View) -> None:
     view.count = view.envit_seat = view.envit_result = view.envit_winner = NONE
+    fill(view.said, NONE)
+    fill(view.signals, NONE)
     view.may_envit = view.envit_offer = view.envit_cost = 0
     view.envit_raises = view.envit_answers = view.signalled = 0
-    for call in range(ENVIT_CALLS):
-        view.envit_calls[call] = 0
-    for other in range(MAX_PLAYERS):
-        view.said[other] = view.signals[other] = NONE
+    fill(view.envit_calls, 0)
 
 
 @seldom
@@ -119,19 +115,17 @@ def _look_at_tricks(
 ) -> None:
     for trick in range(HAND):
         view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
-    real = np.uint64(seat)
-    for other in range(np.uint64(rules.players)):
+    for other in range(2):  # a fixed count needs no loop, and two players need no more
+        _look_at_cards(table, around(rules, seat + other), other, view)
+    for other in range(2, rules.players):
+        _look_at_cards(table, around(rules, seat + other), other, view)
+    for other in range(rules.players if rules.face_down else 0):
+        real, place = np.uint8(around(rules, seat + other)), np.uint8(other)
+        shown = other == 0 or (open_partner and other & 1 == 0)
         for trick in range(HAND):
-            view.played[trick, other] = table.played[trick, real]
-        for trick in range(HAND if rules.face_down else 0):
-            view.face_down[trick, other] = table.face_down[trick, real]
-            if (
-                view.face_down[trick, other]
-                and other != 0
-                and (signed(other) & 1 or not open_partner)
-            ):
-                view.played[trick, other] = NONE
-        real = (real + np.uint64(1)) * np.uint64(signed(real) + 1 < rules.players)
+            view.face_down[trick, place] = table.face_down[trick, real]
+            if view.face_down[trick, place] and not shown:
+                view.played[trick, place] = NONE
     view.trick = table.trick
     view.position = table.position
     view.best = table.best
@@ -139,12 +133,20 @@ def _look_at_tricks(
 
 
 @inlined
+def _look_at_cards(table: Table, real: int, other: int, view: View) -> None:
+    for trick in range(HAND):
+        view.played[trick, np.uint8(other)] = table.played[trick, np.uint8(real)]
+
+
+@inlined
 def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
-    for level in range(np.uint64(rules.top_level)):
+    copy(table.raise_trick, view.raise_trick)
+    copy(table.raise_answers, view.raise_answers)
+    for level in range(MAX_RAISES):
+        if level == rules.top_level:  # the fixed count keeps LLVM from preparing for a long loop
+            break
         raiser = table.raise_seat[level]
         view.raise_seat[level] = around(rules, raiser - seat) | -int(raiser == NONE)
-        view.raise_trick[level] = table.raise_trick[level]
-        view.raise_answers[level] = table.raise_answers[level]
     view.asked = table.asked
     view.level = table.level
     view.may_raise = may_raise(rules, table, seat & 1)

@@ -8,9 +8,9 @@ import numpy as np
 
 from truc_env.engine import match
 from truc_env.engine.arrays import play_one
-from truc_env.engine.cache import fetch
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.legality import write_mask
+from truc_env.engine.memory import fetch
 from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
 from truc_env.errors import TrucError, check_int
@@ -26,7 +26,8 @@ from truc_env.tables.tables import (
 )
 from truc_env.tables.workers import Workers, begin, claim, finish
 from truc_env.views import Views
-from truc_env.views.observation import as_bytes, encode_row, end_rows, layout
+from truc_env.views.encoding import encode_row
+from truc_env.views.observation import layout
 
 MAX_THREADS = 256
 _KEPT = 2  # observations of a table: the caller holds one step while the next is made
@@ -101,7 +102,7 @@ class BatchEnv(Independent):
         seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
         ends = np.empty((2, count), np.bool_)
         given = tables.ruleset, self._episode, self._pieces, tables.state, actions, legal
-        made = records, as_bytes(records), observation, mask, seat, rewards, ends
+        made = records, observation, mask, seat, rewards, ends
         self._workers.run(_step, *given, *made)
         return Step(Views(self.rules, records, observation, mask), seat, rewards, ends[0], ends[1])
 
@@ -138,7 +139,6 @@ def _step(
     actions: Array,
     legal: Array,
     views: Array,
-    view_bytes: Array,
     observation: Array,
     mask: Array,
     seat: Array,
@@ -149,24 +149,24 @@ def _step(
     begin(before)
     rules, start, stop = ruleset[0], 0, 0
     while True:
-        start, stop = claim(counters, stop - start, len(tables))
+        start, stop = claim(counters, caller, stop - start, len(tables))
         if start == stop:
             return finish(counters, caller, len(tables))
         kept, shown = legal[start:stop].flat, mask[start:stop].flat
         for cell in range(len(kept)):
             kept[cell] = 0
-        spare = np.uint64(0)
         for row in range(np.uint64(start), np.uint64(stop)):
             table, number = tables[row], signed(row)
-            fetch(observation, number + _AHEAD)
             status, reward = play_one(ruleset, tables, row, actions[row], episode)
             rewards[row, 0], rewards[row, 1] = reward, -reward
             ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
             match.go_on(rules, table, status)
             seat[row] = table.seat
+            fetch(observation, number + _AHEAD)
             look(rules, table, table.seat, views[row])
             write_mask(rules, views[row], legal[row])
-            spare = encode_row(pieces, view_bytes[row], observation, number, spare)
-        end_rows(observation, stop, spare)
+            if number > start:  # a wide load of bytes that were just stored would have to wait
+                encode_row(pieces, views, observation, number - 1, stop)
+        encode_row(pieces, views, observation, stop - 1, stop)
         for cell in range(len(kept)):
             shown[cell] = kept[cell]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from truc_env.engine.cache import LINE
+from truc_env.engine.memory import LINE
 from truc_env.engine.state import Array
 
 _KEPT = 2

@@ -81,7 +81,7 @@ def check_actions(actions: Any, count: int) -> Array:
         raise TrucError(f"actions must have the shape ({count},), one a table, not {array.shape}.")
     if array.dtype.kind not in "iu":
         raise TrucError(f"actions must be integers, not {array.dtype}.")
-    return np.require(array, np.int64, ["C", "W"])
+    return array.astype(np.int64, "C", copy=not array.flags.writeable)
 
 
 class Tables:

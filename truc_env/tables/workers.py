@@ -19,10 +19,10 @@ from truc_env.engine.jit import inlined
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 
-CHUNK = 128  # rows: a multiple of 8, as observations are written eight floats at a time
+CHUNK = 128  # rows
 _PATIENCE = 2_000_000  # looks at a counter: about a millisecond
 # A job's counters, with the one that helpers watch on a cache line of its own.
-_CLAIMED, _DONE, _FOLLOWED = 0, 1, 16
+_CLAIMED, _DONE, _FRONT, _BACK, _FOLLOWED = 0, 1, 2, 3, 16
 
 Jobs = SimpleQueue[Callable[[], Any] | None]
 
@@ -104,11 +104,18 @@ def begin(before: Array) -> None:
 
 
 @inlined
-def claim(counters: Array, done: int, rows: int) -> tuple[int, int]:
-    """Report the rows just done, and take the next. They are none once all are taken."""
+def claim(counters: Array, caller: bool, done: int, rows: int) -> tuple[int, int]:
+    """Report the rows just done, and take the next. They are none once all are taken.
+
+    The caller works from the front and helpers from the back, so that from job to job most rows
+    stay in the same core's cache.
+    """
     _add(counters, _DONE, done)
-    start = min(_add(counters, _CLAIMED, CHUNK), rows)
-    return start, min(start + CHUNK, rows)
+    chunks = -(-rows // CHUNK)
+    if _add(counters, _CLAIMED, 1) >= chunks:
+        return rows, rows
+    chunk = _add(counters, _FRONT, 1) if caller else chunks - 1 - _add(counters, _BACK, 1)
+    return chunk * CHUNK, min((chunk + 1) * CHUNK, rows)
 
 
 @inlined

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from truc_env.engine.cache import copy_eight
 from truc_env.engine.envit import MAX_COUNT
-from truc_env.engine.jit import compiled, inlined
+from truc_env.engine.jit import compiled
 from truc_env.engine.legality import write_mask
 from truc_env.engine.state import ANSWER_ENVIT, GESTURE, VIEW, Array
 from truc_env.engine.views import look
@@ -21,17 +20,9 @@ from truc_env.rules import Rules
 from truc_env.rules.constants import ENVIT_CALLS, HAND
 from truc_env.rules.kinds import kind_count, kind_powers
 from truc_env.rules.options import ladder_points
+from truc_env.views.encoding import encode_rows, pieces_of
 
 VERSION = 1
-_WORD = 56  # columns that are encoded together, which leaves room for seven more bits
-_BYTE = np.uint64(255)
-_GROUP = 4  # bytes of a view that are looked up together
-# Some bytes' part in a word of columns, by their values. `count` is the pieces in that word.
-# The spare entries keep the bytes' first ones out of each other's way in the processor's cache.
-_PIECE = np.dtype(
-    [("source", "u1", _GROUP), ("count", "u1"), ("bits", "u8", (_GROUP, 256 + 10))], align=True
-)
-_FLOATS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32).ravel()  # by byte
 
 
 @dataclass(frozen=True)
@@ -146,7 +137,7 @@ class Layout:
 
     def encode(self, records: Array) -> Array:
         observations = np.empty((len(records), self.size), np.float32)
-        encode_rows(self.pieces, as_bytes(records), observations)
+        encode_rows(self.pieces, records, observations)
         return observations
 
     def decode(self, observations: Array) -> Array:
@@ -167,64 +158,6 @@ def as_bytes(records: Array) -> Array:
     return records.view(np.int8).reshape(len(records), VIEW.itemsize)
 
 
-def pieces_of(bounds: Array) -> Array:
-    """`bounds` in the form that encodes fastest: for each byte, the bits that its value sets."""
-    values, pieces = np.arange(_PIECE["bits"].shape[1]).astype(np.int8), []
-    for start in range(0, bounds.shape[1], _WORD):
-        source, low, high = bounds[:, start : start + _WORD, None]
-        bits = ((low <= values) & (values <= high)) << np.arange(len(source), dtype="u8")[:, None]
-        places = np.unique(source)
-        groups = np.resize(places, (-(-len(places) // _GROUP), _GROUP))  # a repeat does no harm
-        for group in groups:
-            pieces.append((group, len(groups), [bits[source[:, 0] == p].sum(0) for p in group]))
-    return np.array(pieces, _PIECE)
-
-
-@inlined
-def encode_row(pieces: Array, view: Array, observations: Array, row: int, spare: Any) -> Any:
-    """Rows are written in turn, eight floats at a time, and so a few bits may be left `spare` for
-    the next row or for `end_rows`."""
-    size, end = observations.shape[1], 0
-    at = row * size
-    for start in range(0, size, _WORD):
-        first, end, word = end, end + pieces[end].count, np.uint64(0)
-        for number in range(np.uint64(first), np.uint64(end)):  # unsigned needs no test for < 0
-            piece = pieces[number]
-            for place in range(_GROUP):
-                word |= piece.bits[place, np.uint8(view[piece.source[place]])]
-        spare |= word << np.uint64(at & 7)
-        before, at = at, at + min(_WORD, size - start)
-        if (at >> 3) - (before >> 3) == _WORD // 8:  # a fixed count makes a loop with no tests
-            spare = _write(observations, before & ~7, _WORD // 8, spare)
-        else:
-            spare = _write(observations, before & ~7, (at >> 3) - (before >> 3), spare)
-    return spare
-
-
-@inlined
-def _write(observations: Array, at: int, count: int, bits: Any) -> Any:
-    """Write so many bytes of some bits as floats, and give the rest."""
-    for byte in range(count):
-        copy_eight(observations, at + 8 * byte, _FLOATS, 8 * np.int64(bits & _BYTE))
-        bits >>= np.uint64(8)
-    return bits
-
-
-@inlined
-def end_rows(observations: Array, rows: int, spare: Any) -> None:
-    size, left = observations.shape[1], rows * observations.shape[1] & 7
-    for bit in range(left):
-        observations[rows - 1, size - left + bit] = spare >> np.uint64(bit) & np.uint64(1)
-
-
-@compiled
-def encode_rows(pieces: Array, views: Array, observations: Array) -> None:
-    spare = np.uint64(0)
-    for row in range(len(views)):
-        spare = encode_row(pieces, views[row], observations, row, spare)
-    end_rows(observations, len(views), spare)
-
-
 @compiled
 def observe_one(
     ruleset: Array,
@@ -232,13 +165,12 @@ def observe_one(
     seat: int,
     pieces: Array,
     view: Array,
-    view_bytes: Array,
     observation: Array,
     mask: Array,
 ) -> None:
-    """Observe a single table in one call. `view` and `view_bytes` are one piece of scratch."""
+    """Observe a single table in one call. `view` is scratch."""
     look(ruleset[0], tables[0], seat, view[0])
-    encode_rows(pieces, view_bytes, observation)
+    encode_rows(pieces, view, observation)
     write_mask(ruleset[0], view[0], mask)
 
 

@@ -1,4 +1,4 @@
-"""Hints for the processor's cache, which is what a large batch waits for."""
+"""Ways to use memory that Numba lacks: wide stores, and hints for the processor's cache."""
 
 from typing import Any
 
@@ -29,15 +29,22 @@ def fetch(_: Any, array: Any, row: Any) -> Any:
 
 
 @intrinsic
-def copy_eight(_: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-    """Copy eight floats, by their places in the flattened arrays."""
+def fill(_: Any, field: Any, value: Any) -> Any:
+    """Set every byte of an array in a record, in a few wide stores."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(kind: Any, array: Any, index: Any) -> Any:
-            first = builder.gep(context.make_array(kind)(context, builder, array).data, [index])
-            return builder.bitcast(first, ir.VectorType(ir.FloatType(), 8).as_pointer())
+        data = context.make_array(field)(context, builder, arguments[0]).data
+        cgutils.memset(builder, data, cgutils.intp_t(field.nitems), arguments[1])
 
-        floats = builder.load(address(source, *arguments[2:]), align=4)
-        builder.store(floats, address(target, *arguments[:2]), align=4)
+    return types.void(field, types.int8), build
 
-    return types.void(target, types.intp, source, types.intp), build
+
+@intrinsic
+def copy(_: Any, source: Any, target: Any) -> Any:
+    """Copy an array of bytes in a record to one of the same shape, in a few wide stores."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        given, made = (context.make_array(source)(context, builder, a).data for a in arguments)
+        cgutils.raw_memcpy(builder, made, given, cgutils.intp_t(source.nitems), 1)
+
+    return (types.void(source, target), build) if source == target else None
