@@ -33,7 +33,7 @@ from truc_env.rules.constants import (
 
 @inlined
 def _relative(result: int, side: int) -> int:
-    return result ^ (side & (np.uint8(result) < TIE))  # NONE and TIE stay, with no branch
+    return result ^ (side & int(np.uint8(result) < TIE))  # NONE and TIE stay, with no branch
 
 
 @inlined

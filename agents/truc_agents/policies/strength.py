@@ -25,6 +25,7 @@ _SIX_PLAYERS = 8  # times fewer samples, as each takes far longer
 _DEPTH = HAND * MAX_PLAYERS + 3
 _CARD_FIELDS = ("hand", "partner", "turned", "played", "face_down", "leader")
 _CHUNK = 512
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)  # scatters numbers that differ little
 
 _apart = compiled_with("noinline", _nrt=False)  # a copy in each caller takes long to compile
 
@@ -53,7 +54,8 @@ def card_strengths(views: Views, samples: int) -> Array:
 def open_results(rules: Rules, tables: Array, rows: Array, known: Array | None = None) -> Array:
     """Like `card_strengths`, for the seats to move, but of the real cards: each 0, 0.5 or 1.
 
-    Calls change none of them, so `known`, from `no_results`, keeps them until the next card.
+    Calls change none of them, so `known`, from `no_results`, keeps them until the next card. With
+    two players it keeps them for all tables whose cards compare alike.
     """
     results = np.zeros((len(rows), HAND + 1))
     known = no_results(len(tables)) if known is None else known
@@ -145,9 +147,13 @@ def _open_results(
     best: Array,
 ) -> None:
     for n, row in enumerate(rows):
-        table, kept = states[row], known[row]
-        cards = MAX_PLAYERS * table.trick + table.position
+        table = states[row]
         due = around(ruleset[0], table.trick_leader + table.position)
+        if ruleset[0].players == 2:
+            cards = _pattern(ruleset[0], table, due)
+            kept = known[(np.uint64(cards) * _SPREAD >> np.uint64(32)) % np.uint64(len(known))]
+        else:
+            cards, kept = MAX_PLAYERS * table.trick + table.position, known[row]
         if kept.cards != cards:
             tables[0], kept.cards = table, cards
             _drop_bets(ruleset[0], tables[0])
@@ -157,6 +163,20 @@ def _open_results(
         for place in range(HAND if table.seat == due else 0):
             results[n, place] = kept.results[place]
         results[n, HAND] = abs(((table.seat ^ due) & 1) - kept.results[HAND])
+
+
+@compiled
+def _pattern(rules: Ruleset, table: Table, due: int) -> int:
+    """All that two players' open results rest on, as the digits of one number."""
+    pattern = 4 * due + 2 * table.dealer + table.position
+    for trick in range(HAND):
+        pattern = 4 * pattern + table.tricks[trick] + 1
+    for place in range(HAND):
+        own = power(rules, table.held[due, place])
+        for other in range(HAND + 1):
+            theirs = table.best if other == HAND else power(rules, table.held[1 - due, other])
+            pattern = 4 * pattern + int(own >= theirs) + int(own > theirs)
+    return pattern
 
 
 @compiled

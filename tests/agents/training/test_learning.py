@@ -7,6 +7,7 @@ from torch import nn
 
 import truc_agents
 from support import random_actions
+from truc_agents.policies.sparse import simd
 from truc_agents.policies.strength import no_results, open_results
 from truc_agents.training.algorithms.ppo import corrected_advantages
 from truc_agents.training.batch import Batch, Columns
@@ -53,6 +54,18 @@ def test_the_kernels_give_the_outputs_and_gradients_of_the_module(preset, width,
         for outputs in (fast(network, rows), plain(network, rows))
     )
     torch.testing.assert_close(sparse, dense, atol=2e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("multiply", [simd.multiply_singly, simd.multiply_in_pairs])
+@pytest.mark.parametrize("rows", [1, 7, 64])
+def test_each_processors_sparse_product_is_the_dense_one(multiply, rows, rng):
+    out, scales, matrix = simd.padded(rows, 128), simd.padded(rows, 128), simd.padded(128, 128)
+    on = rng.random((rows, 128)) < 0.3
+    for array, kept in (out, 1), (scales, on), (matrix, 1):
+        array[:, :128] = kept * rng.integers(-9, 10, (len(array), 128))
+    expected = out + scales[:, :128] @ matrix
+    multiply(out, scales, np.packbits(on, 1, "little").view(np.uint64).T.copy(), matrix)
+    assert np.array_equal(out, expected)
 
 
 class Doubled(nn.Sequential):
@@ -207,13 +220,16 @@ def test_soap_descends_alike_in_any_basis_of_the_inputs_and_adam_does_not(rng):
     assert losses(adam, inputs @ turn) != pytest.approx(losses(adam, inputs), abs=1e-4)
 
 
-@pytest.mark.parametrize("preset", ["catalan", "paulista"])
-def test_open_results_that_are_kept_across_calls_are_those_worked_out_afresh(preset, rng):
-    rules = Rules.load(preset)
-    tables, known = Tables(rules, table_seeds(300, 0), match.ONE_HAND), no_results(300)
+@pytest.mark.parametrize(
+    ("preset", "players"),
+    [("catalan", 2), ("paulista", 4), ("paulista", 2), ("put", 2), ("argentine", 2)],
+)
+def test_open_results_that_are_kept_are_those_worked_out_afresh(preset, players, rng):
+    rules = Rules.load(preset, players=players)
+    tables, known = Tables(rules, table_seeds(2000, 0), match.ONE_HAND), no_results(2000)
     live = tables.all
     while len(live):
-        fresh = open_results(rules, tables.state, live)
+        fresh = np.vstack([open_results(rules, tables.state[[n]], tables.all[:1]) for n in live])
         assert np.array_equal(open_results(rules, tables.state, live, known), fresh)
         status, _ = tables.play(live, random_actions(tables.views(live).mask, rng))
         live = live[status == match.GOES_ON]

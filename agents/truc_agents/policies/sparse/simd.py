@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.core.codegen import get_host_cpu_features
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from truc_agents.lanes import if_above, inlined, load, positive, store
@@ -68,7 +69,7 @@ def scatter(matrix: Array, given: Terms, sources: Array) -> None:
 
 
 @inlined
-def multiply(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
+def multiply_singly(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
     """Add `scales @ matrix` to `out`. `bits[word, row]` marks the scales that are not zero."""
     for word in range(len(bits)):
         for start in range(0, out.shape[1] - _SKEW, LANES):
@@ -79,6 +80,32 @@ def multiply(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
                     total += scales[row, at] * load(matrix[at], start, LANES)
                     left &= left - np.uint64(1)
                 store(out[row], start, total)
+
+
+@inlined
+def multiply_in_pairs(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
+    """The same, with each of the matrix's rows loaded once for two sums, if either needs it."""
+    for word in range(len(bits)):
+        for start in range(0, out.shape[1] - _SKEW, LANES):
+            for pair in range((len(out) + 1) // 2):
+                row, other = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, len(out) - 1))
+                total, second = load(out[row], start, LANES), load(out[other], start, LANES)
+                left = bits[word, row] | bits[word, other]
+                while left:
+                    at = np.uint64(word * LANES) + trailing_zeros(left)
+                    lanes = load(matrix[at], start, LANES)
+                    total += scales[row, at] * lanes
+                    second += scales[other, at] * lanes
+                    left &= left - np.uint64(1)
+                store(out[row], start, total)
+                store(out[other], start, second)
+
+
+# With AVX-512, Intel's cores wait for their loads, so pairs are faster. Other cores wait for their
+# products or lack the registers. Only AMD's have SSE4a. The results are the same.
+_FEATURES = get_host_cpu_features()
+_PAIRS = "+avx512f" in _FEATURES and "+sse4a" not in _FEATURES
+multiply = multiply_in_pairs if _PAIRS else multiply_singly
 
 
 @inlined
