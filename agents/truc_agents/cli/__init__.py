@@ -1,8 +1,10 @@
 """The `truc` command. Each subcommand is a module with `arguments(parser)` and `run(args)`."""
 
 import argparse
+import atexit
 import contextlib
 import difflib
+import gc
 import importlib
 import io
 import logging
@@ -55,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
             with contextlib.suppress(io.UnsupportedOperation):  # stdin was already read from
                 stream.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # or Python takes tenths of a second to look for garbage as it ends
     prog = "truc"
     try:
         try:
