@@ -12,20 +12,20 @@ _INT = cgutils.int32_t
 
 
 @intrinsic
-def fetch(_: Any, array: Any, row: Any) -> Any:
-    """Start to load a row that will soon be written. It need not exist."""
+def fetch(_: Any, array: Any, row: Any, size: Any) -> Any:
+    """Start to load the first bytes of a row that will soon be written. It need not exist."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         whole = context.make_array(array)(context, builder, arguments[0])
-        size = builder.extract_value(whole.strides, 0)
+        stride, end = builder.extract_value(whole.strides, 0), arguments[2]
         data = builder.bitcast(whole.data, cgutils.voidptr_t)
-        start = builder.gep(data, [builder.mul(arguments[1], size)])
+        start = builder.gep(data, [builder.mul(arguments[1], stride)])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        with cgutils.for_range_slice(builder, size.type(0), size, size.type(LINE)) as (offset, _):
+        with cgutils.for_range_slice(builder, end.type(0), end, end.type(LINE)) as (offset, _):
             builder.call(prefetch, [builder.gep(start, [offset]), _INT(1), _INT(3), _INT(1)])
 
-    return types.void(array, types.intp), build
+    return types.void(array, types.intp, types.intp), build
 
 
 @intrinsic

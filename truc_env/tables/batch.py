@@ -32,6 +32,7 @@ from truc_env.views.observation import layout
 MAX_THREADS = 256
 _KEPT = 2  # observations of a table: the caller holds one step while the next is made
 _AHEAD = 4  # observations that are on their way from memory
+_BUSY, _VIEW_SIZE = 192, VIEW.itemsize  # bytes; most moves touch only the start of a table
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,9 @@ def _step(
             ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
             match.go_on(rules, table, status)
             seat[row] = table.seat
-            fetch(observation, number + _AHEAD)
+            fetch(observation, number + _AHEAD, observation.strides[0])
+            fetch(tables, number + 2 * _AHEAD, _BUSY)
+            fetch(views, number + 2 * _AHEAD, _VIEW_SIZE)
             look(rules, table, table.seat, views[row])
             write_mask(rules, views[row], legal[row])
             if number > start:  # a wide load of bytes that were just stored would have to wait
