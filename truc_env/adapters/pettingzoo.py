@@ -71,7 +71,7 @@ class TrucEnv(Independent, AECEnv):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _record=None)
-        self._make_scratch()  # a copy of two arrays no longer shares their memory
+        self._make_scratch()  # an unpickled array may be read-only
 
     @property
     def game(self) -> Game:

@@ -48,27 +48,29 @@ def encode_row(pieces: Array, views: Array, observations: Array, row: int, stop:
     """Rows must be written in turn, up to `stop`: a short piece spills into the next one."""
     view, observation = views[np.uint64(row)], observations[np.uint64(row)]
     if row + 1 < stop:  # every row is longer than a piece
-        _write(pieces, len(pieces), view, observation, _ENDLESS)
+        _write(pieces, view, observation, _ENDLESS)
     else:
         _write_last(pieces, view, observation)
 
 
 @compiled_with("noinline", _nrt=False, forceinline=False)
 def _write_last(pieces: Array, view: View, observation: Array) -> None:
-    _write(pieces, len(pieces), view, observation, len(observation))
+    _write(pieces, view, observation, len(observation))
 
 
 @intrinsic
-def _write(_: Any, pieces: Any, count: Any, view: Any, observation: Any, room: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        first = context.make_array(pieces)(context, builder, arguments[0]).data
-        start = context.make_array(observation)(context, builder, arguments[3]).data
-        with cgutils.for_range(builder, arguments[1]) as loop:
-            piece = builder.gep(first, [loop.index])
-            column, flags = _index(builder, piece, "column"), _flags(builder, piece, arguments[2])
-            _store(builder, flags, builder.gep(start, [column]), builder.sub(arguments[4], column))
+def _write(_: Any, pieces: Any, view: Any, observation: Any, room: Any) -> Any:
+    """Write a view's pieces, with no store beyond `room` floats from the observation's start."""
 
-    return types.void(pieces, types.intp, view, observation, types.intp), build
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        every = context.make_array(pieces)(context, builder, arguments[0])
+        start = context.make_array(observation)(context, builder, arguments[2]).data
+        with cgutils.for_range(builder, every.nitems) as loop:
+            piece = builder.gep(every.data, [loop.index])
+            column, flags = _index(builder, piece, "column"), _flags(builder, piece, arguments[1])
+            _store(builder, flags, builder.gep(start, [column]), builder.sub(arguments[3], column))
+
+    return types.void(pieces, view, observation, types.intp), build
 
 
 def _load(builder: Any, record: Any, offset: Any, kind: Any = _BYTES) -> Any:
