@@ -54,16 +54,17 @@ def aec(name):
     return rate(lambda: timed(episodes))
 
 
-def batch(rules, tables, threads=1):
+def batch(rules, tables, threads=1, compact=0):
     """The step with observations and masks. Drawing actions is not timed, here or in Pgx."""
     from truc_env import BatchEnv
 
-    env, rng = BatchEnv(tables, rules, seed=0, threads=threads), np.random.default_rng(0)
+    options = {"compact": True} if compact else {}  # an older checkout has no such option
+    env, rng = BatchEnv(tables, rules, seed=0, threads=threads, **options), np.random.default_rng(0)
     mask = env.reset().views.mask
 
     def step(actions):
         views = env.step(actions).views
-        return views.observation, views.mask
+        return views.compact_observation if compact else views.observation, views.mask
 
     def work():
         nonlocal mask

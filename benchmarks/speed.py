@@ -26,19 +26,22 @@ def envs():
     compare("AEC loop", aec, "PettingZoo's Leduc", loop("aec", "classic/leduc_holdem-v4").result)
     compare("AEC loop", aec, "RLCard's Leduc", loop("rlcard_leduc").result)
     compare("AEC loop", aec, "OpenSpiel's Leduc", loop("openspiel_leduc").result)
-    envpool, pgx, teams, one, two, many = in_turns(
+    envpool, pgx, teams, one, two, many, compact, many_compact = in_turns(
         partial(loop, "envpool_leduc", TABLES),
         partial(loop, "pgx_leduc", TABLES),
         partial(loop, "batch", "le-truc", TABLES),
         partial(loop, "batch", "catalan", TABLES),
         partial(loop, "batch", "catalan", TABLES, 2, cores=2),
         partial(loop, "batch", "catalan", 10 * TABLES),
+        partial(loop, "batch", "catalan", TABLES, 1, 1),
+        partial(loop, "batch", "catalan", 10 * TABLES, 1, 1),
     )
     compare("`BatchEnv`, `catalan`", one, "Pgx's Leduc", pgx)
     compare("`BatchEnv`, `catalan`", one, "EnvPool's Leduc", envpool)
     compare("`BatchEnv`, `le-truc`", teams, "Pgx's Leduc", pgx)
     compare("`BatchEnv`, `catalan`, two threads", two, "one thread", one)
     compare("`BatchEnv`, `catalan`, ten times the tables", many, f"{TABLES:,} tables", one)
+    compare("the same, both with `compact=True`", many_compact, f"{TABLES:,} tables", compact)
 
 
 def training():

@@ -15,6 +15,7 @@ from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
 from truc_env.errors import TrucError, check_int
 from truc_env.rules import Rules, RulesLike
+from truc_env.rules.checks import check_flag
 from truc_env.tables.copying import Independent
 from truc_env.tables.spares import Spares
 from truc_env.tables.tables import (
@@ -49,7 +50,8 @@ class Step:
 class BatchEnv(Independent):
     """Independent tables that move together. A finished table starts again by itself.
 
-    More `threads` share each step. The results are the same.
+    More `threads` share each step. The results are the same. With `compact`, a step builds the
+    views' `compact_observation`, and their `observation` is made only if it is read.
 
     >>> batch = BatchEnv(3, rules="catalan", episode="hand", seed=0)
     >>> step = batch.reset(options={"dealer": 1})
@@ -66,6 +68,7 @@ class BatchEnv(Independent):
         *,
         reward: str = "win",
         threads: int = 1,
+        compact: bool = False,
         **options: Any,
     ) -> None:
         self.rules = Rules.load(rules, **options)
@@ -74,7 +77,9 @@ class BatchEnv(Independent):
         self._tables: Tables | None = None
         self._workers = Workers(check_int("threads", threads, 1, MAX_THREADS))
         self._pieces, self._records = layout(self.rules).pieces, Spares((len(self),), VIEW)
-        self._observations = Spares((len(self), layout(self.rules).size), np.float32)
+        self._compact = check_flag("compact", compact)
+        shape = len(self), layout(self.rules).size
+        self._observations = Spares(shape, np.int8 if self._compact else np.float32)
 
     def __len__(self) -> int:
         return len(self._seeds)
@@ -105,7 +110,8 @@ class BatchEnv(Independent):
         given = tables.ruleset, self._episode, self._pieces, tables.state, actions, legal
         made = records, observation, mask, seat, rewards, ends
         self._workers.run(_step, *given, *made)
-        return Step(Views(self.rules, records, observation, mask), seat, rewards, ends[0], ends[1])
+        built = (None, mask, observation) if self._compact else (observation, mask)
+        return Step(Views(self.rules, records, *built), seat, rewards, ends[0], ends[1])
 
     def state(self) -> Array:
         """float32[n, players * d]: all seats' observations, the mover's first. For critics."""

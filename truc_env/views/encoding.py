@@ -20,7 +20,7 @@ _CODES = "place", "low", "span"
 _PIECE = np.dtype([*((name, "u1", _LANES) for name in _CODES), ("column", "u4"), ("window", "u4")])
 _INT, _INDEX = ir.IntType(32), ir.IntType(64)
 _OFFSETS = {name: _INDEX(field[1]) for name, field in (_PIECE.fields or {}).items()}
-_BYTES, _FLOATS = ir.VectorType(ir.IntType(8), _LANES), ir.VectorType(ir.FloatType(), _STORED)
+_BYTES = ir.VectorType(ir.IntType(8), _LANES)
 
 
 def pieces_of(bounds: Array) -> Array:
@@ -60,7 +60,7 @@ def _write_last(pieces: Array, view: View, observation: Array) -> None:
 
 @intrinsic
 def _write(_: Any, pieces: Any, view: Any, observation: Any, room: Any) -> Any:
-    """Write a view's pieces, with no store beyond `room` floats from the observation's start."""
+    """Write a view's pieces, with no store beyond `room` columns from the observation's start."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         every = context.make_array(pieces)(context, builder, arguments[0])
@@ -93,14 +93,17 @@ def _flags(builder: Any, piece: Any, view: Any) -> Any:
 
 
 def _store(builder: Any, flags: Any, target: Any, room: Any) -> None:
+    number = target.type.pointee  # a float or a byte
+    count = _STORED if isinstance(number, ir.FloatType) else _LANES
+    numbers = ir.VectorType(number, count)
     with builder.if_else(builder.icmp_signed(">=", room, _INDEX(_LANES))) as (whole, in_part):
         with whole:
-            for first in range(0, _LANES, _STORED):
-                lanes = ir.VectorType(_INT, _STORED)(list(range(first, first + _STORED)))
+            for first in range(0, _LANES, count):
+                lanes = ir.VectorType(_INT, count)(list(range(first, first + count)))
                 on = builder.shuffle_vector(flags, flags, lanes)
-                floats = builder.select(on, _FLOATS([1.0] * _STORED), _FLOATS(None))
-                address = builder.bitcast(builder.gep(target, [_INT(first)]), _FLOATS.as_pointer())
-                builder.store(floats, address, align=4)
+                address = builder.bitcast(builder.gep(target, [_INT(first)]), numbers.as_pointer())
+                builder.store(builder.select(on, numbers([1] * count), numbers(None)), address, 1)
         with in_part, cgutils.for_range(builder, room) as lane:
-            value = builder.uitofp(builder.extract_element(flags, lane.index), _FLOATS.element)
-            builder.store(value, builder.gep(target, [lane.index]))
+            on = builder.extract_element(flags, lane.index)
+            address = builder.gep(target, [lane.index])
+            builder.store(builder.select(on, number(1), number(0)), address)

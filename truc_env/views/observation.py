@@ -135,8 +135,8 @@ class Layout:
         """A field of some views, without the seats and raises that these rules lack."""
         return records[name][(slice(None), *map(slice, self.fields[name].shape))]
 
-    def encode(self, records: Array) -> Array:
-        observations = np.empty((len(records), self.size), np.float32)
+    def encode(self, records: Array, dtype: Any = np.float32) -> Array:
+        observations = np.empty((len(records), self.size), dtype)
         encode_rows(self.pieces, records, observations)
         return observations
 

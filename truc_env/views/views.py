@@ -30,10 +30,11 @@ class Views:
         records: Array,
         observation: Array | None = None,
         mask: Array | None = None,
+        compact_observation: Array | None = None,
     ) -> None:
         self.rules = rules
         self.records = records
-        self._observation, self._mask = observation, mask
+        self._observation, self._mask, self._compact = observation, mask, compact_observation
         self._original_observation: Array | None = None
 
     def __copy__(self) -> Views:
@@ -76,6 +77,13 @@ class Views:
                 layout(self.rules).encode(self.records) if known is None else known.copy()
             )
         return self._observation
+
+    @property
+    def compact_observation(self) -> Array:
+        """int8[n, d]: the same zeros and ones, in a quarter of the memory."""
+        if self._compact is None:
+            self._compact = layout(self.rules).encode(self.records, np.int8)
+        return self._compact
 
     @property
     def mask(self) -> Array:

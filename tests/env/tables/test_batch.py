@@ -159,3 +159,23 @@ def test_a_large_batch_observes_as_its_layout_says_and_keeps_what_is_held(rules,
         if turn % 3 == 0:
             held.append((step.views.observation[5:].T, expected[5:].T))
     assert all(np.array_equal(*pair) for pair in held)
+
+
+@pytest.mark.parametrize("rules", ["catalan", "le-truc", "argentine"])
+def test_a_compact_batch_plays_the_same_and_has_its_observations_in_bytes(rules, rng):
+    plain = BatchEnv(2051, rules, seed=0)
+    compact = BatchEnv(2051, rules, seed=0, threads=2, compact=True)
+    steps = [(plain.reset(), compact.reset())]
+    for _ in range(8):
+        actions = random_actions(steps[-1][0].views.mask, rng)
+        steps.append((plain.step(actions), compact.step(actions)))
+    for expected, step in steps:
+        assert step.views.compact_observation.dtype == np.int8
+        assert np.array_equal(step.views.compact_observation, expected.views.observation)
+        assert step.views.observation.dtype == np.float32
+        assert same_step(step, expected)
+
+
+def test_compact_is_true_or_false():
+    with pytest.raises(TrucError, match="compact must be true or false"):
+        BatchEnv(1, compact="int8")

@@ -32,6 +32,7 @@ def test_the_fast_encoder_follows_the_table_of_fields(rules):
     for views in random_views(rules):
         values = as_bytes(views.records)[:, source]
         assert np.array_equal(views.observation, (low <= values) & (values <= high))
+        assert np.array_equal(views.compact_observation, views.observation)
 
 
 def unseen(hand, viewer, seat, move):
