@@ -8,7 +8,7 @@ import numpy as np
 
 from truc_env.engine import match
 from truc_env.engine.arrays import play_one
-from truc_env.engine.jit import compiled, signed
+from truc_env.engine.jit import compiled, inlined, signed
 from truc_env.engine.legality import write_mask
 from truc_env.engine.memory import fetch
 from truc_env.engine.state import VIEW, Array
@@ -25,7 +25,7 @@ from truc_env.tables.tables import (
     episode_code,
     table_seeds,
 )
-from truc_env.tables.workers import Workers, begin, claim, finish
+from truc_env.tables.workers import Workers, claim, post, posted
 from truc_env.views import Views
 from truc_env.views.encoding import encode_row
 from truc_env.views.observation import layout
@@ -72,7 +72,7 @@ class BatchEnv(Independent):
         **options: Any,
     ) -> None:
         self.rules = Rules.load(rules, **options)
-        self._episode = episode_code(episode, reward)
+        self._episodes = np.array([episode_code(episode, reward)])  # a job has only arrays
         self._seeds = table_seeds(check_table_count(self.rules, tables, _KEPT), seed)
         self._tables: Tables | None = None
         self._workers = Workers(check_int("threads", threads, 1, MAX_THREADS))
@@ -90,7 +90,7 @@ class BatchEnv(Independent):
             seeds = table_seeds(len(self), seed)
         else:
             seeds = self._seeds if self._tables is None else self._tables.state["rng"]
-        tables = Tables(self.rules, seeds, self._episode)
+        tables = Tables(self.rules, seeds, int(self._episodes[0]))
         tables.set_up(tables.all, {} if options is None else options)
         views = tables.views(tables.all)
         self._tables, self._legal = tables, views.mask.copy()  # the caller may write to its own
@@ -107,9 +107,8 @@ class BatchEnv(Independent):
         mask = np.empty_like(legal)
         seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
         ends = np.empty((2, count), np.bool_)
-        given = tables.ruleset, self._episode, self._pieces, tables.state, actions, legal
-        made = records, observation, mask, seat, rewards, ends
-        self._workers.run(_step, *given, *made)
+        given = actions, tables.state, legal, tables.ruleset, self._episodes, self._pieces
+        self._workers.run(_step, (*given, records, observation, mask, seat, rewards, ends))
         built = (None, mask, observation) if self._compact else (observation, mask)
         return Step(Views(self.rules, records, *built), seat, rewards, ends[0], ends[1])
 
@@ -135,47 +134,40 @@ def _all_legal(legal: Array, actions: Array) -> bool:
 
 
 @compiled
-def _step(
-    counters: Array,
-    before: Array,
-    caller: bool,
-    ruleset: Array,
-    episode: int,
-    pieces: Array,
-    tables: Array,
-    actions: Array,
-    legal: Array,
-    views: Array,
-    observation: Array,
-    mask: Array,
-    seat: Array,
-    rewards: Array,
-    ends: Array,
-) -> bool:
-    """All of a table's step at once, so that writing its observation overlaps the next one."""
-    begin(before)
-    rules, start, stop = ruleset[0], 0, 0
+def _step(board: Array, caller: bool, job: tuple[Array, ...]) -> None:
+    if caller:
+        post(board, job, len(job[0]))
+    start = stop = 0
     while True:
-        start, stop = claim(counters, caller, stop - start, len(tables))
+        start, stop = claim(board, caller, stop - start)
         if start == stop:
-            return finish(counters, caller, len(tables))
-        kept, shown = legal[start:stop].flat, mask[start:stop].flat
-        for cell in range(len(kept)):
-            kept[cell] = 0
-        for row in range(np.uint64(start), np.uint64(stop)):
-            table, number = tables[row], signed(row)
-            status, reward = play_one(ruleset, tables, row, actions[row], episode)
-            rewards[row, 0], rewards[row, 1] = reward, -reward
-            ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
-            match.go_on(rules, table, status)
-            seat[row] = table.seat
-            fetch(observation, number + _AHEAD, observation.strides[0])
-            fetch(tables, number + 2 * _AHEAD, _BUSY)
-            fetch(views, number + 2 * _AHEAD, _VIEW_SIZE)
-            look(rules, table, table.seat, views[row])
-            write_mask(rules, views[row], legal[row])
-            if number > start:  # a wide load of bytes that were just stored would have to wait
-                encode_row(pieces, views, observation, number - 1, stop)
-        encode_row(pieces, views, observation, stop - 1, stop)
-        for cell in range(len(kept)):
-            shown[cell] = kept[cell]
+            return
+        _step_rows(posted(board, job), start, stop)
+
+
+@inlined
+def _step_rows(job: tuple[Array, ...], start: int, stop: int) -> None:
+    """All of a table's step at once, so that writing its observation overlaps the next one."""
+    actions, tables, legal, ruleset, episodes, pieces = job[:6]
+    views, observation, mask, seat, rewards, ends = job[6:]
+    rules, episode = ruleset[0], episodes[0]
+    kept, shown = legal[start:stop].flat, mask[start:stop].flat
+    for cell in range(len(kept)):
+        kept[cell] = 0
+    for row in range(np.uint64(start), np.uint64(stop)):
+        table, number = tables[row], signed(row)
+        status, reward = play_one(ruleset, tables, row, actions[row], episode)
+        rewards[row, 0], rewards[row, 1] = reward, -reward
+        ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
+        match.go_on(rules, table, status)
+        seat[row] = table.seat
+        fetch(observation, number + _AHEAD, observation.strides[0])
+        fetch(tables, number + 2 * _AHEAD, _BUSY)
+        fetch(views, number + 2 * _AHEAD, _VIEW_SIZE)
+        look(rules, table, table.seat, views[row])
+        write_mask(rules, views[row], legal[row])
+        if number > start:  # a wide load of bytes that were just stored would have to wait
+            encode_row(pieces, views, observation, number - 1, stop)
+    encode_row(pieces, views, observation, stop - 1, stop)
+    for cell in range(len(kept)):
+        shown[cell] = kept[cell]

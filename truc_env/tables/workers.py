@@ -1,13 +1,14 @@
 """Threads that share a job of a fraction of a millisecond.
 
-Waking a thread, or handing it the GIL, costs a good part of such a job. So the threads claim its
-chunks from a counter in compiled code, and a helper stays awake for a moment for the next job.
+Waking a thread, or handing it the GIL, costs a good part of such a job. So the caller posts each
+job on a board, and helpers stay in compiled code for a moment, where they watch for the next.
 The caller never waits for a helper that is asleep: it does those chunks itself.
 """
 
 import threading
 import weakref
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -20,109 +21,138 @@ from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 
 CHUNK = 128  # rows
-_PATIENCE = 2_000_000  # looks at a counter: about a millisecond
-# A job's counters, with the one that helpers watch on a cache line of its own.
-_CLAIMED, _DONE, _FRONT, _BACK, _FOLLOWED = 0, 1, 2, 3, 16
+_PATIENCE = 1_000_000  # looks at the board: about half a millisecond
+# The board's words. The job's arrays are described from `_JOB` on, clear of the counters' line.
+_LEFT, _DONE, _FRONT, _BACK, _ROWS, _JOB, _WORDS = 0, 1, 2, 3, 4, 16, 256
 
-Jobs = SimpleQueue[Callable[[], Any] | None]
+Calls = SimpleQueue[Callable[[], None] | None]
 
 
 class Workers:
-    """Runs compiled functions of the form `kernel(counters, before, caller, *arguments)`.
+    """Runs one compiled function of the form `kernel(board, caller, job)`.
 
-    One calls `begin`, takes rows by `claim` until there are none, and returns what `finish` does.
+    A job is a tuple of arrays, always of the same types. The caller's kernel `post`s it. Then
+    each takes rows by `claim` until there are none, and works on those of the job that is `posted`.
     """
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._jobs = threads, Jobs()
-        self._counters = np.zeros(_FOLLOWED + 1, np.int64)
+        self._threads, self._calls = threads, Calls()
+        self._board, self._one_job = np.zeros(_WORDS, np.int64), threading.Lock()
+        self._help: Callable[[], None] | None = None
         helpers = [
-            threading.Thread(target=_serve, args=[self._jobs], daemon=True)
+            threading.Thread(target=_serve, args=[self._calls], daemon=True)
             for _ in range(threads - 1)
         ]
-        weakref.finalize(self, _dismiss, self._jobs, helpers)
+        weakref.finalize(self, _dismiss, self._calls, helpers)
         try:
             for helper in helpers:
                 helper.start()
         except RuntimeError:
-            _dismiss(self._jobs, helpers)
+            _dismiss(self._calls, helpers)
             raise TrucError(f"this machine cannot start {threads} threads. Use fewer.") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workers, (self._threads,)
 
-    def run(self, kernel: Callable[..., bool], *arguments: Any) -> None:
-        before, counters = self._counters, np.zeros(_FOLLOWED + 1, np.int64)
-        self._counters = counters
-        for _ in range(self._threads - 1 - self._jobs.qsize()):
-            self._jobs.put(lambda: kernel(counters, before, False, *arguments))
-        while not kernel(counters, before, True, *arguments):
-            pass
+    def run(self, kernel: Callable[..., None], job: tuple[Array, ...]) -> None:
+        if self._help is None:  # helpers need only the types, and must keep no array alive
+            blank = tuple(np.empty((0,) * array.ndim, array.dtype) for array in job)
+            self._help = partial(kernel, self._board, False, blank)
+        for _ in range(self._threads - 1 - self._calls.qsize()):
+            self._calls.put(self._help)
+        with self._one_job:
+            kernel(self._board, True, job)
 
 
-def _serve(jobs: Jobs) -> None:
-    for job in iter(jobs.get, None):
-        job()
+def _serve(calls: Calls) -> None:
+    for call in iter(calls.get, None):
+        call()
 
 
-def _dismiss(jobs: Jobs, helpers: list[threading.Thread]) -> None:
+def _dismiss(calls: Calls, helpers: list[threading.Thread]) -> None:
     for _ in helpers:
-        jobs.put(None)
+        calls.put(None)
     for helper in helpers:
         if helper.is_alive() and helper is not threading.current_thread():
             helper.join()
 
 
 def _cell(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    counters = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(counters.data, [arguments[1]])
+    board = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(board.data, [arguments[1]])
 
 
-@intrinsic
-def _add(_: Any, counters: Any, index: Any, amount: Any) -> Any:
-    """Add atomically, and give what was there before."""
+def _atomic(operation: str) -> Any:
+    """A change to a word of the board, which gives what was there before."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         cell = _cell(context, builder, signature, arguments)
-        return builder.atomic_rmw("add", cell, arguments[2], "acq_rel")
+        return builder.atomic_rmw(operation, cell, arguments[2], "acq_rel")
 
-    return types.int64(counters, types.intp, types.int64), build
+    return intrinsic(lambda _, board, at, by: (types.int64(board, types.intp, types.int64), build))
+
+
+_add, _set = _atomic("add"), _atomic("xchg")
 
 
 @intrinsic
-def _read(_: Any, counters: Any, index: Any) -> Any:
+def _read(_: Any, board: Any, at: Any) -> Any:
     def build(context: Any, builder: Any, *call: Any) -> Any:
         return builder.load_atomic(_cell(context, builder, *call), "acquire", 8)
 
-    return types.int64(counters, types.intp), build
+    return types.int64(board, types.intp), build
+
+
+def _place(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The part of the board that holds a job."""
+    kind = arguments[2].type
+    assert context.get_abi_sizeof(kind) <= 8 * (_WORDS - _JOB)
+    return builder.bitcast(_cell(context, builder, signature, arguments), kind.as_pointer())
+
+
+@intrinsic
+def _store(_: Any, board: Any, at: Any, job: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _place(context, builder, signature, arguments))
+
+    return types.void(board, types.intp, job), build
+
+
+@intrinsic
+def _load(_: Any, board: Any, at: Any, like: Any) -> Any:
+    def build(context: Any, builder: Any, *call: Any) -> Any:
+        return builder.load(_place(context, builder, *call))
+
+    return like(board, types.intp, like), build
 
 
 @inlined
-def begin(before: Array) -> None:
-    """Call off the helpers' wait. The GIL is free by now, so they get it at once."""
-    _add(before, _FOLLOWED, 1)
+def post(board: Array, job: tuple[Array, ...], rows: int) -> None:
+    _store(board, _JOB, job)
+    board[_DONE], board[_FRONT], board[_BACK], board[_ROWS] = 0, 0, -(-rows // CHUNK), rows
+    _set(board, _LEFT, board[_BACK])
 
 
 @inlined
-def claim(counters: Array, caller: bool, done: int, rows: int) -> tuple[int, int]:
-    """Report the rows just done, and take the next. They are none once all are taken.
+def posted(board: Array, like: tuple[Array, ...]) -> tuple[Array, ...]:
+    """The job. It may be used only while one holds rows of it, since the caller waits for those."""
+    return _load(board, _JOB, like)
 
+
+@inlined
+def claim(board: Array, caller: bool, done: int) -> tuple[int, int]:
+    """Report the rows just done, and take the next.
+
+    The caller gets none once the job is done, and a helper once it has waited in vain for another.
     The caller works from the front and helpers from the back, so that from job to job most rows
     stay in the same core's cache.
     """
-    _add(counters, _DONE, done)
-    chunks = -(-rows // CHUNK)
-    if _add(counters, _CLAIMED, 1) >= chunks:
-        return rows, rows
-    chunk = _add(counters, _FRONT, 1) if caller else chunks - 1 - _add(counters, _BACK, 1)
-    return chunk * CHUNK, min((chunk + 1) * CHUNK, rows)
-
-
-@inlined
-def finish(counters: Array, caller: bool, rows: int) -> bool:
-    """The caller waits for the last rows, and a helper for the next job. False if in vain."""
-    index, enough = (_DONE, rows) if caller else (_FOLLOWED, 1)
-    looks = 0
-    while looks < _PATIENCE and _read(counters, index) < enough:
-        looks += 1
-    return looks < _PATIENCE
+    if done:
+        _add(board, _DONE, done)
+    for _ in range(1 if caller else _PATIENCE):
+        if _read(board, _LEFT) > 0 and _add(board, _LEFT, -1) > 0:
+            chunk = _add(board, _FRONT, 1) if caller else _add(board, _BACK, -1) - 1
+            return chunk * CHUNK, min((chunk + 1) * CHUNK, board[_ROWS])
+    while caller and _read(board, _DONE) < board[_ROWS]:
+        pass
+    return 0, 0
