@@ -154,6 +154,20 @@ def if_above(_: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def summed(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, by halves. Their count must be a power of two."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = arguments[0]
+        while half := total.type.count // 2:
+            halves = (ir.VectorType(_INT, half)(list(range(n, n + half))) for n in (0, half))
+            total = builder.fadd(*(builder.shuffle_vector(total, total, part) for part in halves))
+        return builder.extract_element(total, _INT(0))
+
+    return types.float32(lanes), build
+
+
+@intrinsic
 def _positive(_: Any, lanes: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         above = builder.fcmp_ordered(">", arguments[0], lanes.vector(None))

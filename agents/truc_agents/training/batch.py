@@ -153,7 +153,7 @@ class Batch:
 
     def _by_slot(self, array: Array) -> Tensor:
         """With each slot's column in one piece, torch's sums over a few slots are far faster."""
-        return torch.from_numpy(np.array(array.T, np.float32, order="C")).to(self._runner.device).T
+        return torch.from_numpy(array.T.copy().astype(np.float32)).to(self._runner.device).T
 
 
 @compiled

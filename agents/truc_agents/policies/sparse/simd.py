@@ -11,7 +11,7 @@ import numpy as np
 from numba.core.codegen import get_host_cpu_features
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from truc_agents.lanes import if_above, inlined, load, positive, store
+from truc_agents.lanes import if_above, inlined, load, positive, store, summed
 from truc_env.engine.state import Array
 
 LANES = 64
@@ -135,7 +135,7 @@ def transpose(bits: Array) -> None:
 
 @inlined
 def dot(first: Array, second: Array) -> np.float32:
-    total = np.float32(0)
-    for unit in range(len(first) // LANES * LANES):
-        total += first[unit] * second[unit]
-    return total
+    total = load(first, 0, LANES) * load(second, 0, LANES)
+    for start in range(LANES, len(first) - _SKEW, LANES):
+        total += load(first, start, LANES) * load(second, start, LANES)
+    return summed(total)

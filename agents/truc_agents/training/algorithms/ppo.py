@@ -90,8 +90,9 @@ class Ppo(Algorithm):
         log_policy = batch.log_policy(logits)
         policy = probabilities(log_policy, batch.mask)
         ratio = policy / old.clamp_min(1e-20)
-        clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
-        surrogate = mean_sum(old * torch.minimum(ratio * advantage, clipped * advantage))
+        clipped = ratio.detach().clamp(1 - ppo.clip, 1 + ppo.clip)
+        # The lesser of the two gains. `torch.minimum` has the same gradient, and is twice as slow.
+        surrogate = mean_sum(old * (ratio * advantage).clamp(max=clipped * advantage))
         entropy = -mean_sum(policy * log_policy)
         pull = mean_sum(policy * (log_policy - log_reference))
         # The barrier keeps rare moves in play, so that they get an answer. A side that only spars
