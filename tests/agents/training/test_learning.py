@@ -56,15 +56,17 @@ def test_the_kernels_give_the_outputs_and_gradients_of_the_module(preset, width,
     torch.testing.assert_close(sparse, dense, atol=2e-3, rtol=1e-4)
 
 
-@pytest.mark.parametrize("multiply", [simd.multiply_singly, simd.multiply_in_pairs])
+@pytest.mark.parametrize("multiply", [simd.multiply_singly, simd.multiply_in_fours])
 @pytest.mark.parametrize("rows", [1, 7, 64])
-def test_each_processors_sparse_product_is_the_dense_one(multiply, rows, rng):
+@pytest.mark.parametrize("in_place", [False, True])
+def test_each_processors_sparse_product_is_the_dense_one(multiply, rows, in_place, rng):
     out, scales, matrix = simd.padded(rows, 128), simd.padded(rows, 128), simd.padded(128, 128)
     on = rng.random((rows, 128)) < 0.3
     for array, kept in (out, 1), (scales, on), (matrix, 1):
         array[:, :128] = kept * rng.integers(-9, 10, (len(array), 128))
-    expected = out + scales[:, :128] @ matrix
-    multiply(out, scales, np.packbits(on, 1, "little").view(np.uint64).T.copy(), matrix)
+    base = out if in_place else matrix[:1]
+    expected = base + scales[:, :128] @ matrix
+    multiply(out, base, scales, np.packbits(on, 1, "little").view(np.uint64).T.copy(), matrix)
     assert np.array_equal(out, expected)
 
 

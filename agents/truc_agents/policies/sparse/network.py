@@ -14,7 +14,6 @@ from truc_agents.policies.sparse.simd import (
     LANES,
     Terms,
     dot,
-    fill,
     gate,
     gather,
     multiply,
@@ -108,7 +107,7 @@ class SparseNetwork:
         Rows with a gradient go forward again, which is no slower than keeping every row's units.
         """
         sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
-        given = rows.take(at, 0), gradients.T.take(at, 0), padded(self._width)
+        given = rows.take(at, 0), gradients.T.take(at, 0), padded(1, self._width)
         sum_gradients(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
         _run_sums(sums.first, self._inputs.continues, -1)
         return sums.parameters(self._width)
@@ -138,13 +137,10 @@ def _activate(cells: Array, weights: _Weights, rows: Array, tile: _Tile) -> None
             terms[count] = column
             count += np.uint64(column != NONE)
         tile.inputs.counts[row] = count
-    for layer in range(len(weights.biases)):
-        units = tile.units[layer][: len(rows)]
-        if layer:
-            fill(units, weights.biases[layer])
-            multiply(units, tile.units[layer - 1], tile.bits, weights.middle_by_input[layer - 1])
-        else:
-            gather(units, weights.biases[0], weights.first, tile.inputs)
+    gather(tile.units[0][: len(rows)], tile.bits, weights.biases[0], weights.first, tile.inputs)
+    for layer in range(1, len(weights.biases)):
+        units, bias = tile.units[layer][: len(rows)], weights.biases[layer : layer + 1]
+        multiply(units, bias, tile.units[layer - 1], tile.bits, weights.middle_by_input[layer - 1])
         gate(units, units, tile.bits)
 
 
@@ -181,14 +177,13 @@ def sum_gradients(
         matrix, total = weights.last, sums.last
         for layer in range(len(weights.biases) - 1, -1, -1):
             units, deltas = tile.units[layer], tile.units[-1 - layer % 2][:count]
-            fill(deltas, zeros)
-            multiply(deltas, above, bits, matrix)
+            multiply(deltas, zeros, above, bits, matrix)
             for word in range(len(bits)):
                 for row in range(count, _TILE):
                     bits[word, row] = 0
                 transpose(bits[word])
                 span = slice(word * LANES, (word + 1) * LANES)
-                multiply(total[span], above.T[span], bits[word : word + 1], units)
+                multiply(total[span], total[span], above.T[span], bits[word : word + 1], units)
             gate(deltas, units, tile.bits)
             for row in range(count):
                 _add(sums.biases[layer], deltas[row])

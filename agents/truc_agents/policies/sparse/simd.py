@@ -40,21 +40,16 @@ class Terms(NamedTuple):
 
 
 @inlined
-def fill(out: Array, vector: Array) -> None:
-    for row in range(len(out)):
-        for start in range(0, len(vector) - _SKEW, LANES):
-            store(out[row], start, load(vector, start, LANES))
-
-
-@inlined
-def gather(out: Array, bias: Array, matrix: Array, given: Terms) -> None:
-    """Make each row of `out` the bias plus its terms."""
-    for start in range(0, len(bias) - _SKEW, LANES):
+def gather(out: Array, bits: Array, bias: Array, matrix: Array, given: Terms) -> None:
+    """Make each row of `out` the bias plus its terms, and `gate` it by itself."""
+    for word in range(len(bits)):
+        start = word * LANES
         for row in range(len(out)):
             total, terms = load(bias, start, LANES), given.rows[row]
             for at in range(given.counts[row]):
                 total += load(matrix[terms[at]], start, LANES)
-            store(out[row], start, total)
+            bits[word, row] = positive(total)
+            store(out[row], start, if_above(total, 0, total, 0))
 
 
 @inlined
@@ -69,43 +64,60 @@ def scatter(matrix: Array, given: Terms, sources: Array) -> None:
 
 
 @inlined
-def multiply_singly(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
-    """Add `scales @ matrix` to `out`. `bits[word, row]` marks the scales that are not zero."""
+def multiply_singly(out: Array, base: Array, scales: Array, bits: Array, matrix: Array) -> None:
+    """Make `out` into `base + scales @ matrix`, where `base` has one row or one for each.
+
+    `bits[word, row]` marks the scales that are not zero.
+    """
     for word in range(len(bits)):
         for start in range(0, out.shape[1] - _SKEW, LANES):
             for row in range(len(out)):
-                total, left = load(out[row], start, LANES), bits[word, row]
+                total, left = load(base[min(row, len(base) - 1)], start, LANES), bits[word, row]
                 while left:
                     at = np.uint64(word * LANES) + trailing_zeros(left)
                     total += scales[row, at] * load(matrix[at], start, LANES)
                     left &= left - np.uint64(1)
                 store(out[row], start, total)
+        base = out
 
 
 @inlined
-def multiply_in_pairs(out: Array, scales: Array, bits: Array, matrix: Array) -> None:
-    """The same, with each of the matrix's rows loaded once for two sums, if either needs it."""
+def multiply_in_fours(out: Array, base: Array, scales: Array, bits: Array, matrix: Array) -> None:
+    """The same, with each of the matrix's rows loaded once for four sums, if any needs it."""
     for word in range(len(bits)):
         for start in range(0, out.shape[1] - _SKEW, LANES):
-            for pair in range((len(out) + 1) // 2):
-                row, other = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, len(out) - 1))
-                total, second = load(out[row], start, LANES), load(out[other], start, LANES)
-                left = bits[word, row] | bits[word, other]
+            for first in range(0, len(out), 4):
+                rows, bases = _four(first, len(out)), _four(first, len(base))
+                a, b = load(base[bases[0]], start, LANES), load(base[bases[1]], start, LANES)
+                c, d = load(base[bases[2]], start, LANES), load(base[bases[3]], start, LANES)
+                marks = bits[word]
+                left = marks[rows[0]] | marks[rows[1]] | marks[rows[2]] | marks[rows[3]]
                 while left:
                     at = np.uint64(word * LANES) + trailing_zeros(left)
                     lanes = load(matrix[at], start, LANES)
-                    total += scales[row, at] * lanes
-                    second += scales[other, at] * lanes
+                    a, b = a + scales[rows[0], at] * lanes, b + scales[rows[1], at] * lanes
+                    c, d = c + scales[rows[2], at] * lanes, d + scales[rows[3], at] * lanes
                     left &= left - np.uint64(1)
-                store(out[row], start, total)
-                store(out[other], start, second)
+                store(out[rows[0]], start, a)
+                store(out[rows[1]], start, b)
+                store(out[rows[2]], start, c)
+                store(out[rows[3]], start, d)
+        base = out
 
 
-# With AVX-512, Intel's cores wait for their loads, so pairs are faster. Other cores wait for their
+@inlined
+def _four(first: int, count: int) -> tuple[np.uint64, ...]:
+    """The next four of `count` rows, where the last stands in for any that are missing."""
+    last = count - 1
+    a, b, c, d = min(first, last), min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d)
+
+
+# With AVX-512, Intel's cores wait for their loads, so fours are faster. Other cores wait for their
 # products or lack the registers. Only AMD's have SSE4a. The results are the same.
 _FEATURES = get_host_cpu_features()
-_PAIRS = "+avx512f" in _FEATURES and "+sse4a" not in _FEATURES
-multiply = multiply_in_pairs if _PAIRS else multiply_singly
+_FOURS = "+avx512f" in _FEATURES and "+sse4a" not in _FEATURES
+multiply = multiply_in_fours if _FOURS else multiply_singly
 
 
 @inlined
