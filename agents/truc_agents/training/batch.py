@@ -128,7 +128,7 @@ class Batch:
 
     def log_policy(self, logits: Tensor) -> Tensor:
         """The log-softmax of logits[n, outputs], over the slots that hold an action."""
-        return (logits.T + (1 - self.mask.T) * _BARRED).log_softmax(0).T
+        return (logits.T + self._bars).log_softmax(0).T
 
     def in_slots(self, table: Array) -> Tensor:
         """float32[n, outputs] from a table[n, actions], such as an agent's probabilities."""
@@ -150,6 +150,10 @@ class Batch:
         columns = map(np.concatenate, zip(*(piece._columns for piece in pieces), strict=True))
         notes = {name: torch.cat([piece.notes[name] for piece in pieces]) for name in self.notes}
         return replace(self, _columns=Columns(*columns), notes=notes)
+
+    @cached_property
+    def _bars(self) -> Tensor:
+        return (1 - self.mask.T) * _BARRED
 
     def _by_slot(self, array: Array) -> Tensor:
         """With each slot's column in one piece, torch's sums over a few slots are far faster."""

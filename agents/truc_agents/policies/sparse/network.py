@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.lanes import inlined
 from truc_agents.policies.sparse.simd import (
     LANES,
     Terms,
+    add_rows,
     dot,
     gate,
     gather,
@@ -113,19 +113,13 @@ class SparseNetwork:
         return sums.parameters(self._width)
 
 
-@inlined
-def _add(total: Array, row: Array) -> None:
-    for unit in range(len(total)):
-        total[unit] += row[unit]
-
-
 @_compiled
 def _run_sums(matrix: Array, continues: Array, direction: int) -> None:
     for step in range(1, len(matrix)):
         column = step if direction > 0 else len(matrix) - step
         if continues[column]:
             to = column if direction > 0 else column - 1
-            _add(matrix[to], matrix[to - direction])
+            add_rows(matrix[to], matrix[to - direction : to - direction + 1])
 
 
 @_compiled
@@ -173,7 +167,7 @@ def sum_gradients(
             bits[0, row] = 0
             for output in range(len(sums.last)):
                 bits[0, row] |= np.uint64(above[row, output] != 0) << np.uint64(output)
-            _add(sums.last_bias, above[row])
+                sums.last_bias[output] += above[row, output]
         matrix, total = weights.last, sums.last
         for layer in range(len(weights.biases) - 1, -1, -1):
             units, deltas = tile.units[layer], tile.units[-1 - layer % 2][:count]
@@ -185,8 +179,7 @@ def sum_gradients(
                 span = slice(word * LANES, (word + 1) * LANES)
                 multiply(total[span], total[span], above.T[span], bits[word : word + 1], units)
             gate(deltas, units, tile.bits)
-            for row in range(count):
-                _add(sums.biases[layer], deltas[row])
+            add_rows(sums.biases[layer], deltas)
             above, bits = deltas, tile.bits
             if layer:
                 matrix, total = weights.middle[layer - 1], sums.middle[layer - 1]

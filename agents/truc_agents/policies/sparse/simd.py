@@ -53,6 +53,15 @@ def gather(out: Array, bits: Array, bias: Array, matrix: Array, given: Terms) ->
 
 
 @inlined
+def add_rows(total: Array, rows: Array) -> None:
+    for start in range(0, len(total) - _SKEW, LANES):
+        lanes = load(total, start, LANES)
+        for row in range(len(rows)):
+            lanes += load(rows[row], start, LANES)
+        store(total, start, lanes)
+
+
+@inlined
 def scatter(matrix: Array, given: Terms, sources: Array) -> None:
     """Add each row of `sources` to the rows of its terms."""
     for start in range(0, matrix.shape[1] - _SKEW, LANES):
