@@ -9,7 +9,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measure import first_use, header, in_turns, loop, row, truc
+import numpy as np
+
+from measure import TURNS, first_use, header, in_turns, loop, row, truc
 
 STEPS = 3_000_000
 JOBS = {
@@ -57,9 +59,10 @@ def solving(earlier: Path) -> None:
 
 def starting(earlier: Path) -> None:
     header("seconds, the first time and after that", "this", "earlier")
-    ours, theirs = first_use(), first_use(earlier)
-    for command in ours:
-        row(f"`truc {command}`", *("{:.1f}, {:.1f}".format(*t[command]) for t in (ours, theirs)))
+    turns = [(first_use(), first_use(earlier)) for _ in range(TURNS)]
+    for command in turns[0][0]:
+        best = np.min([[times[command] for times in turn] for turn in turns], axis=0)
+        row(f"`truc {command}`", *("{:.1f}, {:.1f}".format(*pair) for pair in best))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO, Any
@@ -18,9 +18,12 @@ _PATIENCE = 20  # seconds for a helper to save its work
 
 
 class Helper:
-    """`python -m module`, with a line of JSON for each message, either way."""
+    """`python -m module`, with a line of JSON for each message, either way.
 
-    def __init__(self, module: str, environment: Mapping[str, str]) -> None:
+    It inherits the open `files`.
+    """
+
+    def __init__(self, module: str, environment: Mapping[str, str], files: Sequence[int]) -> None:
         path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],
@@ -28,6 +31,7 @@ class Helper:
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": path, **environment},
             text=True,
+            pass_fds=files,
             start_new_session=True,  # Ctrl-C is for the parent, which says when to stop
         )
         assert self._process.stdin and self._process.stdout
@@ -57,10 +61,13 @@ class Helper:
 
 
 @contextmanager
-def helpers(module: str, environments: list[dict[str, str]]) -> Iterator[list[Helper]]:
+def helpers(
+    module: str, environments: list[dict[str, str]], files: list[list[int]] | None = None
+) -> Iterator[list[Helper]]:
     started: list[Helper] = []
     try:
-        started += (Helper(module, environment) for environment in environments)
+        for n, environment in enumerate(environments):
+            started.append(Helper(module, environment, files[n] if files else ()))
         yield started
     finally:
         for helper in started:

@@ -15,6 +15,7 @@ from truc_agents.training.networks.accelerator import Runner
 from truc_agents.training.networks.mlp import Mlp
 from truc_agents.training.networks.policy import frozen
 from truc_agents.training.soap import Soap
+from truc_agents.training.stepper import Stepper
 from truc_env.machine import R, T
 
 Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
@@ -36,6 +37,7 @@ class Trainer:
         self.device, self.outputs = experience.runner.device, output_count(self.config.rules)
         self._experience, self._workers = experience, experience.workers
         self._build_network, self._extra_loss = build_network, extra_loss
+        self._stepper = Stepper(experience.ranks, experience.workers)
         self._critic_bounds = experience.encoder.critic_bounds
         self._critic_runner = Runner(self._critic_bounds, self.device, self.config.sparse)
 
@@ -133,6 +135,10 @@ class Trainer:
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = gradient.view_as(parameter)
         return dict(zip(names, measures.tolist(), strict=True))
+
+    def step(self, *optimisers: torch.optim.Optimizer) -> None:
+        """Take these optimisers' steps, side by side. No two may share a parameter."""
+        self._stepper.step(optimisers)
 
     def map(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
         """Like `map`, on the run's threads."""

@@ -1,19 +1,15 @@
 """Two ranks on loopback."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 import truc_agents
-from support import ROOT, flags, wait_for, weights
-from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
-from truc_agents.training.run import local
-from truc_agents.training.run.resolving import resolve
+from support import flags, wait_for, weights
+from truc_agents.policies.checkpoint import checkpoints_of
 
 pytestmark = pytest.mark.slow
 
@@ -94,36 +90,3 @@ def test_ranks_stay_identical_and_learn_and_are_restarted_after_a_kill(tmp_path)
         for agent in (next(iter(saved)), tmp_path / "two")
     )
     assert trained < untrained / 2
-
-
-def test_one_command_starts_ranks_for_many_cores_and_they_end_with_it(tmp_path):
-    settings = SETTINGS | {"algorithm": "nfsp", "hands": 2048, "threads": 6, "steps": 10**9}
-    del settings["critic_width"]
-    settings |= {"memory": 5000, "replay_steps": 1}
-    command = [sys.executable, ROOT / "train.py", "--out", tmp_path, *flags(settings)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        wait_for(lambda: len(checkpoints_of(tmp_path)) > 1, process)
-        (helper,) = psutil.Process(process.pid).children()
-        addresses = {each.laddr.ip for each in helper.net_connections()}
-        process.send_signal(signal.SIGINT)
-        assert "Stopped and saved" in process.communicate()[1]
-    assert (addresses, helper.is_running()) == ({"127.0.0.1"}, False)
-    last = Checkpoint.read(checkpoints_of(tmp_path)[-1])
-    hands = last.training["updates"] * settings["hands"]
-    assert 3 * hands < last.tensors["state.transitions.added"] < last.training["decisions"]
-
-
-@pytest.mark.parametrize(
-    ("settings", "count"),
-    [
-        ({"threads": 16}, 4),
-        ({"threads": 5}, 1),
-        ({"threads": 16, "hands": 1536}, 2),
-        ({"threads": 16, "callback": "mine:watch"}, 4),
-        ({"threads": 16, "shaping": "mine:bonus"}, 1),
-        ({"threads": 16, "opponent": "honest"}, 1),
-    ],
-)
-def test_ranks_are_started_only_where_they_are_safe_and_have_work(settings, count, monkeypatch):
-    monkeypatch.setattr(local, "memory", lambda: 64e9)
-    assert local.rank_count(resolve(None, settings), {}) == count

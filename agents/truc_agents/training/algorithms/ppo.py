@@ -124,8 +124,7 @@ class Ppo(Algorithm):
         rate *= min(1, self.gradient_steps / _WARM_UP)
         self.actor_optimiser.param_groups[0]["lr"] = rate
         self.critic_optimiser.param_groups[0]["lr"] = _CRITIC_RATE * rate
-        optimisers = self.actor_optimiser, self.critic_optimiser
-        self.trainer.map(lambda optimiser: optimiser.step(), optimisers)
+        self.trainer.step(self.actor_optimiser, self.critic_optimiser)
         steps = self.ppo.average * (self.gradient_steps - 1)
         approach(self.policy, self.actor, 1 / (1 + steps))
         approach(self.reference, self.actor, 1 / (1 + _REFERENCE * steps))

@@ -1,28 +1,29 @@
 """One of the ranks that a run starts for itself."""
 
-import sys
-from pathlib import Path
+import mmap
+from multiprocessing.connection import Connection
 
 from truc_agents.processes import Parent
-from truc_agents.training.run.local import joined_here
-from truc_agents.training.run.loop import take_part
-from truc_agents.training.run.ranks import LostRank, Ranks
 from truc_env.errors import TrucError
 
 
 def main() -> None:
-    parent = Parent()
-    parent.send("ready")
+    parent = Parent()  # first, so that a run that is refused does not wait for torch to load
+    from truc_agents.training.run.loop import take_part
+    from truc_agents.training.run.piped import PipedRanks
+    from truc_agents.training.run.ranks import LostRank
+
     if (orders := parent.receive()) is None:
         return
-    ranks = Ranks(**orders["ranks"])
+    (pipe, file), *place = orders
+    ranks = PipedRanks(*place, pipes=[Connection(pipe)], memory=mmap.mmap(file, 0))
+    parent.send("ready")
     try:
-        with joined_here(ranks, Path(orders["store"])):
-            take_part(ranks, None, {}, False, None)
+        take_part(ranks, None, {}, False, None)
     except LostRank:
         pass  # the first rank says why
     except TrucError as error:
-        sys.exit(f"rank {ranks.rank}: {error}")
+        parent.send(str(error))
 
 
 if __name__ == "__main__":

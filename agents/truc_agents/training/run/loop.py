@@ -163,6 +163,7 @@ class _Session:
         if self._folder is not None and self._monitor is not None:
             self._folder.begin(self._opponent)
             self._monitor.begin(self._checkpoint)
+        self._ranks.gather(None)  # the clock starts when all are ready
 
     def _update_until_done(self, stop: threading.Event) -> bool:
         """Gives whether the run was interrupted first."""
@@ -181,6 +182,8 @@ class _Session:
             done = trainer.progress >= 1 or bool(ended)
             interrupted = bool(stopping) and not done
             saving = bool(due) or done or interrupted
+            if saving:
+                trainer._stepper.collect()
             if monitor is not None:
                 monitor.step(scalars, self._checkpoint if saving else None, done, interrupted)
             if saving and ranks.size > 1:  # unlike processors round differently, and would drift

@@ -21,7 +21,8 @@ PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own
 
 
 class LostRank(TrucError):
-    pass
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"lost touch with another rank ({cause}). Restart with --resume.")
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,7 @@ def lost_rank() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        cause = str(error).splitlines()[0]
-        raise LostRank(f"lost touch with another rank ({cause}). Restart with --resume.") from None
+        raise LostRank(str(error).splitlines()[0]) from None
 
 
 def launched_rank() -> int:
