@@ -93,13 +93,15 @@ def _add_hidden_cards(ruleset: Array, tables: Array, at: Array, out: Array) -> N
     rules, cards = ruleset[0], out.shape[1] // (1 + HAND)
     for row in range(len(at)):
         table = tables[at[row]]
+        seat, own = table.seat, table.held[table.seat]
+        powers = power(rules, own[0]), power(rules, own[1]), power(rules, own[2])
         for card in range(cards):
-            held = table.held[around(rules, table.seat + 1 + card // HAND), card % HAND]
+            held = table.held[around(rules, seat + 1 + card // HAND), card % HAND]
             theirs = out[row, card] = power(rules, held)
             for slot in range(HAND):
-                mine = power(rules, table.held[table.seat, slot])
+                mine = powers[slot]
                 order = int(mine > theirs) - int(mine < theirs)
-                out[row, cards + HAND * card + slot] = 0 if min(mine, theirs) == NONE else order
+                out[row, cards + HAND * card + slot] = order * (min(mine, theirs) != NONE)
 
 
 @compiled

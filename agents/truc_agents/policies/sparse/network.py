@@ -98,7 +98,8 @@ class SparseNetwork:
     def forward(self, rows: Array) -> Array:
         """The outputs[output, row] for rows of bytes."""
         outputs = np.empty((len(self._weights.last), len(rows)), np.float32)
-        _forward(self._inputs.cells, self._weights, rows, outputs, self._tile(len(rows)))
+        at = np.arange(len(rows))
+        _forward(self._inputs.cells, self._weights, rows, at, outputs, self._tile(len(at)))
         return outputs
 
     def backward(self, rows: Array, gradients: Array) -> list[Array]:
@@ -107,7 +108,7 @@ class SparseNetwork:
         Rows with a gradient go forward again, which is no slower than keeping every row's units.
         """
         sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
-        given = rows.take(at, 0), gradients.T.take(at, 0), padded(1, self._width)
+        given = rows, at, gradients.T.take(at, 0), padded(1, self._width)
         sum_gradients(self._inputs.cells, self._weights, *given, sums, self._tile(len(at)))
         _run_sums(sums.first, self._inputs.continues, -1)
         return sums.parameters(self._width)
@@ -123,26 +124,29 @@ def _run_sums(matrix: Array, continues: Array, direction: int) -> None:
 
 
 @_compiled
-def _activate(cells: Array, weights: _Weights, rows: Array, tile: _Tile) -> None:
-    for row in range(len(rows)):
-        terms, count = tile.inputs.rows[row], np.uint64(0)
+def _activate(cells: Array, weights: _Weights, rows: Array, at: Array, tile: _Tile) -> None:
+    """Work out the units for the rows that `at` numbers."""
+    for row in range(len(at)):
+        given, terms, count = rows[np.uint64(at[row])], tile.inputs.rows[row], np.uint64(0)
         for cell in range(len(cells)):
-            column = cells[cell].column[np.uint8(rows[row, cells[cell].source])]
+            column = cells[cell].column[np.uint8(given[cells[cell].source])]
             terms[count] = column
             count += np.uint64(column != NONE)
         tile.inputs.counts[row] = count
-    gather(tile.units[0][: len(rows)], tile.bits, weights.biases[0], weights.first, tile.inputs)
+    gather(tile.units[0][: len(at)], tile.bits, weights.biases[0], weights.first, tile.inputs)
     for layer in range(1, len(weights.biases)):
-        units, bias = tile.units[layer][: len(rows)], weights.biases[layer : layer + 1]
+        units, bias = tile.units[layer][: len(at)], weights.biases[layer : layer + 1]
         multiply(units, bias, tile.units[layer - 1], tile.bits, weights.middle_by_input[layer - 1])
         gate(units, units, tile.bits)
 
 
 @_compiled
-def _forward(cells: Array, weights: _Weights, rows: Array, outputs: Array, tile: _Tile) -> None:
+def _forward(
+    cells: Array, weights: _Weights, rows: Array, at: Array, outputs: Array, tile: _Tile
+) -> None:
     units = tile.units[len(weights.biases) - 1]
     for first in range(0, len(rows), _TILE):
-        _activate(cells, weights, rows[first : first + _TILE], tile)
+        _activate(cells, weights, rows, at[first : first + _TILE], tile)
         for row in range(min(_TILE, len(rows) - first)):
             for output in range(len(outputs)):
                 total = dot(weights.last[output], units[row])
@@ -154,14 +158,15 @@ def sum_gradients(
     cells: Array,
     weights: _Weights,
     rows: Array,
+    at: Array,
     gradients: Array,
     zeros: Array,
     sums: _Weights,
     tile: _Tile,
 ) -> None:
-    for first in range(0, len(rows), _TILE):
-        _activate(cells, weights, rows[first : first + _TILE], tile)
-        count = min(_TILE, len(rows) - first)
+    for first in range(0, len(at), _TILE):
+        _activate(cells, weights, rows, at[first : first + _TILE], tile)
+        count = min(_TILE, len(at) - first)
         above, bits = gradients[first : first + count], tile.bits[:1]
         for row in range(count):
             bits[0, row] = 0
