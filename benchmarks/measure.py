@@ -20,7 +20,7 @@ TURNS = 3
 class Job:
     result: Any
     seconds: float
-    gigabytes: float  # the most that was seen, in looks 20 ms apart
+    gigabytes: float  # the most that it and its helpers had, in looks 20 ms apart
 
 
 @contextmanager
@@ -48,9 +48,12 @@ def run(
     with tempfile.TemporaryFile("w+") as output:
         with pinned(cores):
             process = psutil.Popen(list(map(str, command)), stdout=output, env=env)
+        looks, helpers = 0, []
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, process.memory_info().rss)
+                if (looks := looks + 1) % 50 == 0:  # finding them is slow
+                    helpers = process.children()
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *helpers)))
             time.sleep(0.02)
         if process.returncode:
             sys.exit(f"failed: {command}")
