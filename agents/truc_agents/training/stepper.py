@@ -14,7 +14,7 @@ from truc_agents.training.run.workers import Workers
 class Stepper:
     """Among ranks that share memory each optimiser has one owner, which alone keeps its state.
 
-    Other ranks all repeat the steps, since a network would take as long to bring the weights.
+    Under `torchrun` every rank repeats the steps, so that no weights pass between machines.
     """
 
     def __init__(self, ranks: Ranks, workers: Workers) -> None:

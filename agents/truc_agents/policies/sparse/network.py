@@ -105,7 +105,7 @@ class SparseNetwork:
     def backward(self, rows: Array, gradients: Array) -> list[Array]:
         """The gradient of each parameter, given that of the outputs.
 
-        Rows with a gradient go forward again, which is no slower than keeping every row's units.
+        Rows with a gradient go forward again, which is nearly as fast as keeping all the units.
         """
         sums, at = _Weights.zeros(*self._sizes), np.flatnonzero(gradients.any(axis=0))
         given = rows, at, gradients.T.take(at, 0), padded(1, self._width)

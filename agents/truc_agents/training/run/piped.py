@@ -1,6 +1,6 @@
 """Ranks on one machine, which talk through pipes and add up their tensors in shared memory.
 
-They meet every few milliseconds. Sums through `torch.distributed` took a tenth of an update.
+They meet every few milliseconds. Sums through `torch.distributed` cost a tenth of an update.
 """
 
 import itertools
