@@ -1,14 +1,25 @@
-"""Folders that one process writes at a time."""
+"""Work folders: one process writes each at a time, and each records what its results rest on."""
 
 import errno
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
-from truc_env.errors import TrucError
-from truc_env.files import os_errors
+from truc_agents.fingerprints import fingerprinted
+from truc_env.errors import TrucError, check_version
+from truc_env.files import os_errors, write_atomically
+from truc_env.rules import Rules
+
+VERSION = 1
+MANIFEST = "work.json"
+Basis = Mapping[str, Any]  # what results rest on, by name
+Older = Callable[[Path], bool]
+Result = TypeVar("Result")
 
 _LOCK, _SOFT_LOCK = ".lock", ".soft-lock"
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
@@ -18,6 +29,155 @@ _SOFT_PATIENCE = 3600  # not for ever, as the holder may have died on another ma
 
 class Damaged(TrucError):
     """A stored file that is cut off, changed, or not ours."""
+
+
+class Busy(TrucError):
+    """A folder that another process holds."""
+
+
+class WorkFolder:
+    """A folder that this process holds. `begun` says whether there was work in it already."""
+
+    def __init__(self, path: Path, kind: str, older: Older | None, stack: ExitStack) -> None:
+        self.path, self._kind, self._stack = path, kind, stack
+        self.begun = not is_empty(path)
+        self._basis = _recorded(path, kind, older)
+
+    def rest_on(self, basis: Basis, discard: Callable[[], None] | None = None) -> None:
+        """Record what the results rest on. If those that are there rest on anything else, it
+        refuses, or calls `discard`, which must remove them.
+
+        Rules, numbers, strings, None and lists are recorded as they are. Anything else, such as an
+        agent or a function, is recorded by its fingerprint.
+        """
+        now = {name: self._entry(value, basis.get("rules")) for name, value in basis.items()}
+        now = json.loads(json.dumps(now))
+        if discard is None:
+            refuse_changes(self.path, self._basis or {}, now)
+        elif self.begun and (self._basis is None or _changed(self._basis, now)):
+            discard()
+        manifest = {"version": VERSION, "kind": self._kind, "rests_on": now}
+        write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=1).encode())
+        self._basis = now
+
+    def _entry(self, value: Any, rules: Rules | None) -> Any:
+        if isinstance(value, Rules):
+            preset, options = value.nearest_preset()
+            return [preset, options] if options else preset
+        if isinstance(value, str | int | float | list | tuple | dict | None):
+            return value
+        return self._stack.enter_context(fingerprinted(value, rules))
+
+
+@contextmanager
+def work_folder(
+    path: Path, kind: str, basis: Basis | None = None, older: Older | None = None
+) -> Iterator[WorkFolder]:
+    """Hold a new folder, or one in which this `kind` of work was begun on the same `basis`.
+
+    Without a basis, call `rest_on` before writing. Up to 0.2.0 each kind had a manifest of its
+    own: `older` says whether a folder has one, and may refuse it. Work that fails before it has
+    written anything leaves no new folder behind.
+    """
+    with os_errors("read", path):
+        made = [each for each in (path, *path.parents) if not each.exists()]
+    _recorded(path, kind, older)  # so that no lock is left in a folder that is not ours
+    try:
+        with locked(path), ExitStack() as stack:
+            folder = WorkFolder(path, kind, older, stack)
+            if basis is not None:
+                folder.rest_on(basis)
+            yield folder
+    except Busy:
+        raise
+    except TrucError:
+        remove_if_empty(made)
+        raise
+
+
+def remove_if_empty(folders: list[Path]) -> None:
+    """A work folder that holds no work, and then the folders that were made around it."""
+    with suppress(OSError, TrucError):
+        if folders and is_empty(folders[0]):
+            tidy(folders[0] / MANIFEST, folders[0] / _LOCK)
+            for each in folders:
+                each.rmdir()
+
+
+def _recorded(path: Path, kind: str, older: Older | None) -> dict[str, Any] | None:
+    """What the work there rests on, or None if there is none or it does not say."""
+    empty = is_empty(path)
+    if not (path / MANIFEST).exists():
+        if empty or (older is not None and older(path)):
+            return None
+        raise TrucError(f"{path} holds other files. Choose a new folder.")
+    manifest = read_json(path / MANIFEST, "work folder", VERSION)
+    if not isinstance(manifest.get("rests_on"), dict):
+        raise Damaged(f"{path / MANIFEST} is damaged. Choose a new folder.")
+    if empty:
+        return None
+    if manifest.get("kind") != kind:
+        raise TrucError(f"{path} holds a {manifest.get('kind')}, not a {kind}. Choose a new folder.")
+    return manifest["rests_on"]
+
+
+def read_json(path: Path, what: str, newest: int) -> dict[str, Any]:
+    """A manifest, in a version of its format that is known."""
+    try:
+        with os_errors("read", path):
+            manifest = dict(json.loads(path.read_bytes()))
+        check_version(what, manifest["version"], newest)
+    except TrucError:
+        raise
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise Damaged(f"{path} is damaged. Choose a new folder.") from None
+    return manifest
+
+
+def refuse_changes(path: Path, then: Basis, now: Basis) -> None:
+    for name in _changed(then, now) if then else ():
+        was, value = then.get(name), now.get(name)
+        if isinstance(was, dict) and "fingerprint" in was and value is not None:
+            raise TrucError(
+                f"{path} was made with another {name}: its code, settings or weights have changed, "
+                "or the version of Python. Put it back as it was, or choose a new folder."
+            )
+        was, value = (_shown(each) for each in (was, value))
+        raise TrucError(f"{path} was made with {name} {was}, not {value}. Choose a new folder.")
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, dict) and "fingerprint" in value:
+        return "given"
+    return "none" if value is None else str(getattr(value, "name", value))
+
+
+def _changed(then: Basis, now: Basis) -> list[str]:
+    return [name for name in {**now, **then} if not _same(then.get(name), now.get(name))]
+
+
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, dict) and isinstance(second, dict):
+        return not _changed(first, second)
+    if isinstance(first, float) and isinstance(second, float):  # processors round differently
+        return math.isclose(first, second, rel_tol=1e-6)
+    return bool(first == second)
+
+
+def kept(path: Path, work: Callable[[], Result]) -> Result:
+    """What `work` gives, as JSON holds it. It is done only if this file does not have it yet."""
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    write_atomically(path, data := json.dumps(work()).encode())
+    return json.loads(data)
+
+
+def tidy(*paths: Path) -> None:
+    """Delete files that are only in the way. One that cannot be deleted, as on Windows while
+    another program has it open, is left for another time."""
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
 
 
 @contextmanager
@@ -31,10 +191,8 @@ def locked(folder: Path, wait: bool = False) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = _acquire(folder, wait)
     try:
-        with os_errors("write", folder):
-            for kind in ("safetensors", "zlib", "npz"):  # what a killed holder was writing
-                for path in folder.rglob(f".*.{kind}.*.partial"):
-                    path.unlink()
+        for kind in ("safetensors", "zlib", "npz"):  # what a killed holder was writing
+            tidy(*folder.rglob(f".*.{kind}.*.partial"))
         yield
     finally:
         lock.release()
@@ -47,7 +205,7 @@ def _acquire(folder: Path, wait: bool) -> BaseFileLock:
         lock.acquire()
         return lock
     except Timeout:
-        raise TrucError(f"another process is writing {folder}.") from None
+        raise Busy(f"another process is writing {folder}.") from None
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise
@@ -56,17 +214,18 @@ def _acquire(folder: Path, wait: bool) -> BaseFileLock:
         lock.acquire()
         return lock
     except Timeout:
-        raise TrucError(
+        raise Busy(
             f"another process is writing {folder}. If it died on another machine, "
             f"delete {folder / _SOFT_LOCK}."
         ) from None
 
 
 def contents(folder: Path) -> list[Path]:
-    """What a folder holds, but for our locks and half-written files."""
+    """What a folder holds, but for our manifest, locks and half-written files."""
     with os_errors("read", folder):
         paths = list(folder.iterdir()) if folder.exists() else []
-    return [p for p in paths if p.name not in (_LOCK, _SOFT_LOCK) and not p.match(".*.partial")]
+    ours = (MANIFEST, _LOCK, _SOFT_LOCK)
+    return [path for path in paths if path.name not in ours and not path.match(".*.partial")]
 
 
 def is_empty(folder: Path) -> bool:

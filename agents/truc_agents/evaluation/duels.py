@@ -114,8 +114,7 @@ def duel(
     wins, points, steady, judge = Ratio(), Ratio(), Skewed(), None
     with ExitStack() as stack:
         if folder is not None:
-            game = {"rules": rules.nearest_preset(), "episode": episode, "seed": int(seed)}
-            stack.enter_context(duel_folder(folder, {"agents": _known(names, policies), **game}))
+            stack.enter_context(duel_folder(folder, names, policies, rules, episode, int(seed)))
         if record is not None:
             append_json(record, [])
         if low_variance:
@@ -161,12 +160,6 @@ def _judged_side(agents: Sequence[Any], episode: str) -> int:
             "whose probabilities can be asked for."
         )
     return 1
-
-
-def _known(names: Sequence[str], agents: Sequence[Any]) -> list[str]:
-    """The names by which a folder knows its agents."""
-    pairs = zip(names, agents, strict=True)
-    return [(isinstance(each, Speaker) and each.identity) or name for name, each in pairs]
 
 
 def _write(path: PathLike | None, sitting: Sitting, recorder: Recorder) -> None:

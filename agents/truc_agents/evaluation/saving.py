@@ -5,30 +5,29 @@ question that was answered before gets that answer.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from truc_agents.storage import Damaged, is_empty, locked
-from truc_env.errors import TrucError, check_version
+from truc_agents.storage import read_json, refuse_changes, work_folder
 from truc_env.files import os_errors, write_atomically
+from truc_env.rules import Rules
 
-VERSION = 1
-MANIFEST, HANDS = "duel.json", "hands.jsonl"
+HANDS = "hands.jsonl"
+_OLDER_MANIFEST = "duel.json"
+_ROLES = ("first agent", "second agent", "partner")
 
 
 class Answers:
     """One block's. `fresh` says whether any is new."""
 
     def __init__(self, folder: Path, block: int) -> None:
-        self._path, self.fresh = folder / f"answers-{block}.jsonl", False
-        self._known: dict[str, Any] = {}
-        with os_errors("read", self._path):
-            lines = self._path.read_bytes().splitlines() if self._path.exists() else []
-        for line in lines:
-            with suppress(ValueError, TypeError):  # what a kill cut short is asked again
-                self._known.update(json.loads(line))
+        self._path, self.fresh = folder / f"block-{block}.jsonl", False
+        # Release 0.2.0 knew an agent only by its name. A policy can be asked again, so of what it
+        # stored only the replies are used.
+        older = _read(folder / f"answers-{block}.jsonl").items()
+        self._known = {key: text for key, text in older if isinstance(text, str)} | _read(self._path)
 
     def get(self, key: str) -> Any:
         return self._known.get(key)
@@ -40,36 +39,32 @@ class Answers:
         self.fresh = True
 
 
+def _read(path: Path) -> dict[str, Any]:
+    known: dict[str, Any] = {}
+    with os_errors("read", path):
+        lines = path.read_bytes().splitlines() if path.exists() else []
+    for line in lines:
+        with suppress(ValueError, TypeError):  # what a kill cut short is asked again
+            known.update(json.loads(line))
+    return known
+
+
 @contextmanager
-def duel_folder(path: Path, settings: Mapping[str, Any]) -> Iterator[None]:
+def duel_folder(
+    path: Path, names: Sequence[str], agents: Sequence[Any], rules: Rules, episode: str, seed: int
+) -> Iterator[None]:
     """Hold a new folder, or one of this same duel. Its hands are written anew from the answers."""
-    settings = json.loads(json.dumps(settings))
-    _check(path, settings)  # so that no lock is left in a folder that is refused
-    with locked(path):
-        if _check(path, settings):
-            with os_errors("write", path / HANDS):
-                (path / HANDS).unlink(missing_ok=True)
-        else:
-            write_atomically(path / MANIFEST, json.dumps({"version": VERSION, **settings}).encode())
+    game = {"rules": rules, "episode": episode, "seed": seed}
+
+    def older(path: Path) -> bool:
+        if not (path / _OLDER_MANIFEST).exists():
+            return False
+        known = [getattr(a, "identity", "") or name for name, a in zip(names, agents, strict=True)]
+        now = {"version": 1, "agents": known, **game, "rules": list(rules.nearest_preset())}
+        refuse_changes(path, read_json(path / _OLDER_MANIFEST, "duel", 1), now)
+        return True
+
+    with work_folder(path, "duel", game | dict(zip(_ROLES, agents, strict=False)), older) as folder:
+        if folder.begun:
+            write_atomically(path / HANDS, b"")
         yield
-
-
-def _check(path: Path, settings: Mapping[str, Any]) -> bool:
-    """Whether the duel has begun there."""
-    if is_empty(path):
-        return False
-    if not (path / MANIFEST).exists():
-        raise TrucError(f"{path} holds other files. Choose a new folder.")
-    with os_errors("read", path / MANIFEST):
-        text = (path / MANIFEST).read_bytes()
-    try:
-        begun = dict(json.loads(text))
-    except (ValueError, TypeError):
-        raise Damaged(f"{path / MANIFEST} is damaged. Choose a new folder.") from None
-    check_version("duel", begun.get("version"), VERSION)
-    for name, value in settings.items():
-        if begun.get(name) != value:
-            raise TrucError(
-                f"{path} was made with {name} {begun.get(name)}, not {value}. Choose a new folder."
-            )
-    return True

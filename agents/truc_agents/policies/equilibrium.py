@@ -47,6 +47,9 @@ class Equilibrium(Tabular):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self.episode, self._start)
 
+    def rests_on(self) -> object:
+        return self._rules, settings_of(self.episode, TOLERANCE[self.episode], self._start)
+
     def chances(self) -> Array:
         return self._solution(self._start).chances() if self._shipped is None else self._shipped
 

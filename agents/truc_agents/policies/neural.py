@@ -62,6 +62,9 @@ class MlpPolicy(NetworkPolicy):
         parameters = [weights[f"{n}.{part}"] for n in layers for part in ("weight", "bias")]
         return cls(checkpoint.rules, parameters, checkpoint)
 
+    def rests_on(self) -> object:
+        return self.parameters
+
     def logits(self, records: Array) -> Array:
         return self._network.forward(as_bytes(records)).T
 

@@ -3,6 +3,7 @@
 import functools
 import logging
 import math
+import os
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ from truc_env.engine.moves import advance, is_face_down
 from truc_env.engine.state import TABLE, Array, ruleset
 from truc_env.engine.views import next_move, rewind
 from truc_env.errors import TrucError
+from truc_env.files import os_errors
 from truc_env.machine import memory
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
@@ -216,6 +218,16 @@ class TabularPolicy(Tabular):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.folder,)
+
+    def rests_on(self) -> object:
+        """The last four bytes of a zlib file are the checksum of what it holds."""
+        sums = []
+        for score in self.entries:
+            path = strategy_path(self.folder, score)
+            with os_errors("read", path), path.open("rb") as file:
+                file.seek(-4, os.SEEK_END)
+                sums.append((score, file.read()))
+        return sums
 
     def solves(self, episode: str) -> bool:
         return super().solves(episode) and self.manifest.get("score") is None

@@ -48,6 +48,10 @@ class LocalModel:
         self._read: Tokens = ()
         self._cache: Any = transformers.DynamicCache()
 
+    def rests_on(self) -> object:
+        template = self._tokenizer.chat_template
+        return self._most, self._temperature, template, self._model.state_dict()
+
     @cached_property
     def _ends(self) -> set[int]:
         return {*np.ravel(self._model.generation_config.eos_token_id), self._tokenizer.eos_token_id}

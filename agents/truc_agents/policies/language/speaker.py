@@ -49,6 +49,9 @@ class Calls:
     reply: Callable[[str, int], str]
     concurrency: int
 
+    def rests_on(self) -> object:
+        return self.reply
+
     def speak(self, questions: Sequence[str], seeds: Sequence[int], heard: Heard) -> None:
         errors: list[Exception] = []
 
@@ -83,6 +86,9 @@ class Speaker:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Speaker":
         return copy.copy(self)
+
+    def rests_on(self) -> object:
+        return self.identity or self._voice, self.scoring
 
     @property
     def replies(self) -> Replies:

@@ -12,6 +12,7 @@ from torch import nn
 from truc_agents.policies.checkpoint import MODELS, Checkpoint, Model
 from truc_agents.policies.importing import code_name
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
+from truc_agents.probes import probe_views
 from truc_agents.training.networks.accelerator import relu_mlp_parameters
 from truc_agents.training.networks.building import (
     build,
@@ -20,7 +21,6 @@ from truc_agents.training.networks.building import (
     seeded,
     weights_of,
 )
-from truc_agents.training.probes import probe_views
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.rules import Rules
@@ -54,6 +54,9 @@ class TorchPolicy(NetworkPolicy):
             policy.checkpoint, policy.model = checkpoint, model
             return policy
         raise TrucError(f"{name} was trained as {stored.name}, and {'; '.join(reasons)}.")
+
+    def rests_on(self) -> object:
+        return self.network, self._sharpen
 
     def logits(self, records: Array) -> Array:
         logits = self._sharpen * _outputs(self.network, layout(self.rules).encode(records))
