@@ -12,6 +12,7 @@ from truc_env.rules import Rules
 from truc_env.rules.actions import seat_name
 from truc_env.rules.options import preset
 from truc_env.tables.game import Game
+from truc_env.tables.tables import check_episode
 from truc_env.views.hand import RECORD_VERSION
 
 __all__ = ["Replay", "replay"]
@@ -67,7 +68,17 @@ def parse(text: str) -> dict[str, Any]:
     check_version("record", record.get("version", 1), RECORD_VERSION)
     if missing := [key for key in RECORD_KEYS if record.get(key) is None]:
         raise TrucError(f'the record has no "{missing[0]}".')
+    if record.get("episode") is not None:
+        record["episode"] = check_episode(record["episode"])
     return record
+
+
+def rules_of(record: dict[str, Any]) -> Rules:
+    return _rules(json.dumps([record["rules"], record.get("options") or {}]))
+
+
+def points_of(record: dict[str, Any]) -> list[int]:
+    return [check_int("points", each, 0) for each in check_list("points", record["points"], 2)]
 
 
 @functools.lru_cache(maxsize=256)
@@ -79,13 +90,14 @@ def _rules(described: str) -> Rules:
 
 
 def steps(record: dict[str, Any]) -> Iterator[Game]:
-    rules = _rules(json.dumps([record["rules"], record.get("options") or {}]))
+    rules = rules_of(record)
     if rules.trumps == "turned" and record.get("turned") is None:
         raise TrucError('the record has no "turned", and these rules turn a card.')
     setup = {key: record.get(key) for key in ("score", "dealer", "hands", "turned", "caught")}
     if setup["caught"] is None and rules.catch < 1:
         setup["caught"] = []
     game = Game(rules, "hand", 0, **setup)
+    game._episode = record.get("episode")  # it stops after this hand, even in a match
     before = game.score
     yield game
     for number, entry in enumerate(check_list("moves", record["moves"]), 1):
@@ -96,9 +108,7 @@ def steps(record: dict[str, Any]) -> Iterator[Game]:
         yield game
     if game.seat is not None:
         raise TrucError(f"the moves end, but the hand does not: {seat_name(game.seat)} is to move.")
-    stated = [
-        check_int("points", points, 0) for points in check_list("points", record["points"], 2)
-    ]
+    stated = points_of(record)
     points = [now - then for now, then in zip(game.score, before, strict=True)]
     if stated != points:
         raise TrucError(f"the record has the points {stated}, but the rules give {points}.")

@@ -117,7 +117,9 @@ def _recorded(path: Path, kind: str, older: Older | None) -> dict[str, Any] | No
     if empty:
         return None
     if manifest.get("kind") != kind:
-        raise TrucError(f"{path} holds a {manifest.get('kind')}, not a {kind}. Choose a new folder.")
+        raise TrucError(
+            f"{path} holds a {manifest.get('kind')}, not a {kind}. Choose a new folder."
+        )
     return manifest["rests_on"]
 
 

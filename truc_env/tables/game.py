@@ -70,6 +70,7 @@ class Game(Independent):
     def _sit(self, tables: Tables, record: PathLike | None) -> None:
         self.rules = tables.rules
         self._tables = tables
+        self._episode: str | None = "hand" if tables.episode == match.ONE_HAND else "match"
         self._actions = action_count(self.rules)
         self._record = record
         self._status, self._seat = match.GOES_ON, int(tables.seat[0])
@@ -116,14 +117,16 @@ class Game(Independent):
     @property
     def hand(self) -> Hand:
         """The hand in play, or the last one when the game is over, with all its cards."""
-        return Hand(self.rules, self._tables.state[0], self._chosen)
+        return Hand(self.rules, self._tables.state[0], self._chosen, self._episode)
 
     @property
     def last_hand(self) -> Hand | None:
         """The hand that was finished last."""
         if self._last is None:
             return None
-        return Hand(self.rules, np.frombuffer(self._last[0], TABLE)[0], self._last[1])
+        return Hand(
+            self.rules, np.frombuffer(self._last[0], TABLE)[0], self._last[1], self._episode
+        )
 
     def _ended(self) -> tuple[Tables, Array, Array]:
         """Just after a hand: its table as it ended, that table's row, and its status."""

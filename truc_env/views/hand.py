@@ -42,11 +42,18 @@ class Hand:
     """A snapshot of a hand, finished or not. It holds every card: never give it to a policy.
 
     The kernel plays kinds. Of several cards of one kind, the first that was dealt is played,
-    unless `chosen` names another for that move's index.
+    unless `chosen` names another for that move's index. `episode` is "match" or "hand", where it
+    is known what the hand is played for.
     """
 
-    def __init__(self, rules: Rules, table: Table, chosen: Mapping[int, int] | None = None) -> None:
-        self.rules = rules
+    def __init__(
+        self,
+        rules: Rules,
+        table: Table,
+        chosen: Mapping[int, int] | None = None,
+        episode: str | None = None,
+    ) -> None:
+        self.rules, self.episode = rules, episode
         self.score: list[int] = table["score"].tolist()  # before the hand
         self.points: list[int] = table["points"].tolist()
         self.dealer = int(table["dealer"])
@@ -143,6 +150,7 @@ class Hand:
             "version": RECORD_VERSION,
             "rules": base,
             "options": options,
+            **({} if self.episode is None else {"episode": self.episode}),
             "score": self.score,
             "dealer": self.dealer,
             "turned": self.turned,

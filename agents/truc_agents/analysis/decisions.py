@@ -31,6 +31,7 @@ class Decision:
     off_path: bool
     description: str
     record: dict[str, Any]
+    episode: str
     reply: str | None = None  # what a text agent wrote
 
 
@@ -68,7 +69,5 @@ def decision(losses: Losses, row: int, line: int, text: str, exact: bool, episod
         reply = said.texts[-1]
         words += " That was the default move." if said.defaulted else ""
         words += f' It had replied: "{one_line(reply)}"'
-    off_path, record = bool(losses.off_path[row]), json.loads(text)
-    return Decision(
-        line, number, seat, played, better, loss, interval, kind, off_path, words, record, reply
-    )
+    judged = loss, interval, kind, bool(losses.off_path[row]), words
+    return Decision(line, number, seat, played, better, *judged, json.loads(text), episode, reply)

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from truc_agents.analysis.particles import distinct
 from truc_agents.analysis.payoffs import match_payoffs, outcomes_of, payoffs_at, point_payoffs
 from truc_agents.analysis.values import MoveValues, move_values
 from truc_agents.policies.equilibrium import EQUILIBRIUM
@@ -62,7 +63,7 @@ class Judge(ABC):
         """What a side that goes on so expects from each [role, ours, theirs]. The sum over
         a pair of duplicate episodes has no bias."""
 
-    def starts(self, hands: Array, sides: Array) -> tuple[Array, ...]:
+    def starts(self, hands: Array, sides: Array | int) -> tuple[Array, ...]:
         """The [role, ours, theirs] of one side in each of some hands."""
         rows, deals = np.arange(len(hands)), (hands["dealer"] & 1) == sides
         score = hands["score"].astype(np.int64)
@@ -137,27 +138,38 @@ class RolloutJudge(Judge):
 
     def __init__(self, policy: Policy, rules: Rules, episode: str, seed: int, samples: int) -> None:
         self._rng, self._samples = np.random.default_rng(seed_sequence(seed, 7, 7, 7)), samples
-        self._lineup, payoffs = [policy] * rules.players, point_payoffs(rules)
+        self._seed, self._lineup, payoffs = seed, [policy] * rules.players, point_payoffs(rules)
         if episode == "match":
             payoffs = match_payoffs(policy, policy, rules, _TABLE_HANDS, self._rng)
         super().__init__(policy, rules, episode, payoffs)
 
     def values(self, views: Views) -> tuple[MoveValues, Array]:
-        def value(job: tuple[int, np.random.Generator]) -> Array:
-            part = views[job[0] : job[0] + _VIEWS]
-            paid = payoffs_at(self.payoffs, part)
-            found = move_values(part, self._lineup, job[1], self._samples, REPLICATES, paid)
-            return found.replicates
+        """A view seeds its own rollouts, so it gets the same values wherever it comes up."""
 
-        starts = range(0, max(len(views), 1), _VIEWS)
-        jobs = zip(starts, self._rng.spawn(len(starts)), strict=True)
-        parts = list(parallel_map(value, jobs, threads_for(self.policy)))
-        return MoveValues(np.concatenate(parts)), np.zeros(len(views), np.bool_)
+        def value(row: int) -> Array:
+            view = views[row : row + 1]
+            stream = seed_sequence(self._seed, *np.flatnonzero(view.observation).tolist())
+            return self._rolled_out(view, np.random.default_rng(stream))
+
+        firsts, places = distinct(views.records)
+        found = list(parallel_map(value, firsts.tolist(), threads_for(self.policy)))
+        return MoveValues(np.concatenate(found)[places]), np.zeros(len(views), np.bool_)
+
+    def _rolled_out(self, views: Views, rng: np.random.Generator) -> Array:
+        paid = payoffs_at(self.payoffs, views)
+        return move_values(views, self._lineup, rng, self._samples, REPLICATES, paid).replicates
 
     def advantages(self, views: Views, seen: Views, actions: Array) -> Array:
         change = np.eye(seen.mask.shape[1])[actions] - ask(self.policy, seen)
         rows, found = np.flatnonzero(abs(change).max(axis=1) > 1e-6), np.zeros(len(views))
-        found[rows] = np.nansum(change[rows] * self.values(views[rows])[0].values, axis=1)
+        parts = np.split(rows, range(_VIEWS, len(rows), _VIEWS))
+
+        def advantage(job: tuple[Array, np.random.Generator]) -> Array:
+            values = self._rolled_out(views[job[0]], job[1]).mean(axis=1)
+            return np.nansum(change[job[0]] * values, axis=1)
+
+        jobs = zip(parts, self._rng.spawn(len(parts)), strict=True)
+        found[rows] = np.concatenate(list(parallel_map(advantage, jobs, threads_for(self.policy))))
         return found
 
     def openings(self, starts: tuple[Array, ...]) -> Array:

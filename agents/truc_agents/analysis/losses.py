@@ -10,7 +10,7 @@ from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.analysis.values import MoveValues, standard_error
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
-from truc_env.engine.state import Array
+from truc_env.engine.state import ANSWER_ENVIT, Array
 from truc_env.policy import ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FOLD, RAISE
@@ -26,11 +26,11 @@ KINDS = (
     "the wrong card",
     "a bad envit",
     "a missed envit",
+    "a wrongly refused envit",
+    "a wrongly accepted envit",
     "the wrong gesture",
 )
 NO_MISTAKE = -1
-# Where it never goes, the equilibrium answers other hands than a slip suggests, and is not wrong.
-_USUAL = 0.1
 _MIXED_IN = 0.001  # below this is only what the solver's first iterations left on a move
 _SLIGHT = 0.01  # of the first stake
 _SURE = 2.365  # standard errors: Student's t for 95%, with a rollout judge's replicates
@@ -39,7 +39,7 @@ _SURE = 2.365  # standard errors: Student's t for 95%, with a rollout judge's re
 @dataclass(frozen=True)
 class Losses:
     """A row for each move. `replicates[move, r]` are estimates of how much more `better` was
-    worth, and `kind` indexes KINDS."""
+    worth, and `kind` indexes KINDS. `chances[move, action]` are the judge's own."""
 
     moves: Moves
     replicates: Array
@@ -47,6 +47,7 @@ class Losses:
     kind: Array
     off_path: Array
     values: MoveValues
+    chances: Array
 
     @property
     def loss(self) -> Array:
@@ -54,7 +55,8 @@ class Losses:
 
 
 def losses_in(judge: Judge, hands: Array) -> Losses:
-    """Each move is judged on the view of its seat alone."""
+    """Each move is judged on the view of its seat alone. Every loss counts, but it is no mistake
+    to make the judge's likeliest move, or one that the equilibrium mixes in."""
     moves = moves_in(judge.rules, hands)
     views, rows = moves.views(judge.rules), np.arange(len(moves.actions))
     values, off_path = judge.values(views)
@@ -69,15 +71,14 @@ def losses_in(judge: Judge, hands: Array) -> Losses:
             for scoring, choosing in ((first, second), (second, first))
         ]
     )
-    usual = ask(judge.policy, views)[rows, moves.actions] if judge.exact else np.zeros(len(rows))
-    replicates[usual >= _USUAL] = 0
     better, kind = gains.mean(axis=1).argmax(axis=1), np.full(len(rows), NO_MISTAKE)
     least = replicates.mean(axis=1) - _SURE * standard_error(replicates)
     wrong = least > _SLIGHT * payoffs_at(judge.stakes, views)
-    wrong &= usual < _MIXED_IN
+    chances = ask(judge.policy, views)
+    wrong &= chances[rows, moves.actions] < (_MIXED_IN if judge.exact else chances.max(axis=1))
     weak = strength(views[wrong]) < WEAK
-    kind[wrong] = _kinds(judge.rules, moves.actions[wrong], better[wrong], weak)
-    return Losses(moves, replicates, better, kind, off_path, values)
+    kind[wrong] = _kinds(judge.rules, moves.only(wrong), better[wrong], weak)
+    return Losses(moves, replicates, better, kind, off_path, values, chances)
 
 
 def kinds_in(rules: Rules) -> list[str]:
@@ -86,13 +87,16 @@ def kinds_in(rules: Rules) -> list[str]:
     return [kind for kind in KINDS if not lacking.get(kind.split()[-1])]
 
 
-def _kinds(rules: Rules, taken: Array, better: Array, weak: Array) -> Array:
+def _kinds(rules: Rules, moves: Moves, better: Array, weak: Array) -> Array:
+    taken, of_envit = moves.actions, moves.states["asked"] == ANSWER_ENVIT
     raised, should_raise = taken == RAISE, better == RAISE
     tests = {
         "the wrong gesture": taken >= first_signal(rules),
         "a bad envit": taken >= first_envit(rules),
+        "a wrongly refused envit": of_envit & (taken == FOLD),
         "a bad fold": taken == FOLD,
         "a missed envit": better >= first_envit(rules),
+        "a wrongly accepted envit": of_envit,
         "a bad call": (taken == ACCEPT) & ~should_raise,
         "a bad bluff": raised & weak,
         "a bad raise": raised,

@@ -12,6 +12,7 @@ from truc_agents.solver.scores import (
     chances_from,
     outcome_points,
     outcomes,
+    worth_between,
 )
 from truc_env.engine import match
 from truc_env.engine.state import Array
@@ -59,4 +60,6 @@ def match_payoffs(
     starts = np.unravel_index(cells, counts.shape[:3])
     for _ in range(-(-hands // len(cells))):
         np.add.at(counts, (*starts, outcomes_of(lineup, rules, starts, rng)), 1)
-    return chances_after(rules, chances_from(rules, counts / counts.sum(axis=3, keepdims=True)))
+    chances = chances_from(rules, counts / counts.sum(axis=3, keepdims=True))
+    # In self-play each chance was estimated twice, once for each side, and the two must make one.
+    return chances_after(rules, worth_between(chances, 0.5) if base is agent else chances)

@@ -1,9 +1,9 @@
 """A review of a file of records: what the decisions lost, and what was luck."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,32 +11,34 @@ from truc_agents.analysis.decisions import Decision, decision
 from truc_agents.analysis.intervals import Estimate, Skewed
 from truc_agents.analysis.judges import Judge, default_judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
-from truc_agents.analysis.replaying import of_one_game
+from truc_agents.analysis.luck import deal_luck
+from truc_agents.analysis.record_file import Line, RecordFile
 from truc_agents.policies.loading import Agent, Models, agent_name, load_all
 from truc_agents.solver.scores import LEADS
 from truc_agents.wording import counted
-from truc_env import records
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_int
-from truc_env.files import PathLike, user_path
+from truc_env.files import PathLike
 from truc_env.render.replies import Replies, replies_in
 from truc_env.rules import Rules, RulesLike
-from truc_env.tables.tables import check_episode
 
 _WORST = 10
 SAMPLES = 1024
 # Hands judged at a time. An exact judge walks a score's tree once for all of them.
 _CHUNK = {True: 10_000, False: 200}
+_BUCKETS = 2**16  # the groups are pooled into so many, so that memory stays flat
 
 
 @dataclass(frozen=True)
 class Review:
     """Figures are per hand: points in single hands, and the chance of winning in matches.
 
-    With no `side` all decisions count, `loss_per_hand` is the mean of the two sides, and `result`,
-    `skill` and `luck` are side 0's. `skill` is the other side's loss less this side's, and `luck`
-    is the rest of the `result`. `kinds` has each kind of mistake's count and loss a hand, and
-    `mistakes` the worst. `off_path` counts the decisions after the other side left the equilibrium.
+    `loss_per_hand` is that of the `seat`, or of the `side`, or else the mean of the two sides.
+    `seats` has each seat's own, with its count of decisions. The `result` is that side's, or else
+    side 0's. `luck` is what the deals gave it, and `skill` is the rest, which the play made.
+    `kinds` has each kind of mistake's count and loss a hand, and `mistakes` the worst. `off_path`
+    counts the decisions after the other side left the equilibrium. Intervals rest on `groups`
+    independent groups of hands.
     """
 
     decisions: int
@@ -51,18 +53,13 @@ class Review:
     luck: Estimate
     off_path: int
     side: str | None
+    seat: int | None
+    seats: dict[int, Estimate]
+    groups: int
     judge: str
     episode: str
     rules: Rules
     replies: dict[str, Replies] = field(default_factory=dict)
-
-
-class _Line(NamedTuple):
-    number: int
-    text: str
-    table: Array
-    side: int
-    pair: int | None  # of duplicate matches
 
 
 def review(
@@ -70,8 +67,9 @@ def review(
     rules: RulesLike | None = None,
     *,
     side: int | str | None = None,
+    seat: int | None = None,
     judge: Agent | None = None,
-    episode: str = "match",
+    episode: str | None = None,
     seed: int = 0,
     each: Callable[[Decision], None] | None = None,
     progress: Callable[[float, str], None] | None = None,
@@ -80,32 +78,26 @@ def review(
 ) -> Review:
     """Judge recorded hands, in flat memory. `each` is called with every decision, in order.
 
-    `side` is 0 or 1, or "a" or "b" for an agent of the duel that made the file. The `judge` is as
-    in `ask`. `rules` picks one game of several.
+    `side` is 0 or 1, or "a" or "b" for an agent of the duel that made the file, and `seat` keeps
+    one seat instead. The `judge` is as in `ask`. `rules` and `episode` pick one game of several.
     """
-    episode, seed = check_episode(episode), check_int("seed", seed, 0)
+    seed, report = check_int("seed", seed, 0), progress or (lambda done, text: None)
     chosen = None if side is None else check_choice("side", str(side), ("0", "1", "a", "b"))
-    source = of_one_game(user_path(path), rules, options)
-    first = next(source)
-    rules, report = first[-1].rules, progress or (lambda done, text: None)
+    if side is not None and seat is not None:
+        raise TrucError("a seat already has its side. Give only one of the two.")
+    file = RecordFile(path, rules, episode, options)
+    rules, episode = file.rules, file.known_episode()
+    if seat is not None:
+        seat = check_int("seat", seat, 0, rules.players - 1)
+        chosen = str(seat & 1)
     judge = default_judge(rules, episode) if judge is None else judge
     (policy,), _ = load_all([judge], rules, model=model, episode=episode)
-    total = sum(1 for _ in records.lines(path)) if user_path(path).is_file() else 0
-
-    def lines() -> Iterator[_Line]:
-        for number, text, record, game in itertools.chain([first], source):
-            pair = record["match"] // 2 if type(record.get("match")) is int else None
-            ours = side_in(record, chosen, f"{path}: line {number}")
-            for move, said in replies_in(record).items():
-                if chosen is None or record["moves"][move][0] % 2 == ours:
-                    tally.replies = tally.replies.plus(said)
-            yield _Line(number, text, game._tables.state, ours, pair)
-
     with judging(policy, rules, episode, seed, SAMPLES) as judged:
-        tally = _Tally(judged, chosen, each)
-        for chunk, groups in _chunks(lines(), _CHUNK[judged.exact]):
-            tally.add(chunk, groups)
-            report(tally.loss.y / max(total, tally.loss.y), f"{tally.loss.y:,.0f} hands")
+        tally, lines = _Tally(judged, chosen, seat, each), iter(file)
+        while chunk := list(itertools.islice(lines, _CHUNK[judged.exact])):
+            sides = [side_in(line.record, chosen, f"{path}: line {line.number}") for line in chunk]
+            tally.add(chunk, np.array(sides))
+            report(tally.hands / file.hands, f"{tally.hands:,} hands")
     return tally.result(agent_name(judge))
 
 
@@ -117,50 +109,52 @@ def side_in(record: dict[str, Any], side: str | None, where: str) -> int:
     return check_int(f"{where}: side_of_a", record["side_of_a"], 0, 1) ^ (side == "b")
 
 
-def _chunks(lines: Iterator[_Line], size: int) -> Iterator[tuple[list[_Line], Array]]:
-    """Some lines at a time, each with the number of its independent group: its pair of duplicate
-    matches, or else itself. A chunk ends between groups, unless one is longer than any match."""
-    chunk: list[_Line] = []
-    starts: list[bool] = []
-    for line in lines:
-        new = not chunk or line.pair is None or line.pair != chunk[-1].pair
-        if len(chunk) >= (size if new else size + 2 * Rules.max_hands):
-            yield chunk, np.cumsum(starts) - 1
-            chunk, starts, new = [], [], True
-        chunk.append(line)
-        starts.append(new)
-    yield chunk, np.cumsum(starts) - 1
-
-
 class _Tally:
-    def __init__(self, judge: Judge, side: str | None, each: Callable[[Decision], None] | None):
-        self._judge, self._side, self._each = judge, side, each
-        self.loss, self._result, self._skill, self._luck = (Skewed() for _ in range(4))
+    def __init__(
+        self,
+        judge: Judge,
+        side: str | None,
+        seat: int | None,
+        each: Callable[[Decision], None] | None,
+    ) -> None:
+        self._judge, self._side, self._seat, self._each = judge, side, seat, each
+        players = judge.rules.players
+        of_side = range(players) if side is None else range(side in "1b", players, 2)
+        self._seats = list(of_side) if seat is None else [seat]
+        self._sums = np.zeros((3 + players, _BUCKETS))  # hands, result, luck and each seat's loss
+        self._decisions = np.zeros(players, np.int64)
         self._kinds, self._worst = np.zeros((2, len(KINDS))), list[Decision]()
-        self._decisions = self._off_path = 0
-        self.replies = Replies()
+        self.hands = self._off_path = 0
+        self._replies = Replies()
 
-    def add(self, lines: list[_Line], groups: Array) -> None:
-        judge, hands = self._judge, np.concatenate([line.table for line in lines])
-        sides, found = np.array([line.side for line in lines]), losses_in(judge, hands)
+    def add(self, lines: list[Line], sides: Array) -> None:
+        judge, hands = self._judge, np.concatenate([line.game._tables.state for line in lines])
+        found, buckets = (
+            losses_in(judge, hands),
+            np.array([line.group for line in lines]) % _BUCKETS,
+        )
         hand, loss = found.moves.hand, found.loss
-        own = found.moves.states["seat"] & 1 == sides[hand]
-        ours, theirs = (np.bincount(hand, loss * whose, len(hands)) for whose in (own, ~own))
+        # A duel swaps its agents' seats. They are numbered as in the matches where a is side 0.
+        swapped = sides ^ (self._side in ("1", "b"))
+        seats = found.moves.states["seat"] ^ swapped[hand]
         result = judge.paid(hands, sides) - judge.standing(hands, sides)
-        for sums, values in (
-            (self.loss, (ours + theirs) / 2 if self._side is None else ours),
-            (self._result, result),
-            (self._skill, theirs - ours),
-            (self._luck, result - theirs + ours),
+        for sums, values in zip(
+            self._sums, (1, result, deal_luck(judge, hands, sides)), strict=False
         ):
-            sums.add(np.bincount(groups, values), np.bincount(groups))
+            np.add.at(sums, buckets, values)
+        np.add.at(self._sums[3:], (seats, buckets[hand]), loss)
+        self.hands += len(lines)
+        for line, swap in zip(lines, swapped.tolist(), strict=True):
+            for move, said in replies_in(line.record).items():
+                if line.record["moves"][move][0] ^ swap in self._seats:
+                    self._replies = self._replies.plus(said)
 
         def told(row: int) -> Decision:
             line = lines[hand[row]]
             return decision(found, row, line.number, line.text, judge.exact, judge.episode)
 
-        rows = np.flatnonzero(own | (self._side is None))
-        self._decisions += len(rows)
+        rows = np.flatnonzero(np.isin(seats, self._seats))
+        np.add.at(self._decisions, seats[rows], 1)
         self._off_path += int(found.off_path[rows].sum())
         wrong = rows[found.kind[rows] != NO_MISTAKE]
         self._kinds += [np.bincount(found.kind[wrong], w, len(KINDS)) for w in (None, loss[wrong])]
@@ -171,33 +165,39 @@ class _Tally:
                 self._each(told(row))
 
     def result(self, name: str) -> Review:
-        judge, hands = self._judge, int(self.loss.y)
+        judge, sides = self._judge, 2 if self._side is None else 1
+        hands, result, luck, *losses = self._sums[:, self._sums[0] > 0]
         most, unseen = float(np.ptp(judge.payoffs)), judge.stakes[LEADS, 0, 0]
-        shares = hands * (2 if self._side is None else 1)
+        least_loss = 0 if judge.exact else -most
+
+        def mean(sums: Array, least: float = -most, count: int = self.hands) -> Estimate:
+            ratio = Skewed().add(sums, hands)
+            return Estimate(ratio.value, ratio.around(unseen, least, most), count)
+
+        loss = mean(np.sum([losses[seat] for seat in self._seats], axis=0) / sides, least_loss)
         kinds = zip(KINDS, *self._kinds.tolist(), strict=True)
-        result, skill, luck = (
-            Estimate(sums.value, sums.around(unseen, -most, most), hands)
-            for sums in (self._result, self._skill, self._luck)
-        )
         return Review(
-            self._decisions,
-            hands,
-            self.loss.value,
-            self.loss.around(unseen, 0 if judge.exact else -most, most),
-            judge.exact,
-            self._worst,
-            {
-                kind: (int(count), lost / shares)
+            decisions=int(self._decisions.sum()),
+            hands=self.hands,
+            loss_per_hand=loss.value,
+            interval=loss.interval,
+            exact=judge.exact,
+            mistakes=self._worst,
+            kinds={
+                kind: (int(count), lost / sides / self.hands)
                 for kind, count, lost in kinds
                 if kind in kinds_in(judge.rules)
             },
-            result,
-            skill,
-            luck,
-            self._off_path,
-            self._side,
-            name,
-            judge.episode,
-            judge.rules,
-            counted(self.replies),
+            result=mean(result),
+            skill=mean(result - luck),
+            luck=mean(luck),
+            off_path=self._off_path,
+            side=self._side,
+            seat=self._seat,
+            seats={s: mean(losses[s], least_loss, int(self._decisions[s])) for s in self._seats},
+            groups=len(hands),
+            judge=name,
+            episode=judge.episode,
+            rules=judge.rules,
+            replies=counted(self._replies),
         )

@@ -17,6 +17,7 @@ from truc_env.engine.state import GESTURE, MAX_RAISES, TABLE, VIEW, Array, rules
 from truc_env.engine.unseen import deal_again, move_again
 from truc_env.errors import TrucError
 from truc_env.policy import Policy, ask
+from truc_env.rules import Rules
 from truc_env.rules.constants import ENVIT_CALLS, MAX_ENVITS, MAX_PLAYERS, NONE
 from truc_env.views import Views
 
@@ -86,6 +87,22 @@ def move_values(
     return MoveValues(found)
 
 
+def table_values(
+    rules: Rules, tables: Array, policy: Policy, samples: int, payoffs: Array
+) -> Array:
+    """What side 0 gets at each table, of `payoffs[table, outcome]`, if all play on as `policy`.
+    Where a move must be drawn, the table's own generator draws it."""
+    totals, paid = np.zeros((len(tables), 2)), _by_points(rules, payoffs)
+    particles = tables.copy(), np.full(len(tables), float(samples)), np.arange(len(tables))
+    _finish(rules, [policy] * rules.players, particles, len(tables), paid, totals)
+    return totals[:, 1] / totals[:, 0]
+
+
+def _by_points(rules: Rules, payoffs: Array) -> Array:
+    """[row, our points, theirs]."""
+    return payoffs[:, outcomes(rules).index].astype(float, order="C")
+
+
 def _roll_out(
     views: Views,
     lineup: Sequence[Policy],
@@ -98,18 +115,30 @@ def _roll_out(
     belief = beliefs(views, lineup, max(_BELIEF_SAMPLES * samples, _FEWEST_DEALS), replicates, rng)
     # For each replicate and first action: the sum of the weights, and that of the payoffs.
     totals = np.zeros((len(views) * replicates * actions, 2))
-    paid = payoffs[:, outcomes(views.rules).index].astype(float, order="C")  # [view, ours, theirs]
+    paid = _by_points(views.rules, payoffs)
     now = _room(len(belief.deals) * int(views.mask.sum(axis=1).max()))
     seeds = rng.integers(2**64, size=len(belief.deals), dtype=np.uint64)
     given = views.records, views.mask, replicates, belief.deals, samples * belief.weights, seeds
     count = _begin(rules, *given, rng.random(), np.zeros(1, TABLE), *now, paid, totals)
-    while count:
-        tables, weights, cells = (column[:count] for column in now)
-        chances, places = _chances(views, lineup, tables)
-        now = _room(room_for(weights, output_count(views.rules)))
-        count = _step(rules, tables, weights, cells, chances, places, *now, paid, totals)
+    _finish(views.rules, lineup, now, count, paid, totals)
     with np.errstate(invalid="ignore"):
         return (totals[:, 1] / totals[:, 0]).reshape(len(views), replicates, actions)
+
+
+def _finish(
+    rules: Rules,
+    lineup: Sequence[Policy],
+    now: tuple[Array, Array, Array],
+    count: int,
+    paid: Array,
+    totals: Array,
+) -> None:
+    """Play `count` particles to the ends of their hands."""
+    while count:
+        tables, weights, cells = (column[:count] for column in now)
+        chances, places = _chances(rules, lineup, tables)
+        now = _room(room_for(weights, output_count(rules)))
+        count = _step(ruleset(rules), tables, weights, cells, chances, places, *now, paid, totals)
 
 
 def _room(count: int) -> tuple[Array, Array, Array]:
@@ -117,7 +146,7 @@ def _room(count: int) -> tuple[Array, Array, Array]:
     return np.empty(count, TABLE), np.empty(count), np.empty(count, np.int64)
 
 
-def _chances(views: Views, lineup: Sequence[Policy], tables: Array) -> tuple[Array, Array]:
+def _chances(rules: Rules, lineup: Sequence[Policy], tables: Array) -> tuple[Array, Array]:
     """The probabilities at each different view of a mover, and each table's place among them."""
     seats = np.ascontiguousarray(tables["seat"])
     movers = np.array([[p is q for q in lineup].index(True) for p in lineup])[seats]
@@ -126,9 +155,9 @@ def _chances(views: Views, lineup: Sequence[Policy], tables: Array) -> tuple[Arr
         rows = np.flatnonzero(movers == mover)
         if len(rows):
             records = np.empty(len(rows), VIEW)
-            arrays.look(ruleset(views.rules), tables, rows, seats[rows], records)
+            arrays.look(ruleset(rules), tables, rows, seats[rows], records)
             firsts, among = distinct(records)
-            answers.append(ask(policy, Views(views.rules, records)[firsts]))
+            answers.append(ask(policy, Views(rules, records)[firsts]))
             places[rows], before = before + among, before + len(firsts)
     return np.concatenate(answers), places
 

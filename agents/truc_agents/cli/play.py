@@ -13,11 +13,12 @@ from truc_agents.analysis.reviewing import review
 from truc_agents.cli import common
 from truc_agents.cli.review import show
 from truc_agents.policies.language.speaker import counting
-from truc_agents.policies.loading import default_opponent, load_seated
+from truc_agents.policies.loading import Models, default_opponent, load_seated
 from truc_agents.wording import one_line, reply_counts
 from truc_env.engine.state import Array
 from truc_env.errors import IllegalMove, TrucError, seed_sequence
 from truc_env.files import append_json
+from truc_env.player import is_player
 from truc_env.policy import sample
 from truc_env.render.replies import with_replies
 from truc_env.render.text import SEAT_NAMES, declared, describe, narrate, outcome, scoreline, spoken
@@ -70,7 +71,8 @@ def run(args: Namespace) -> None:
         return
     verdict = "Nobody wins" if game.winner is None else ("You win", "You lose")[game.winner]
     print("{}, {}-{}.".format(verdict, *game.score), *reply_counts(replies), sep="\n")
-    _offer_review(finished, args.episode)
+    # Whoever gave the hints judges, so that the review does not call its best hint a mistake.
+    _offer_review(finished, name if args.hints and not is_player(agent) else None, args.model)
 
 
 def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]:
@@ -110,7 +112,7 @@ def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]
     return finished
 
 
-def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
+def _offer_review(hands: list[dict[str, Any]], judge: str | None, model: Models) -> None:
     try:
         print("\nReview your play? [y/N] ", end="", file=sys.stderr, flush=True)
         if input().strip().lower() not in ("y", "yes"):
@@ -119,7 +121,7 @@ def _offer_review(hands: list[dict[str, Any]], episode: str) -> None:
         return print(file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         append_json(path := Path(folder, "hands.jsonl"), hands)
-        result = review(path, side=_USER, episode=episode)
+        result = review(path, seat=_USER, judge=judge, model=None if judge is None else model)
     print(f"\nYou were {seat_name(_USER)}.")
     show(result, "hand")
 

@@ -78,6 +78,8 @@ def _one(args: Namespace) -> records.Replay:
         write_atomically(args.gif, animation(views))
     if args.show or not args.gif:
         out = sys.stderr if args.json else sys.stdout
+        if hands[0].episode == "hand":
+            print("This is a single hand, played for points.", file=out)
         print(describe(views[0]), end="\n\n", file=out)
         for number, event in enumerate(views[-1]["events"], 1):
             print(f"{number}. {seat_name(event['seat'])} {narrate(event)}", file=out)

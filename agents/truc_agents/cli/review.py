@@ -8,7 +8,7 @@ from truc_agents.cli import common
 from truc_agents.evaluation.reports import review_tables
 from truc_agents.progress import progress_bar
 from truc_agents.wording import worth
-from truc_env.errors import TrucError, normalise
+from truc_env.errors import TrucError
 from truc_env.files import write_atomically
 
 
@@ -17,12 +17,13 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--side", metavar="0|1|a|b", help="only this side; a and b are the agents of truc eval"
     )
+    parser.add_argument("--seat", type=common.count, help="only this seat's decisions")
     parser.add_argument("--all", action="store_true", help="first list every decision's loss")
     common.add_judge(parser)
     common.add_report(parser)
     common.add_model(parser)
     common.add_rules(parser)
-    common.add_episode(parser)
+    parser.add_argument("--episode", metavar="match|hand", help="default: that of the records")
     common.add_seed(parser)
     common.add_json(parser)
 
@@ -32,7 +33,7 @@ def run(args: Namespace) -> None:
         raise TrucError("--all lists the decisions as text, so it does not go with --json.")
 
     def listed(each: Decision) -> None:
-        lost = worth(each.loss, each.interval, normalise(args.episode))
+        lost = worth(each.loss, each.interval, each.episode)
         print(f"line {each.line}, move {each.move + 1}, loses {lost}: {each.description}")
 
     with progress_bar("reviewing", not args.all) as progress:
@@ -40,6 +41,7 @@ def run(args: Namespace) -> None:
             args.file,
             args.rules,
             side=args.side,
+            seat=args.seat,
             judge=args.judge,
             episode=args.episode,
             seed=args.seed,

@@ -9,7 +9,8 @@ import numpy as np
 
 from truc_agents.analysis.judges import Judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, Losses, losses_in
-from truc_agents.analysis.replaying import of_one_game
+from truc_agents.analysis.luck import deal_luck
+from truc_agents.analysis.record_file import RecordFile
 from truc_agents.analysis.reviewing import SAMPLES, side_in
 from truc_agents.analysis.values import interval_of
 from truc_agents.evaluation.reports.review_tables import basis
@@ -17,7 +18,7 @@ from truc_agents.progress import progress_bar
 from truc_agents.web.frames import frame
 from truc_env import records
 from truc_env.errors import TrucError
-from truc_env.policy import Policy, ask
+from truc_env.policy import Policy
 from truc_env.render.replies import replies_in
 from truc_env.rules import Rules
 from truc_env.tables.game import Game
@@ -27,20 +28,15 @@ Record = dict[str, Any]
 
 
 def read_upload(data: bytes) -> tuple[Rules, list[Record]]:
-    hands = []
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "upload")).write_bytes(data)
         try:
-            for _, _, record, game in of_one_game(path, None, {}):
-                hands.append(record)
-                rules = game.rules
-                if len(hands) > MAX_HANDS:
-                    raise TrucError(
-                        f"a file may have {MAX_HANDS} hands. For more, use truc review."
-                    )
+            file = RecordFile(path)
+            if file.hands > MAX_HANDS:
+                raise TrucError(f"a file may have {MAX_HANDS} hands. For more, use truc review.")
+            return file.rules, [line.record for line in file]
         except TrucError as error:
             raise TrucError(str(error).replace(str(path), "the file")) from None
-    return rules, hands
 
 
 def review(
@@ -73,15 +69,16 @@ def _hand(
         actions.append(_moves(game))
     ended, sides = game._tables.state, np.array([side])
     losses = losses_in(judge, ended)
-    movers, usual = losses.moves.states["seat"], ask(judge.policy, losses.moves.views(judge.rules))
+    movers, usual = losses.moves.states["seat"], losses.chances
     own = movers & 1 == side
     for row in np.flatnonzero(own if seat is None else movers == seat).tolist():
         decision = _decision(losses, row, actions[row], usual[row].tolist(), judge.exact)
         reply = said[row].texts[-1] if row in said else None
         steps[row]["decision"] = decision | {"played": game.hand.moves[row][1], "reply": reply}
     before, after = (float(worth(ended, sides)[0]) for worth in (judge.standing, judge.paid))
-    ours, theirs = float(losses.loss[own].sum()), float(losses.loss[~own].sum())
-    figures = {"loss": ours, "skill": theirs - ours, "luck": after - before - theirs + ours}
+    luck = float(deal_luck(judge, ended, sides)[0])
+    loss = float(losses.loss[own if seat is None else movers == seat].sum())
+    figures = {"loss": loss, "skill": after - before - luck, "luck": luck}
     return {"steps": steps, "side": side, "before": before, "after": after, **figures}
 
 

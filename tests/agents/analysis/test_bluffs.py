@@ -194,7 +194,7 @@ def test_records_of_several_games_are_measured_one_game_at_a_time(tmp_path):
 
 @pytest.mark.parametrize(
     "given",
-    [{"matches": 2000}, {"seed": 0}, {"episode": "match"}, {"opponent": "honest"}, {"seat": 2}],
+    [{"matches": 2000}, {"seed": 0}, {"episode": "hand"}, {"opponent": "honest"}, {"seat": 2}],
 )
 def test_records_refuse_what_they_cannot_honour(tmp_path, given):
     truc_agents.duel("bluffer", "honest", "mini", 2, record=tmp_path / "h")

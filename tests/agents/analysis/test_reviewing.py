@@ -1,4 +1,5 @@
 import io
+import itertools
 import json
 import sys
 import tracemalloc
@@ -8,10 +9,15 @@ import numpy as np
 import pytest
 
 import truc_agents
-from support import shuffled_for
-from truc_agents.analysis import reviewing
+from support import Quirky, shuffled_for
+from truc_agents.analysis import judges, reviewing
+from truc_agents.analysis.duplicate import play_out
+from truc_agents.analysis.judges import judging
+from truc_agents.analysis.luck import deal_luck
 from truc_env import Game, Rules, TrucError, records
 from truc_env.files import append_json
+from truc_env.policy import ask
+from truc_env.tables.tables import Tables, table_seeds
 
 
 def duel_into(path, agent, matches, episode="hand", against="equilibrium", rules="mini"):
@@ -21,17 +27,111 @@ def duel_into(path, agent, matches, episode="hand", against="equilibrium", rules
 @pytest.mark.parametrize("episode", ["hand", "match"])
 def test_the_loss_is_what_the_agent_really_loses_to_the_equilibrium(tmp_path, episode):
     played = duel_into(tmp_path / "h", "bluffer", 1000, episode)
-    ours, theirs = (truc_agents.review(tmp_path / "h", side=s, episode=episode) for s in "ab")
+    ours, theirs = (truc_agents.review(tmp_path / "h", side=s) for s in "ab")
     truth = truc_agents.duel("bluffer", "equilibrium", "mini", 60_000, 1, episode=episode)
     lost = (
         -truth.points_per_hand if episode == "hand" else (0.5 - truth.win_rate) * 1000 / ours.hands
     )
     assert abs(ours.loss_per_hand - lost) < np.ptp(ours.interval) < lost
     assert (ours.exact, ours.hands, theirs.mistakes) == (True, played.hands, [])
-    assert theirs.loss_per_hand < lost / 20
+    assert theirs.loss_per_hand < lost / 5
     assert ours.result.value == pytest.approx(ours.skill.value + ours.luck.value)
     if episode == "hand":
         assert ours.result.value == pytest.approx(played.points_per_hand)
+
+
+def test_every_move_is_priced_so_the_loss_is_the_gap_to_the_best_one(tmp_path):
+    """Also where the equilibrium makes the move often, if it is not quite the best."""
+    duel_into(tmp_path / "h", "honest", 60)
+    judge, found = truc_agents.load("equilibrium", "mini", episode="hand"), []
+    truc_agents.review(tmp_path / "h", each=found.append)
+    gaps = []
+    with judging(judge, judge.rules, "hand", 0, 0) as judged:
+        for each in found:
+            game = next(itertools.islice(records.steps(each.record), each.move, None))
+            values = judged.values(game.view())[0].values[0]
+            gaps.append(np.nanmax(values) - values[game.move_actions()[each.played]])
+    assert [each.loss for each in found] == pytest.approx(gaps, abs=1e-7)
+
+
+@pytest.mark.parametrize("episode", ["hand", "match"])
+@pytest.mark.parametrize("players", [2, 4])
+def test_luck_is_the_deals_and_averages_to_nothing_however_the_hands_are_played(players, episode):
+    rules, count = Rules.load("mini", players=players), 1500
+    tables, honest = Tables(rules, table_seeds(count, 0)), truc_agents.load("honest")
+    tables.set_up(tables.all, {"score": (0, rules.target - 1), "dealer": 0})
+    play_out([honest, Quirky()] * (players // 2), tables, np.random.default_rng(0))
+    with judging(honest, rules, episode, 0, 8) as judge:
+        luck, other = (deal_luck(judge, tables.state, np.full(count, side)) for side in (0, 1))
+        result = judge.paid(tables.state, np.zeros(count, int))
+        result -= judge.standing(tables.state, np.zeros(count, int))
+    assert abs(luck.mean()) < 3 * luck.std() / count**0.5 < result.mean() / 2
+    assert np.corrcoef(luck, result)[0, 1] > 0.15
+    assert luck == pytest.approx(-other)
+
+
+def test_what_a_best_response_wins_is_play(tmp_path):
+    response = truc_agents.exploit("honest", "mini", "hand", out=tmp_path / "response")
+    duel_into(tmp_path / "h", response.folder, 600, against="honest")
+    found = truc_agents.review(tmp_path / "h", side="a")
+    assert found.luck.value == pytest.approx(0, abs=1e-6)  # the deals are duplicates
+    assert found.skill.interval[0] < response.exploitability < found.skill.interval[1]
+
+
+def test_a_seat_is_charged_with_its_own_moves_only(tmp_path):
+    path, rules = tmp_path / "h", Rules.load("mini", players=4)
+    truc_agents.duel("honest", "honest", rules, 6, episode="hand", partner="random", record=path)
+    team, decisions = truc_agents.review(path, side="a"), []
+    assert list(team.seats) == [0, 2]
+    assert {each.seat & 2 for each in team.mistakes} == {2}  # honest is the judge
+    assert sum(seat.value for seat in team.seats.values()) == pytest.approx(team.loss_per_hand)
+    alone = truc_agents.review(path, seat=2, each=decisions.append)
+    assert {each.seat for each in decisions} == {2}
+    assert alone.loss_per_hand == pytest.approx(sum(each.loss for each in decisions) / 6)
+    with pytest.raises(TrucError, match="only one of the two"):
+        truc_agents.review(path, side=0, seat=0)
+
+
+def test_the_same_hands_give_the_same_review_in_any_order_and_company(tmp_path, rng):
+    duel_into(tmp_path / "h", "random", 4, "match", "honest", Rules.load("mini", players=4))
+    lines = (tmp_path / "h").read_text().splitlines(keepends=True)
+    (tmp_path / "shuffled").write_text("".join(rng.permutation(lines)))
+    (tmp_path / "last").write_text(lines[-1])
+    seen, alone = [], []
+    first, second, _ = (
+        truc_agents.review(tmp_path / name, side="a", episode="match", each=kept.append)
+        for name, kept in (("h", seen), ("shuffled", []), ("last", alone))
+    )
+    figures = [
+        (*r.interval, *r.luck.interval, *r.skill.interval, r.groups) for r in (first, second)
+    ]
+    assert figures[0] == pytest.approx(figures[1])
+    assert [m.description for m in first.mistakes] == [m.description for m in second.mistakes]
+    assert [each.loss for each in seen[-len(alone) :]] == [each.loss for each in alone]
+
+
+def test_the_judges_likeliest_move_is_never_a_mistake_though_it_has_its_price(tmp_path):
+    duel_into(tmp_path / "h", "caller", 20, against="caller")
+    judge, found = truc_agents.load("caller", "mini"), []
+    truc_agents.review(tmp_path / "h", judge=judge, each=found.append)
+    for each in found:
+        game = next(itertools.islice(records.steps(each.record), each.move, None))
+        assert ask(judge, game.view()).argmax() == game.move_actions()[each.played]
+    assert max(each.loss for each in found) > 0.1
+    assert {each.kind for each in found} == {None}
+
+
+def test_the_two_sides_chances_make_one(monkeypatch):
+    monkeypatch.setattr(judges, "_TABLE_HANDS", 2000)
+    rules = Rules.load("argentine", players=2, target=6)
+    tables, honest = Tables(rules, table_seeds(500, 0)), truc_agents.load("honest")
+    tables.state["score"] = np.random.default_rng(0).integers(6, size=(500, 2))
+    tables.redeal(tables.all)
+    play_out([Quirky()] * 2, tables, np.random.default_rng(0))
+    with judging(honest, rules, "match", 0, 8) as judge:
+        for chance in judge.standing, judge.paid:
+            both = sum(chance(tables.state, np.full(500, side)) for side in (0, 1))
+            assert both == pytest.approx(1)
 
 
 def one_hand(path, hands, moves, rules="mini", **setup):
@@ -54,6 +154,21 @@ def test_a_mistake_has_its_kind(tmp_path, hands, moves, side, kind, better):
     worst = found.mistakes[0]
     assert (worst.kind, worst.better, found.kinds[kind][0]) == (kind, better, 1)
     assert f"{kind}: {better} was worth" in worst.description
+
+
+@pytest.mark.parametrize(
+    ("cards", "answer", "kind"),
+    [
+        ("7e 6e 4b", "fold fold", "a wrongly refused envit"),
+        ("Re Cc Sb", "accept", "a wrongly accepted envit"),
+    ],
+)
+def test_an_answer_to_the_envit_is_no_fold_or_call(tmp_path, cards, answer, kind):
+    moves = f"falta-envit {answer}"
+    path = one_hand(tmp_path / "h", ["5o 4o 4c", cards], moves, "argentine", players=2)
+    assert [each.kind for each in truc_agents.review(path, seat=1, judge="honest").mistakes] == [
+        kind
+    ]
 
 
 def test_those_who_always_or_never_raise_make_the_mistakes_that_they_should(tmp_path):
@@ -118,4 +233,4 @@ def test_play_ends_by_offering_the_review(truc, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("fold\nY\n"))
     result = truc("play", "caller", "--rules", "mini", "--episode", "hand", "--seed", 0)
     assert "Review your play?" in result.err
-    assert "1 decision of side 0, in 1 hand" in result.out
+    assert "1 decision of seat 0, in 1 hand" in result.out

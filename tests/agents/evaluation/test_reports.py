@@ -37,15 +37,12 @@ def test_a_few_matches_claim_no_order():
     assert all(pair.matches_needed is None or pair.matches_needed >= 8 for pair in result.undecided)
 
 
-def test_a_solution_is_called_the_equilibrium_only_of_its_own_episode(mini_hand):
-    hands, matches = (
-        truc_agents.bluffs("honest", matches=2, episode=episode, solution=mini_hand.folder)
-        for episode in ("hand", "match")
-    )
+def test_a_solution_is_shown_as_the_equilibrium_only_of_its_own_episode(mini_hand):
+    hands = truc_agents.bluffs("honest", matches=2, episode="hand", solution=mini_hand.folder)
     assert bluff_tables.measures(hands)[0][-1] == "equilibrium"
-    assert bluff_tables.measures(matches)[0][-1] == "hand solution"
-    assert "no equilibrium" in bluff_tables.summary(matches)
-    assert plots.by_strength(matches).axes[0].lines[-1].get_label() == "hand solution"
+    assert plots.by_strength(hands).axes[0].lines[-1].get_label() == "equilibrium"
+    with pytest.raises(TrucError, match="takes an equilibrium of matches"):
+        truc_agents.bluffs("honest", matches=2, solution=mini_hand.folder)
 
 
 def test_a_game_without_raises_has_a_report():

@@ -16,6 +16,7 @@ from truc_agents.analysis.bluffs.recorded import recorded
 from truc_agents.analysis.bluffs.style import style
 from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.intervals import Estimate
+from truc_agents.analysis.record_file import RecordFile
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.policies.language.speaker import counting
 from truc_agents.policies.loading import (
@@ -31,8 +32,7 @@ from truc_agents.policies.loading import (
 from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
 from truc_agents.solver.solved import warn_of_stand_ins
-from truc_agents.solver.stored import SOLUTION
-from truc_agents.wording import counted, printable, spreadsheet_text
+from truc_agents.wording import EPISODES, counted, printable, spreadsheet_text
 from truc_env.errors import TrucError, check_int, check_number, normalise
 from truc_env.files import os_errors, user_path
 from truc_env.policy import Policy
@@ -64,7 +64,7 @@ class Bluffs:
     history: dict[int, dict[str, Estimate]]  # by a checkpoint's count of decisions
     policy: Policy | None = field(repr=False, compare=False)
     _archive: Archive = field(repr=False, compare=False)
-    episode: str | None = None  # records do not say
+    episode: str | None = None  # None if records do not tell
     opponent: str | None = None  # None in self-play and in records
     seat: int | None = None  # of records
     replies: dict[str, Replies] = field(default_factory=dict)  # of each text agent
@@ -182,14 +182,12 @@ def bluffs(
     """Measure an agent's bluffing against itself or `opponent`, or that in a file of records.
 
     By default it plays 2,000 whole matches, with seed 0. `solution` is measured beside it, against
-    itself. `checkpoints` follows a run folder through its training. Of records, `rules` keeps one
-    game and `seat` one seat.
+    itself. `checkpoints` follows a run folder through its training. Of records, `rules` and
+    `episode` keep one game, and `seat` one seat.
     """
     name, threshold = agent_name(agent), check_number("threshold", threshold, 0, 1)
-    playing = check_episode("match" if episode is None else episode)
     play_in = functools.partial(
         _Play,
-        episode=playing,
         matches=check_int("matches", MATCHES if matches is None else matches, 1, MAX_MATCHES),
         seed=check_int("seed", 0 if seed is None else seed, 0),
         threshold=threshold,
@@ -199,24 +197,27 @@ def bluffs(
         unused: dict[str, object] = {"opponent": opponent, "checkpoints": checkpoints or None}
         unused["model"] = model
         if solution is None:
-            unused |= {"matches": matches, "seed": seed, "episode": episode}
+            unused |= {"matches": matches, "seed": seed}
         if given := [word for word, value in unused.items() if value is not None]:
             raise TrucError(f"records are already played: they take no {' or '.join(given)}.")
-        if solution is not None:  # before the long work
-            _check_solution(solution, load_all([solution], rules, **options)[0][0])
-        sample, said = recorded(user_path(name), rules, options, seat, threshold)
-        play, tally = play_in(sample.rules), _Tally(sample.rules, threshold)
-        solved = [] if solution is None else load_all([solution], sample.rules, episode=playing)[0]
+        file = RecordFile(name, rules, episode, options)
+        if solution is not None:
+            play = play_in(file.rules, file.known_episode())
+            solved = load_all([solution], play.rules, episode=play.episode)[0]
+            _check_solution(solution, solved[0], play.episode)
+        sample, said = recorded(file, seat, threshold)
+        tally = _Tally(file.rules, threshold)
         tally.add(sample)
-        result = replace(tally.result(name), seat=seat, replies=counted(said))
+        result = replace(tally.result(name), episode=file.episode, seat=seat, replies=counted(said))
     else:
         if seat is not None:
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
+        playing = check_episode("match" if episode is None else episode)
         named = [each for each in (agent, opponent, solution) if each is not None]
         solved, rules = load_seated(named, rules, model=model, episode=playing, **options)
         if solution is not None:
-            _check_solution(solution, solved[-1])
-        play, other = play_in(rules), None if opponent is None else solved[1]
+            _check_solution(solution, solved[-1], playing)
+        play, other = play_in(rules, playing), None if opponent is None else solved[1]
         history = _history(name, play, other, model) if checkpoints else {}
         with counting(distinct(list(map(agent_name, named))), solved) as replies:
             result = play.measure(name, solved[0], other)
@@ -231,10 +232,12 @@ def bluffs(
     return replace(result, equilibrium=play.measure(agent_name(solution), solved[-1], None))
 
 
-def _check_solution(agent: Agent, policy: Policy) -> None:
-    if not isinstance(policy, Tabular) or policy.kind != SOLUTION:
+def _check_solution(agent: Agent, policy: Policy, episode: str) -> None:
+    if not isinstance(policy, Tabular) or not policy.solves(episode):
         raise TrucError(
-            f"solution takes equilibrium or a folder from `truc solve`, not {agent_name(agent)}."
+            f"solution takes an equilibrium of {EPISODES[episode]}, and {agent_name(agent)} is "
+            f"none. Name equilibrium, or a folder from `truc solve --episode {episode}` at its "
+            "default tolerance or less."
         )
 
 

@@ -1,9 +1,5 @@
 """The decisions in a file of records."""
 
-from collections.abc import Hashable, Mapping
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from truc_agents.analysis.bluffs.decisions import (
@@ -14,13 +10,13 @@ from truc_agents.analysis.bluffs.decisions import (
     take_apart,
 )
 from truc_agents.analysis.bluffs.gestures import gestures_in
-from truc_agents.analysis.replaying import of_one_game
+from truc_agents.analysis.record_file import RecordFile
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
 from truc_env.files import os_errors
 from truc_env.machine import memory
 from truc_env.render.replies import Replies, Said, replies_in
-from truc_env.rules import Rules, RulesLike
+from truc_env.rules import Rules
 
 _Line = tuple[str, Array, int, dict[int, Said]]  # its text, table, group and replies
 
@@ -28,14 +24,10 @@ _CHUNK = 20_000  # hands taken apart at a time
 _MEMORY_A_BYTE = 12  # of the file, at the peak
 
 
-def recorded(
-    path: Path,
-    rules: RulesLike | None,
-    options: Mapping[str, Any],
-    seat: int | None,
-    threshold: float,
-) -> tuple[Sample, Replies]:
-    """The decisions of one seat, or of all. `rules` and `options` pick one game of several."""
+def recorded(file: RecordFile, seat: int | None, threshold: float) -> tuple[Sample, Replies]:
+    """The decisions of one seat, or of all."""
+    path, rules = file.path, file.rules
+    seat = None if seat is None else check_int("seat", seat, 0, rules.players - 1)
     with os_errors("read", path):
         needed = _MEMORY_A_BYTE * path.stat().st_size
     if needed > memory():
@@ -43,41 +35,18 @@ def recorded(
             f"{path} needs about {needed / 1e9:,.1f} GB to measure, and there are "
             f"{memory() / 1e9:.1f}. Split it into smaller files."
         )
-    samples, groups, replies = [], _Groups(), Replies()
+    samples, groups, replies = [], dict[int, int](), Replies()
     chunk: list[_Line] = []
-    for _, text, record, game in of_one_game(path, rules, options):
+    for _, text, record, game, group in file:
         if len(chunk) == _CHUNK:
-            samples.append(_sample(game.rules, chunk, seat, threshold))
+            samples.append(_sample(rules, chunk, seat, threshold))
             chunk = []
-        if seat is not None:
-            seat = check_int("seat", seat, 0, game.rules.players - 1)
         said = replies_in(record)
         for move in said:
             if seat in (None, record["moves"][move][0]):
                 replies = replies.plus(said[move])
-        chunk.append((text, game._tables.state, groups.of(record), said))
-    return joined([*samples, _sample(game.rules, chunk, seat, threshold)]), replies
-
-
-class _Groups:
-    """Numbers the independent groups of hands: pairs of duplicate matches, or else single hands.
-
-    Each duel in a file counts its matches from 0. Duels of one seed share their cards, pair for
-    pair, and are known by their first deal.
-    """
-
-    def __init__(self) -> None:
-        self._numbers: dict[Hashable, int] = {}
-        self._duel, self._match = "", -1
-
-    def of(self, record: dict[str, Any]) -> int:
-        match = record.get("match")
-        key: Hashable = len(self._numbers)
-        if type(match) is int:
-            if match == 0 != self._match and not any(record.get("score") or ()):
-                self._duel = repr(record["hands"])
-            self._match, key = match, (self._duel, match // 2)
-        return self._numbers.setdefault(key, len(self._numbers))
+        chunk.append((text, game._tables.state, groups.setdefault(group, len(groups)), said))
+    return joined([*samples, _sample(rules, chunk, seat, threshold)]), replies
 
 
 def _sample(rules: Rules, chunk: list[_Line], seat: int | None, threshold: float) -> Sample:

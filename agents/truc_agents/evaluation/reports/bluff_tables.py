@@ -28,35 +28,24 @@ _GESTURES = {
     "rivals_change": "and the move of a rival who saw it",
     "misleading": "gestures that mislead",
 }
-_EQUILIBRIUM = "equilibrium"
 _BRIEF = ("raise_rate", "bluff_share", "bluff_success", "defence")
 
 
 def summary(result: Bluffs) -> str:
-    hands = f"{result.hands:,} hands"
-    if result.episode is None:
+    kind = {"match": "hands of matches", "hand": "single hands", None: "hands"}[result.episode]
+    over = f"{result.hands:,} {kind}"
+    if result.policy is None:
         whose = "All players" if result.seat is None else f"Seat {result.seat}"
-        played = f"{whose} in {result.agent}, over {hands} of {result.rules.name}."
+        played = f"{whose} in {result.agent}, over {over} of {result.rules.name}."
     else:
-        over = (
-            f"{hands} of matches" if result.episode == "match" else f"{result.hands:,} single hands"
-        )
         against = result.opponent or "itself"
         played = f"{result.agent} against {against} in {result.rules.name}, over {over}."
     text = f"{played} A bluff is a raise below strength {result.threshold:.3g}. Intervals are 95%."
     if result.envit:
         text += " In the envit, a call counts as a raise, and strength is that of the count."
     if result.equilibrium is not None:
-        name, episode = solution_name(result.equilibrium), EPISODES[str(result.equilibrium.episode)]
-        text += f" The {name} plays {episode} against itself"
-        text += "." if name == _EQUILIBRIUM else ", where it is no equilibrium."
+        text += f" The equilibrium plays {EPISODES[str(result.episode)]} against itself."
     return " ".join([text, *reply_counts(result.replies)])
-
-
-def solution_name(solved: Bluffs) -> str:
-    """A solution is an equilibrium only of the episode that it solved."""
-    episode = getattr(solved.policy, "episode", None)
-    return _EQUILIBRIUM if episode == solved.episode else f"{episode} solution"
 
 
 def _cell(name: str, estimate: Estimate) -> str:
@@ -72,7 +61,7 @@ def _cell(name: str, estimate: Estimate) -> str:
 def _beside(result: Bluffs) -> dict[str, Bluffs]:
     if result.equilibrium is None:
         return {"agent": result}
-    return {"agent": result, solution_name(result.equilibrium): result.equilibrium}
+    return {"agent": result, "equilibrium": result.equilibrium}
 
 
 def measures(result: Bluffs) -> Table:

@@ -80,7 +80,7 @@ def bluffs_page(result: Bluffs) -> str:
     ]
     if result.equilibrium is not None:
         parts += [
-            tag("h3", f"The {bluff_tables.solution_name(result.equilibrium)}"),
+            tag("h3", "The equilibrium"),
             table_of(bluff_tables.parts(result.equilibrium, brief=False)),
         ]
     if result.history:

@@ -11,7 +11,6 @@ from matplotlib.ticker import PercentFormatter
 from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.bluffs.decisions import BINS
 from truc_agents.analysis.intervals import Estimate
-from truc_agents.evaluation.reports.bluff_tables import solution_name
 from truc_agents.evaluation.reports.tournament_tables import labels, payoff_name, rating_scale
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.loading import Agent, load_all
@@ -101,8 +100,8 @@ def by_strength(result: Bluffs) -> Figure:
         )
         _curve(axes, middles, result.by_strength[call], color=_BLUE, label="agent")
         if result.equilibrium is not None:
-            curve, name = result.equilibrium.by_strength[call], solution_name(result.equilibrium)
-            _curve(axes, middles, curve, color=_GREY, label=name, linestyle="--")
+            curve = result.equilibrium.by_strength[call]
+            _curve(axes, middles, curve, color=_GREY, label="equilibrium", linestyle="--")
         axes.set(ylabel=title, xlim=(0, 1))
     panels[0].legend(loc="upper left")
     panels[1].set_xlabel("strength: the chance of winning the cards")

@@ -1,7 +1,7 @@
 """A review in words and tables, for the terminal and for a page."""
 
 from truc_agents.analysis.reviewing import Review
-from truc_agents.wording import Table, reply_counts, worth
+from truc_agents.wording import EPISODES, Table, reply_counts, worth
 
 
 def basis(exact: bool, judge: str, episode: str) -> str:
@@ -17,14 +17,19 @@ def basis(exact: bool, judge: str, episode: str) -> str:
 
 def summary(result: Review) -> list[str]:
     whose = "both sides" if result.side is None else f"side {result.side}"
+    whose = whose if result.seat is None else f"seat {result.seat}"
     decisions, hands = (
         f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
         for n, noun in ((result.decisions, "decision"), (result.hands, "hand"))
     )
+    game = f"{result.rules.name}, played as {EPISODES[result.episode]}"
     lines = [
-        f"{decisions} of {whose}, in {hands} of {result.rules.name}.",
+        f"{decisions} of {whose}, in {hands} of {game}.",
         basis(result.exact, result.judge, result.episode),
+        "Luck is what the deals were worth. Play is the rest, by all seats.",
     ]
+    if not result.exact:
+        lines.append("A loss is a lower bound, since rollouts may miss the best move.")
     if result.off_path:
         lines.append(
             f"{result.off_path:,} came after a move that {result.judge} never makes. "
@@ -35,14 +40,21 @@ def summary(result: Review) -> list[str]:
 
 def figures(result: Review) -> Table:
     each, whose = ("", "") if result.side else (", for each side", ", for side 0")
-    rows = [[f"loss{each}", worth(result.loss_per_hand, result.interval, result.episode)]]
-    for name, figure in (
-        ("result", result.result),
-        ("of which skill", result.skill),
-        ("of which luck", result.luck),
-    ):
-        rows.append([name + whose, worth(figure.value, figure.interval, result.episode, "+")])
-    return ["a hand", "mean, with its 95% interval"], rows
+    whose = ", for its side" if result.seat is not None and result.rules.players > 2 else whose
+    seats = result.seats if len(result.seats) > 1 else {}
+    listed = [
+        (f"loss{each}", result.loss_per_hand, result.interval, ""),
+        *((f"loss of seat {seat}", own.value, own.interval, "") for seat, own in seats.items()),
+        (f"result{whose}", result.result.value, result.result.interval, "+"),
+        ("of which luck", result.luck.value, result.luck.interval, "+"),
+        ("of which play", result.skill.value, result.skill.interval, "+"),
+    ]
+    several = result.groups > 1  # one match says nothing of how others would vary
+    rows = [
+        [name, worth(value, interval if several else None, result.episode, sign)]
+        for name, value, interval, sign in listed
+    ]
+    return ["a hand", "mean, with its 95% interval" if several else "mean"], rows
 
 
 def kinds(result: Review) -> Table:
