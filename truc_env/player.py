@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -11,6 +12,7 @@ from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.policy import Policy, ask, check_policy, check_rules, checked
 from truc_env.rules import Rules
+from truc_env.sharing import SharedState
 from truc_env.tables.tables import Tables
 from truc_env.views import Views
 
@@ -22,7 +24,8 @@ class Player(Protocol):
     """An agent that may remember. Each seat gets a `copy.deepcopy` of it, and so does each half of
     a duplicate duel. Each call has a view for each of `tables`, which are distinct numbers.
 
-    `rules` and `thread_safe` are optional, as in a Policy.
+    `rules` and `thread_safe` are optional, as in a Policy. `per_table = True` promises that what it
+    does at one table never depends on another, which makes a duel quicker.
     """
 
     def decide(self, views: Views, tables: Array, seat: int) -> Any:
@@ -48,12 +51,21 @@ def check_agent(agent: object, rules: Rules, name: str) -> None:
     return check_policy(agent, rules, name)
 
 
-class Seated:
-    """An agent at some tables, no two of which have the same cards. A Policy is told nothing."""
+def told_episode(agent: Any, episode: str) -> Any:
+    """The agent for this episode, if it is one that has to be told, as by its prompts."""
+    return agent.for_episode(episode) if hasattr(type(agent), "for_episode") else agent
 
-    def __init__(self, agent: Policy | Player) -> None:
+
+class Seated:
+    """An agent at some tables, no two of which have the same cards. A Policy is told nothing.
+
+    Unless it is `alone`, other copies of it may see the other side of these deals.
+    """
+
+    def __init__(self, agent: Policy | Player, alone: bool = True) -> None:
         self.agent: Any = agent
         self.remembers = is_player(agent)
+        self._alone, self._shared = alone, SharedState(agent)
         self._copies: dict[int, Player] = {}
         self._begun: dict[int, set[int]] = {}  # by seat, the tables whose match it has a part in
 
@@ -65,7 +77,7 @@ class Seated:
         answers, seats = np.empty(views.mask.shape, np.float32), tables.seat[rows]
         for seat in np.unique(seats).tolist():
             own = seats == seat
-            answer = self._at(seat, rows[own]).decide(views[own], rows[own], seat)
+            answer = self._call("decide", views[own], rows[own], seat)
             answers[own] = checked(answer, views.mask[own], f"{type(self.agent).__name__}.decide")
         return answers
 
@@ -80,22 +92,24 @@ class Seated:
         if len(rows):
             views, points = tables.views(rows, np.full(len(rows), seat)), tables.state["points"]
             won = points[rows, seat & 1].astype(np.int64) - points[rows, ~seat & 1]
-            self._at(seat, rows).hand_ended(views, rows.copy(), seat, won)
+            self._call("hand_ended", views, rows, seat, won)
 
     def end_matches(self, tables: Tables, rows: Array) -> None:
         """Also those that are broken off, so that it takes no later match for the same one."""
         for seat, begun in self._begun.items():
             if ended := begun.intersection(rows.tolist()):
-                begun -= ended
                 at = np.array(sorted(ended))
                 views, results = tables.views(at, np.full(len(at), seat)), _results(tables, at)
-                self._copies[seat].match_ended(views, at, seat, -results if seat & 1 else results)
+                self._call("match_ended", views, at, seat, -results if seat & 1 else results)
+                begun -= ended
 
-    def _at(self, seat: int, rows: Array) -> Player:
+    def _call(self, method: str, views: Views, rows: Array, seat: int, *more: Array) -> Any:
         if seat not in self._copies:
             self._copies[seat], self._begun[seat] = _copy_of(self.agent), set()
         self._begun[seat].update(rows.tolist())
-        return self._copies[seat]
+        one_seat = self._alone and views.rules.players == 2
+        with nullcontext() if one_seat else self._shared.watching(method):
+            return getattr(self._copies[seat], method)(views, rows.copy(), seat, *more)
 
 
 def _results(tables: Tables, rows: Array) -> Array:

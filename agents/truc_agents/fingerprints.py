@@ -10,29 +10,26 @@ import dis
 import enum
 import functools
 import hashlib
-import importlib.metadata
 import importlib.util
 import inspect
 import os
-import sys
 from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from truc_agents.probes import probe_views
+from truc_env.introspection import OURS, attributes_of, closure_of, is_users, is_users_file
 from truc_env.policy import ask
 from truc_env.rules import Rules
 
-_OURS = ("truc_env", "truc_agents")
 _PLAIN = (str, bytes, int, float, complex, range, slice, PurePath, enum.Enum, type(None))
 _LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
-_STANDARD = (sys.base_prefix, sys.base_exec_prefix)  # where Python's own modules are
 _PROBES = 64
 
 # What an object came to by being used, such as by counting its calls, and what it was before.
@@ -106,7 +103,7 @@ class _Walk:
             return [item.rests_on()]
         if isinstance(item, Rules):
             return [item.nearest_preset()]
-        own = [kind, _attributes(item)] if _is_users(kind.__module__) else []
+        own = [kind, _attributes(item)] if is_users(kind.__module__) else []
         if isinstance(item, Mapping) and item is not os.environ:
             return [*own, *sorted(item.items(), key=lambda entry: repr(entry[0]))]
         if isinstance(item, list | tuple | deque):
@@ -132,7 +129,7 @@ class _Walk:
         if _is_torch(item, "Tensor"):
             tensor = item.detach().cpu()
             return [(tensor.float() if tensor.is_floating_point() else tensor).numpy()]
-        ours = kind.__module__.startswith(_OURS)
+        ours = kind.__module__.startswith(OURS)
         if ours or _is_torch(item, "Module") or isinstance(item, Namespace | SimpleNamespace):
             return [kind, _attributes(item)]
         if inspect.isbuiltin(item) or isinstance(item, np.ufunc):
@@ -150,9 +147,7 @@ def _is_torch(item: object, name: str) -> bool:
 
 def _attributes(item: object) -> dict[str, Any]:
     """An object's own, but for those that only repeat its class's."""
-    state = object.__getstate__(item)
-    held, slots = state if isinstance(state, tuple) else (state, {})
-    found = {**(held or {}), **slots}
+    found = attributes_of(item)
     if _is_torch(item, "Module"):  # torch numbers its hooks from the start of the process
         found = {n: v for n, v in found.items() if not (n.startswith("_") and "_hook" in n)}
     return {n: v for n, v in found.items() if v is not getattr(type(item), n, ...)}
@@ -160,17 +155,14 @@ def _attributes(item: object) -> dict[str, Any]:
 
 def _code_parts(item: Any) -> list[Any]:
     if isinstance(item, ModuleType):
-        return [_members(item)] if _is_users(item.__name__) else [item.__name__]
+        return [_members(item)] if is_users(item.__name__) else [item.__name__]
     if isinstance(item, type):
-        own = _is_users(item.__module__)
+        own = is_users(item.__module__)
         return [item.__bases__, _members(item)] if own else [item.__qualname__]
-    cells = {}
-    for name, cell in zip(item.__code__.co_freevars, item.__closure__ or (), strict=True):
-        with suppress(ValueError):  # it has no value yet
-            cells[name] = cell.cell_contents
-    if not _is_users(item.__globals__.get("__name__")):
+    cells = closure_of(item)
+    if not is_users(item.__globals__.get("__name__")):
         wrapped = [each for each in cells.values() if isinstance(each, FunctionType)]
-        ours = str(item.__globals__.get("__name__")).startswith(_OURS)
+        ours = str(item.__globals__.get("__name__")).startswith(OURS)
         return [item.__qualname__, cells if ours else wrapped]
     return [item.__defaults__, item.__kwdefaults__, *_steps(item.__code__, item.__globals__, cells)]
 
@@ -206,45 +198,14 @@ def _steps(code: CodeType, names: dict[str, Any], cells: Mapping[str, Any]) -> I
 
 
 def _is_library(item: object) -> bool:
-    return isinstance(item, ModuleType) and not _is_users(item.__name__)
+    return isinstance(item, ModuleType) and not is_users(item.__name__)
 
 
 def _imported(name: str, names: dict[str, Any], members: Any, level: int) -> object:
     """What an import within a function gives, if that is the user's own. Else its name."""
     with suppress(Exception):  # the function may never get that far
         found = None if level else importlib.util.find_spec(name.partition(".")[0])
-        if level or (found and _is_users_file(found.name, found.origin)):
+        if level or (found and is_users_file(found.name, found.origin)):
             module = __import__(name, names, None, members, level)
             return [getattr(module, member) for member in members] if members else module
     return name
-
-
-def _is_users(module: str | None) -> bool:
-    loaded = sys.modules.get(module or "")
-    origin = getattr(getattr(loaded, "__spec__", None), "origin", None)
-    return module == "__main__" or _is_users_file(module or "", origin)
-
-
-@functools.cache
-def _is_users_file(module: str, origin: str | None) -> bool:
-    """A module with no file, such as a notebook, is the user's unless its package is not."""
-    package = module.partition(".")[0]
-    if package in _OURS or origin in ("built-in", "frozen"):
-        return False
-    if origin is None:
-        return package == module or _is_users(package)
-    folders = Path(origin).parts
-    if "site-packages" in folders or "dist-packages" in folders:
-        return package in _installed_from_source()
-    return package not in sys.stdlib_module_names or not origin.startswith(_STANDARD)
-
-
-@functools.cache
-def _installed_from_source() -> set[str]:
-    """Packages that came from a folder or a repository (PEP 610), which change with no release."""
-    packages = set()
-    for each in importlib.metadata.distributions():
-        source = each.read_text("direct_url.json")
-        if source and "archive_info" not in source:
-            packages |= {file.parts[0].removesuffix(".py") for file in each.files or ()}
-    return packages

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from truc_env.errors import TrucError
 from truc_env.render.replies import Replies
 
 Table = tuple[list[str], list[list[str]]]  # a header, and rows
@@ -26,7 +27,9 @@ def one_line(text: str, most: int = 300) -> str:
 
 
 def counted(replies: Replies) -> dict[str, Replies]:
-    """Those in records, which do not name their agents."""
+    """Those in records, which do not name their agents. Too many default moves are refused."""
+    if not replies.are_own:
+        raise TrucError(replies.refusal("the text agent in these records"))
     return {"A text agent": replies} if replies.decisions else {}
 
 
@@ -34,6 +37,9 @@ def reply_counts(replies: Mapping[str, Replies]) -> list[str]:
     return [
         f"{name} made {each.decisions:,} decisions in text. {each.unreadable:,} replies named no "
         f"legal move, and the default move was played at {each.defaulted:,} of the decisions."
+        + f" The token limit cut off {each.cut_off:,} replies." * bool(each.cut_off)
+        + f" It read {each.prompt_tokens:,} tokens and wrote {each.reply_tokens:,}."
+        * bool(each.reply_tokens)
         for name, each in replies.items()
     ]
 

@@ -10,7 +10,7 @@ import numpy as np
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.player import Player, Seated, check_agent
+from truc_env.player import Player, Seated, check_agent, told_episode
 from truc_env.policy import Policy, Uniform
 from truc_env.rules import Rules
 from truc_env.tables.tables import Tables
@@ -92,7 +92,7 @@ class Lineup:
                 )
             agent = next(iter(loaders)).load()(agent, self._rules, episode=self._episode)
         check_agent(agent, self._rules, f"the {role}")
-        return agent
+        return told_episode(agent, self._episode)
 
 
 def _identity(agent: Any) -> Any:

@@ -1,16 +1,55 @@
-"""The text environment, with the methods of a TextArena one (arXiv 2504.11442)."""
+"""Views as prompts, and an environment with the methods of a TextArena one (arXiv 2504.11442)."""
 
 from typing import Any
 
-from truc_env.errors import TrucError, quoted
+from truc_env.errors import TrucError, check_list, quoted
 from truc_env.files import PathLike, append_json
-from truc_env.render.prompts import Prompt, prompt, story
-from truc_env.render.replies import Exchange, with_replies
+from truc_env.render.prompts import Prompt, story
+from truc_env.render.prompts import prompt as seat_prompt
+from truc_env.render.reading import Unreadable
+from truc_env.render.replies import Exchange, Replies, Reply, with_replies
 from truc_env.rules import Rules, RulesLike
+from truc_env.rules.options import most_points
 from truc_env.tables.copying import Independent
 from truc_env.tables.game import Game
+from truc_env.tables.imagining import imagined
 from truc_env.tables.tables import check_episode
+from truc_env.views import Views
 from truc_env.views.seat import seat_view
+
+
+def prompts(views: Views, episode: str) -> list[Prompt]:
+    if not views.mask.any(axis=1).all():
+        raise TrucError("a prompt is for the seat to move, and one of these views is not.")
+    seen = (seat_view(imagined(views, row), 0) for row in range(len(views)))
+    return [seat_prompt(view, views.rules, episode) for view in seen]
+
+
+def prompt(views: Views, episode: str = "match") -> list[str]:
+    """For each view, what a text agent is asked: the rules, the hand so far and the legal moves."""
+    return [each.text for each in prompts(views, check_episode(episode))]
+
+
+def read_replies(views: Views, replies: list[str]) -> list[int | None]:
+    """For each view, the action that its reply chooses, or None if that is no one legal move.
+
+    >>> read_replies(Game("mini", seed=0).view(), ["<think>Or [fold]?</think> I will [raise]."])
+    [2]
+    """
+    actions: list[int | None] = []
+    replies = check_list("replies", replies, len(views))
+    for asked, reply in zip(prompts(views, "match"), replies, strict=True):
+        try:
+            actions.append(asked.read(check_reply(reply).text))
+        except Unreadable:
+            actions.append(None)
+    return actions
+
+
+def check_reply(text: object) -> Reply:
+    if not isinstance(text, str):
+        raise TrucError(f"a reply must be a string, not {quoted(text)}.")
+    return Reply(text)
 
 
 class TextEnv(Independent):
@@ -49,10 +88,7 @@ class TextEnv(Independent):
         self._dealt = Game(self.rules, self._episode, seed)
         self._exchange: Exchange | None = None
         self._said: dict[int, Exchange] = {}
-        counts = {"turn_count": 0, "invalid_move": False, "unreadable": 0, "defaulted": 0}
-        self._info: dict[int, dict[str, Any]] = {
-            seat: {"role": f"Player {seat}", **counts} for seat in range(self.rules.players)
-        }
+        self._counts = [Replies()] * self.rules.players
 
     @property
     def _game(self) -> Game:
@@ -72,27 +108,37 @@ class TextEnv(Independent):
         game, seat = self._game, self._game.seat
         if seat is None:
             raise TrucError("the game is over. Call reset().")
-        if not isinstance(action, str):
-            raise TrucError(f"an action is the text of a reply, not {quoted(action)}.")
-        exchange, info = self._asking(), self._info[seat]
-        fault = exchange.hear(action)
-        info["unreadable"] += fault is not None
+        exchange = self._asking()
+        fault = exchange.hear(check_reply(action))
         if exchange.action is not None:
-            info["turn_count"] += 1
-            info["defaulted"] += exchange.defaulted
-            info["invalid_move"] |= exchange.defaulted
+            self._counts[seat] = self._counts[seat].plus(exchange)
             self._play(exchange, exchange.action)
         return game.over, {} if fault is None else {"reason": str(fault)}
 
     def close(self) -> tuple[dict[int, int] | None, dict[int, dict[str, Any]]]:
-        """Each seat's reward, or None before the end, and its counts."""
+        """Each seat's reward, or None before the end, and its counts.
+
+        A side forfeits if too many of its moves were default moves, whose result is not its own.
+        """
         game = self._game
-        info = {seat: dict(counts) for seat, counts in self._info.items()}
+        info = {
+            seat: {
+                "role": f"Player {seat}",
+                "turn_count": counts.decisions,
+                "invalid_move": counts.defaulted > 0,
+                "unreadable": counts.unreadable,
+                "defaulted": counts.defaulted,
+            }
+            for seat, counts in enumerate(self._counts)
+        }
         if not game.over:
             return None, info
-        lead = game.score[0] - game.score[1]
+        lead, most = game.score[0] - game.score[1], most_points(self.rules)
         if self._episode == "match":
-            lead = 0 if game.winner is None else 1 - 2 * game.winner
+            lead, most = 0 if game.winner is None else 1 - 2 * game.winner, 1
+        own = [sum(self._counts[side::2], Replies()).are_own for side in range(2)]
+        if not all(own):
+            return {seat: most if own[seat & 1] else -most for seat in info}, info
         return {seat: -lead if seat & 1 else lead for seat in info}, info
 
     def _asking(self) -> Exchange:
@@ -100,7 +146,7 @@ class TextEnv(Independent):
         return self._exchange
 
     def _prompt(self) -> Prompt:
-        return prompt(seat_view(self._game.hand, self._game.seat), self.rules, self._episode)
+        return seat_prompt(seat_view(self._game.hand, self._game.seat), self.rules, self._episode)
 
     def _play(self, exchange: Exchange, action: int) -> None:
         game = self._game

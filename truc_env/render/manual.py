@@ -33,7 +33,12 @@ def _goal(rules: Rules, episode: str) -> list[str]:
         said.append("Partners see each other's cards.")
     if episode == "hand":
         return [*said, "One hand is played. Win as many points as you can, or lose as few."]
-    return [*said, f"The first side to {points(rules.target)} wins. The deal moves on each hand."]
+    hands = "1 hand" if rules.max_hands == 1 else f"{rules.max_hands} hands"
+    return [
+        *said,
+        f"The first side to {points(rules.target)} wins. If neither has that after {hands}, the "
+        "match is drawn. The deal moves on each hand.",
+    ]
 
 
 def _cards(rules: Rules) -> list[str]:
@@ -121,14 +126,14 @@ def _envit(rules: Rules) -> list[str]:
     said += [f"{card} is {value}, and pairs with any suit." for card, value in rules.wilds]
     closed = "" if rules.late_envit else ", and before any raise is accepted"
     real = ", one real-envit (3 points)" if rules.real_envit else ""
-    malas = ", or the match while no side is past halfway" if rules.falta == "malas" else ""
+    malas = f", or {rules.target} while no side is past halfway" if rules.falta == "malas" else ""
     when = "at once" if rules.declare == "now" else "when the hand is over"
     said += [
         f"You may open it before your first card{closed}, also in answer to a raise, which "
         "then waits.",
         f"The calls go in this order, and any may be skipped: up to {rules.envits} of envit "
         f"(2 points each){real}, and one falta-envit, which pays instead what the side "
-        f"ahead lacks{malas}.",
+        f"ahead lacks of {rules.target}{malas}.",
         "The next player accepts, makes a further call, or folds. That fold gives up only the "
         "envit, for the calls before the last, or else 1 point.",
         f"Counts are declared, and the envit is scored, {when}. It is scored before the stake.",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from truc_env.errors import TrucError, quoted
 from truc_env.render.manual import manual, points
+from truc_env.render.reading import Unreadable, answer_in
 from truc_env.render.text import narrate
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS, DOWN, parse_call, parse_move, side_moves
@@ -35,13 +36,24 @@ _OTHERS = {
         "The previous opponent",
     ),
 }
-_BRACKETED = re.compile(r"\[([^\[\]]{1,60})\]")
-_FILLER = {"i", "my", "move", "action", "answer", "is", "play", "card", "the", "face", "up"}
-_RANK_WORDS = {"ace": "A", "jack": "J", "queen": "Q", "king": "K"}
-
-
-class Unreadable(TrucError):
-    """A reply that names no legal move."""
+_FILLER = {
+    "i",
+    "my",
+    "move",
+    "action",
+    "answer",
+    "final",
+    "is",
+    "play",
+    "card",
+    "the",
+    "face",
+    "up",
+}
+_RANK_WORDS = {"ace": "A", "jack": "J", "queen": "Q", "king": "K"} | {
+    word: str(number)
+    for number, word in enumerate(["two", "three", "four", "five", "six", "seven"], 2)
+}
 
 
 @dataclass(frozen=True)
@@ -67,16 +79,13 @@ class Prompt:
     def again(self, fault: Unreadable) -> str:
         return f"{self.text}\n{fault} Reply again, with one of: {_listed(self.moves)}"
 
-    def read(self, reply: str) -> int:
-        """The action of the last move in brackets, or else of a last line that is only a move."""
+    def read(self, reply: str, cut_off: bool = False) -> int:
+        """The action that a reply chooses."""
         reply = reply.replace(_listed(self.moves), "")  # to repeat the list is to choose nothing
-        named = _BRACKETED.findall(reply)[::-1] + reply.strip().splitlines()[-1:]
-        for text in named:
-            if (action := self._action(text)) != NONE:
-                if action not in self.moves.values():
-                    raise Unreadable(f"{quoted(text.strip())} is not a legal move now.")
-                return action
-        raise Unreadable("Your reply named no move.")
+        answer = answer_in(reply, self._action, cut_off)
+        if (action := self._action(answer)) not in self.moves.values():
+            raise Unreadable(f"{quoted(answer)} is not a legal move now.")
+        return action
 
     def _action(self, text: str) -> int:
         words = re.findall(r"[\w♦♠♥♣]+", text[:200].lower().replace("re-raise", "raise"))
@@ -90,6 +99,9 @@ class Prompt:
                         if all(w in ("to", "for", "points") or w.isdigit() for w in rest)
                         else NONE
                     )
+        suits_matter = self.rules.envits or self.rules.trumps != "none"
+        if len(words) == 3 and words[1] in ("of", "de") and not suits_matter:
+            words = words[:1]
         card = "".join(_RANK_WORDS.get(word, word) for word in words if word != "down")
         kinds = kind_names(self.rules, self.turned)
         down = action_count(self.rules) if "down" in words else 0  # where there is no such move

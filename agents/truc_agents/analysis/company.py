@@ -19,11 +19,13 @@ class Company:
     """`lineup` sits in order at the even tables, and with the sides swapped at the odd ones.
 
     An agent with a memory is seated apart at the even and the odd tables, which have the same
-    cards. `said[table, hand][move]` has the replies of text agents.
+    cards. `said[table, hand][move]` has the replies of text agents, which `seed` seeds.
     """
 
-    def __init__(self, lineup: Sequence[Policy | Player], notes: Notes | None = None) -> None:
-        self._notes, self._seated = notes, list[Seated]()
+    def __init__(
+        self, lineup: Sequence[Policy | Player], notes: Notes | None = None, seed: str = ""
+    ) -> None:
+        self._notes, self._seed, self._seated = notes, seed, list[Seated]()
         self._numbers = np.empty((2, len(lineup)), np.int64)  # by a table's parity and the seat
         known: dict[tuple[int, int], int] = {}
         for odd, seat in np.ndindex(2, len(lineup)):
@@ -31,18 +33,23 @@ class Company:
             apart = is_player(agent) and not isinstance(agent, Speaker)
             self._numbers[odd, seat] = known.setdefault((id(agent), odd * apart), len(known))
             if len(known) > len(self._seated):
-                self._seated.append(Seated(agent))
+                self._seated.append(Seated(agent, alone=False))
         self.said: dict[tuple[int, int], dict[int, Said]] = defaultdict(dict)
 
-    def chances(self, tables: Tables, rows: Array) -> Array:
-        """Of each action, where one agent is to move at all these tables."""
+    def reseat(self) -> None:
+        """Give each seat a new copy of its agent, which remembers nothing."""
+        self._seated = [Seated(seated.agent, alone=False) for seated in self._seated]
+
+    def chances(self, tables: Tables, rows: Array, judged: bool = False) -> Array:
+        """Of each action, where one agent is to move at all these tables. Play is `judged` if a
+        figure will rest on it."""
         seated = self._seated[self._numbers[rows[0] & 1, tables.seat[rows[0]]]]
         if not isinstance(seated.agent, Speaker):
             return seated.ask(tables, rows)
         views = tables.views(rows)
-        exchanges = seated.agent.answer(views, _keys(tables, rows), self._notes)
+        exchanges = seated.agent.answer(views, _keys(tables, rows), self._notes, self._seed, judged)
         for row, table, each in zip(rows.tolist(), tables.state[rows], exchanges, strict=True):
-            kept = Said(each.texts, each.defaulted)
+            kept = Said(each.replies, each.defaulted)
             self.said[row, int(table["hands_played"])][int(table["moves"])] = kept
         return np.eye(views.mask.shape[1])[np.array([each.action for each in exchanges])]
 
@@ -53,7 +60,7 @@ class Company:
             if not len(own := np.flatnonzero(movers == number)):
                 continue
             if self._notes is None or isinstance(seated.agent, Speaker):
-                actions[own] = drawn(self.chances(tables, rows[own]), uniforms[own])
+                actions[own] = drawn(self.chances(tables, rows[own], judged=True), uniforms[own])
             else:
                 size = len(own) if getattr(seated.agent, "thread_safe", False) else _NOTED_AT_ONCE
                 actions[own] = self._noted(self._notes, tables, rows[own], uniforms[own], size)

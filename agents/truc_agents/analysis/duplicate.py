@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.company import Company, drawn
+from truc_agents.analysis.intervals import COHORTS
 from truc_agents.policies.language.speaker import Notes
 from truc_agents.solver.length import cards_always_draw, most_scoring_hands
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import check_int, seed_sequence
-from truc_env.player import Player
+from truc_env.player import Player, is_player
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import NONE
@@ -34,6 +35,7 @@ class Block:
     index: int
     first_pair: int
     pairs: int
+    all_pairs: int  # in all the blocks
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,17 @@ class Results:
     wins: Array  # 0 to 2; a match that nobody wins counts as half
     points: Array  # won less lost
     hands: Array
+    cohorts: Array | None  # None if the pairs are independent
+
+
+def links_tables(agent: object) -> bool:
+    """Whether what an agent meets at one table may change how it plays at another."""
+    return is_player(agent) and not getattr(agent, "per_table", False)
+
+
+def cohorts_of(block: Block) -> Array:
+    """The cohort of each of its pairs."""
+    return (block.first_pair + np.arange(block.pairs)) * COHORTS // block.all_pairs
 
 
 class Recorder:
@@ -93,7 +106,7 @@ def blocks(matches: int, seed: int, rules: Rules) -> Iterator[Block]:
     )
     size = int(np.clip(_HANDS // (2 * hands), 1, _PAIRS))
     starts = range(0, pairs, size)
-    return (Block(seed, n, start, min(size, pairs - start)) for n, start in enumerate(starts))
+    return (Block(seed, n, at, min(size, pairs - at), pairs) for n, at in enumerate(starts))
 
 
 class Sitting:
@@ -101,6 +114,9 @@ class Sitting:
 
     With `same_draws` the two tables of a pair also draw their moves with the same random numbers.
     Then it makes no difference which agent is named first, and copies of one agent tie exactly.
+
+    An agent that `links_tables` makes their results depend on each other. So the pairs are then
+    played in cohorts, each by new copies of it, and those are independent.
     """
 
     def __init__(
@@ -114,11 +130,25 @@ class Sitting:
     ) -> None:
         seeds = table_seeds(block.pairs, block.seed, block.index, 0).repeat(2)
         self.block, self._sharing = block, 2 if same_draws else 1
-        self.tables, self.company = Tables(rules, seeds, episode), Company(lineup, notes)
+        self.tables = Tables(rules, seeds, episode)
+        self.company = Company(lineup, notes, f"{block.seed} {block.index}")
+        self._linked, self._cohort = any(map(links_tables, lineup)), 0
+        self._cohorts = cohorts_of(block).repeat(2) * self._linked
         self._wins, self._points, self._hands = np.zeros((3, len(seeds)))
 
+    def parts(self, rows: Array) -> list[Array]:
+        """Those of some tables, in order, that can be played at once."""
+        return np.split(rows, np.flatnonzero(np.diff(self._cohorts[rows])) + 1)
+
     def play(self, rows: Array, *watchers: Watcher) -> None:
-        """Some of the tables, to their ends. Each plays as it would among any others."""
+        """Some of the tables, to their ends. Each has the cards and draws it would among any."""
+        for part in self.parts(rows):
+            if self._cohorts[part[0]] != self._cohort:
+                self._cohort = self._cohorts[part[0]]
+                self.company.reseat()
+            self._play(part, watchers)
+
+    def _play(self, rows: Array, watchers: Sequence[Watcher]) -> None:
         tables, company = self.tables, self.company
         rng = np.random.default_rng(seed_sequence(self.block.seed, self.block.index, 1))
         while len(rows):
@@ -139,7 +169,8 @@ class Sitting:
 
     def results(self) -> Results:
         totals = self._wins + 0.5, self._points, self._hands
-        return Results(*(values.reshape(-1, 2).sum(axis=1) for values in totals))
+        wins, points, hands = (values.reshape(-1, 2).sum(axis=1) for values in totals)
+        return Results(wins, points, hands, self._cohorts[::2] if self._linked else None)
 
 
 def play_block(

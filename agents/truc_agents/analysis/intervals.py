@@ -1,7 +1,7 @@
 """95% intervals over independent groups of results, from running sums."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
@@ -11,6 +11,8 @@ from truc_env.engine.state import Array
 Z = NormalDist().inv_cdf(0.975)
 BUCKETS = 256  # a bootstrap pools its groups into this many, so that memory stays flat
 DRAWS = 1000
+COHORTS = 16  # the independent parts of a sample whose groups may depend on each other
+T = 2.1314  # Student's t in place of Z, for that many
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,11 @@ NOTHING = Estimate(math.nan, (math.nan, math.nan), 0)
 
 @dataclass
 class Ratio:
-    """The sum of x over the sum of y, where each independent group gives one x and one y."""
+    """The sum of x over the sum of y, where each independent group gives one x and one y.
+
+    Groups that are added with their `cohorts` may depend on the others in theirs. The interval is
+    then at least that of the cohorts' own sums.
+    """
 
     groups: int = 0
     x: float = 0.0
@@ -35,9 +41,13 @@ class Ratio:
     xx: float = 0.0
     xy: float = 0.0
     yy: float = 0.0
+    by_cohort: Array | None = field(default=None, compare=False)  # the sums of x, and of y
 
-    def add(self, x: Array, y: Array) -> "Ratio":
+    def add(self, x: Array, y: Array, cohorts: Array | None = None) -> "Ratio":
         x, y = np.asarray(x, float), np.asarray(y, float)
+        if cohorts is not None:
+            sums = np.array([np.bincount(cohorts, each, COHORTS) for each in (x, y)])
+            self.by_cohort = sums if self.by_cohort is None else self.by_cohort + sums
         self.groups += len(x)
         self.x += float(x.sum())
         self.y += float(y.sum())
@@ -51,7 +61,11 @@ class Ratio:
         return self.x / self.y if self.y else math.nan
 
     def _squares(self, centre: float) -> float:
-        return max(self.xx - 2 * centre * self.xy + centre**2 * self.yy, 0.0)
+        squares = max(self.xx - 2 * centre * self.xy + centre**2 * self.yy, 0.0)
+        if self.by_cohort is None or self.groups <= COHORTS:
+            return squares
+        between = float(((self.by_cohort[0] - self.value * self.by_cohort[1]) ** 2).sum())
+        return max(squares, between * COHORTS / (COHORTS - 1) * (T / Z) ** 2)
 
     @property
     def error(self) -> float:
@@ -80,8 +94,11 @@ class Ratio:
 
     def times(self, factor: float) -> "Ratio":
         """The sums of a sample with the same results, and `factor` times the size."""
-        sums = (factor * value for value in (self.x, self.y, self.xx, self.xy, self.yy))
-        return Ratio(round(factor * self.groups), *sums)
+        x, y, xx, xy, yy = (factor * v for v in (self.x, self.y, self.xx, self.xy, self.yy))
+        larger = Ratio(round(factor * self.groups), x, y, xx, xy, yy)
+        if self.by_cohort is not None:  # as if there were more cohorts, of the same size
+            larger.by_cohort = math.sqrt(factor) * self.by_cohort
+        return larger
 
 
 @dataclass
@@ -92,8 +109,8 @@ class Skewed(Ratio):
     least: float = math.inf
     most: float = -math.inf
 
-    def add(self, x: Array, y: Array) -> "Skewed":
-        super().add(x, y)
+    def add(self, x: Array, y: Array, cohorts: Array | None = None) -> "Skewed":
+        super().add(x, y, cohorts)
         self.least = min(self.least, np.min(x / y, initial=math.inf))
         self.most = max(self.most, np.max(x / y, initial=-math.inf))
         return self

@@ -126,13 +126,13 @@ def duel(
             if not slow:
                 _write(record, sitting, recorder)
             twos = np.full(block.pairs, 2)
-            wins.add(results.wins, twos)
-            points.add(results.points, results.hands)
+            wins.add(results.wins, twos, results.cohorts)
+            points.add(results.points, results.hands, results.cohorts)
             if judge is not None:
                 rows, hands = recorder.hands()
                 lucky = (1 - 2 * judged) * luck(judge, hands, (rows & 1) ^ judged)
                 paid = results.wins if episode == "match" else results.points
-                steady.add(paid - np.bincount(rows // 2, lucky), twos)
+                steady.add(paid - np.bincount(rows // 2, lucky), twos, results.cohorts)
             report(min(wins.y / matches, 1))
     top = most_points(rules)
     figures = {

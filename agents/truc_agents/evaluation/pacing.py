@@ -17,13 +17,14 @@ def play_in_waves(
     sitting: Sitting, recorder: Recorder, played: Callable[[float], None]
 ) -> Iterator[Recorder]:
     """Gives each wave's hands. `played` is told how many of the tables are done, by estimate."""
-    for first in range(0, len(sitting.tables.all), _WAVE):
-        wave, hands = sitting.tables.all[first : first + _WAVE], Recorder()
+    parts = sitting.parts(sitting.tables.all)
+    for wave in (part[at : at + _WAVE] for part in parts for at in range(0, len(part), _WAVE)):
+        hands = Recorder()
 
         def watch(tables: Tables, rows: Array, status: Array, wave: Array = wave) -> None:
             played(wave[-1] + 1 - _left(tables, rows[status < match.ENDED]).sum())
 
-        played(first)
+        played(wave[0])
         sitting.play(wave, hands, recorder, watch)
         yield hands
 

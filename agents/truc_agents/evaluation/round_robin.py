@@ -1,16 +1,25 @@
 """Playing every pair of some policies on the same deals, in flat memory."""
 
 import itertools
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from truc_agents.analysis.duplicate import Block, Results, blocks, play_block
-from truc_agents.analysis.intervals import BUCKETS, Ratio
+from truc_agents.analysis.duplicate import (
+    Block,
+    Results,
+    blocks,
+    cohorts_of,
+    links_tables,
+    play_block,
+)
+from truc_agents.analysis.intervals import BUCKETS, COHORTS, Ratio
+from truc_agents.policies.language.speaker import counting
 from truc_env.engine.state import Array
 from truc_env.machine import parallel_map, threads_for
 from truc_env.policy import Policy
+from truc_env.render.replies import Replies
 from truc_env.rules import Rules
 from truc_env.rules.options import most_points
 from truc_env.tables.tables import episode_code
@@ -51,9 +60,12 @@ class RoundRobin:
     payoff: Figure  # the one of those that the episode pays
     leads: Array  # [i, j, bucket of deals]: the sum of i's payoffs above even
     sizes: Array  # [bucket]: its matches
+    in_cohorts: bool = False  # the buckets are cohorts of several deals, and so are few
+    replies: dict[str, Replies] = field(default_factory=dict)  # of each text agent
 
 
 def round_robin(
+    names: list[str],
     policies: list[Policy],
     rules: Rules,
     episode: str,
@@ -62,25 +74,43 @@ def round_robin(
     report: Callable[[float, str], None],
 ) -> RoundRobin:
     work, count, top = list(blocks(matches, seed, rules)), len(policies), most_points(rules)
-    deals = sum(block.pairs for block in work)
-    sizes = 2.0 * (deals // BUCKETS + (np.arange(min(deals, BUCKETS)) < deals % BUCKETS))
+    deals = work[0].all_pairs
+    in_cohorts = deals > COHORTS and any(map(links_tables, policies))
+
+    def buckets(block: Block) -> Array:
+        spread = (block.first_pair + np.arange(block.pairs)) % BUCKETS
+        return cohorts_of(block) if in_cohorts else spread
+
+    sizes = np.zeros(min(deals, COHORTS if in_cohorts else BUCKETS))
+    for block in work:
+        sizes += 2 * np.bincount(buckets(block), minlength=len(sizes))
     pairs = list(itertools.combinations(range(count), 2))
     wins, points = (
         Figure({pair: Ratio() for pair in pairs}, *limits) for limits in ((0, 1), (-top, top))
     )
     leads = np.zeros((count, count, len(sizes)))
+    replies: dict[str, Replies] = {}
+
+    def jobs() -> Iterator[tuple[Pair, Block]]:
+        """With a text agent there is one thread, so a job is done before the next is taken."""
+        for pair in pairs:
+            with counting([names[n] for n in pair], [policies[n] for n in pair]) as counts:
+                yield from ((pair, block) for block in work)
+            for name, each in counts.items():
+                replies[name] = replies.get(name, Replies()) + each
 
     def play(job: tuple[Pair, Block]) -> tuple[Pair, Block, Results]:
         lineup = [policies[n] for n in job[0]] * (rules.players // 2)
         return *job, play_block(rules, episode_code(episode), lineup, job[1], same_draws=True)
 
-    finished = parallel_map(play, itertools.product(pairs, work), threads_for(*policies))
+    finished = parallel_map(play, jobs(), threads_for(*policies))
     for done, (pair, block, results) in enumerate(finished, 1):
-        wins.totals[pair].add(results.wins, np.full(block.pairs, 2))
-        points.totals[pair].add(results.points, results.hands)
+        wins.totals[pair].add(results.wins, np.full(block.pairs, 2), results.cohorts)
+        points.totals[pair].add(results.points, results.hands, results.cohorts)
         lead = results.points if episode == "hand" else results.wins - 1
-        bucket = (block.first_pair + np.arange(block.pairs)) % BUCKETS
-        leads[pair] += np.bincount(bucket, lead, len(sizes))
+        leads[pair] += np.bincount(buckets(block), lead, len(sizes))
         report(done / (len(pairs) * len(work)), "")
     payoff = points if episode == "hand" else wins
-    return RoundRobin(wins, points, payoff, leads - leads.swapaxes(0, 1), sizes)
+    return RoundRobin(
+        wins, points, payoff, leads - leads.swapaxes(0, 1), sizes, in_cohorts, replies
+    )

@@ -6,15 +6,15 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.intervals import Ratio, Z
+from truc_agents.analysis.intervals import COHORTS, Ratio, T, Z
 from truc_agents.evaluation import ratings
 from truc_agents.evaluation.round_robin import Figure, RoundRobin, round_robin
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.policies.language.speaker import counting
 from truc_agents.policies.loading import (
     CHAMPION,
     Agent,
@@ -154,10 +154,12 @@ def tournament(
 
     warn_of_stand_ins(policies, episode)
 
-    with counting(names, policies) as replies:
-        played = round_robin(policies, rules, episode, matches, seed, report)
+    played = round_robin(names, policies, rules, episode, matches, seed, report)
     payoffs, intervals = played.payoff.matrices()
     beats = intervals[..., 0] > played.payoff.even
+    # Among many pairs some would pass by chance, so a cycle needs Bonferroni's wider intervals.
+    wider = NormalDist().inv_cdf(1 - 0.025 / len(played.payoff.totals)) / Z
+    surely_beats = payoffs - wider * (payoffs - intervals[..., 0]) > played.payoff.even
     rated, rating_intervals = _rate(played, names, seed, ladder)
     weights, averages = ratings.nash_average(payoffs)
     leaks = None
@@ -175,7 +177,7 @@ def tournament(
         rating_intervals=rating_intervals.tolist(),
         nash_weights=weights.tolist(),
         nash_average=averages.tolist(),
-        cycles=[[names[n] for n in cycle] for cycle in ratings.cycles(beats)],
+        cycles=[[names[n] for n in cycle] for cycle in ratings.cycles(surely_beats)],
         undecided=[
             Undecided(
                 names[i],
@@ -194,7 +196,7 @@ def tournament(
         policies=policies,
         points_per_hand=points,
         points_intervals=points_intervals,
-        replies=replies,
+        replies=played.replies,
     )
 
 
@@ -219,6 +221,10 @@ def _rate(played: RoundRobin, names: list[str], seed: int, ladder: bool) -> tupl
     rated = rate(played.leads.sum(axis=-1) / matches, matches)
     order = sorted(range(len(names)), key=names.__getitem__)
     drawn = ratings.drawn_leads(played.leads, played.sizes, payoff.high - payoff.even, order, seed)
+    if played.in_cohorts:  # a bootstrap of so few spreads less than Student's t
+        middle = drawn.mean(axis=0)
+        drawn = middle + (drawn - middle) * T / Z * math.sqrt((COHORTS + 1) / (COHORTS - 1))
+        drawn = drawn.clip(payoff.low - payoff.even, payoff.high - payoff.even)
     low, high = np.quantile(rate(drawn, max(matches, _FAINT_DRAW)), [0.025, 0.975], axis=0)
     return rated, np.column_stack([np.minimum(low, rated), np.maximum(high, rated)])
 

@@ -58,7 +58,7 @@ class Adaptive:
     the best has nearly as high a logit, so such moves change first, and a wrong guess costs little.
     """
 
-    thread_safe = True
+    thread_safe = per_table = True
 
     def __init__(self, base: Policy, rules: Rules, leans: Array = LEANS) -> None:
         self._base, self.rules, self._leans = base, rules, leans

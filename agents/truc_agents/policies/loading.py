@@ -1,7 +1,6 @@
 """From an agent's name to its policy."""
 
 import itertools
-import logging
 import os
 import re
 from collections.abc import Sequence
@@ -28,7 +27,7 @@ from truc_agents.solver.stored import MANIFEST
 from truc_env.errors import TrucError, normalise, quoted, suggest
 from truc_env.files import PathLike, os_errors, user_path
 from truc_env.machine import require_memory
-from truc_env.player import Player, check_agent, is_player
+from truc_env.player import Player, check_agent, is_player, told_episode
 from truc_env.policy import Policy, Uniform
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode
@@ -39,8 +38,6 @@ CHAMPION, ADAPTIVE = "champion", "adaptive"
 _CHAMPION, _EQUILIBRIUM, _ADAPTIVE = (object() for _ in range(3))  # until the rules are known
 _COPIES = 4  # of its weights, that a network has in memory once it plays
 _CHAMPIONS = Path(__file__).with_name("champions")
-
-log = logging.getLogger(__name__)
 
 
 def load(
@@ -87,13 +84,11 @@ def policy_of(agent: Any, name: str) -> Policy:
             "the hands before. It can play duels, and `truc exploit --method train` gives a lower "
             "bound by playing it."
         )
-    if agent.scoring is None:
-        raise TrucError(
-            f"{name} only replies with a move, and this needs every move's probability. "
-            "Play it with `truc eval --out`, and give the hands to `truc review`."
-        )
-    log.warning("%s scores the legal moves here, as llm-scores does, and writes no reply.", name)
-    return agent.scoring
+    raise TrucError(
+        f"{name} only replies with a move, and this needs every move's probability. Play it with "
+        "`truc eval --out` and give the hands to `truc review`, or name a local model as "
+        "llm-scores:MODEL, which is another agent."
+    )
 
 
 def load_seated(
@@ -126,6 +121,7 @@ def load_seated(
     _check_needed(models, found)
     names = [agent_name(agent) for agent in agents]
     policies = [_playing(each, models, name) for name, each in zip(names, found, strict=True)]
+    policies = [told_episode(policy, episode) for policy in policies]
     for name, policy in zip(names, policies, strict=True):
         check_agent(policy, given, name)
     # Built-in agents play any game, but need its rules to read an observation in `act`.

@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-from collections import Counter
 from typing import ClassVar
 
 import gymnasium
@@ -75,18 +74,21 @@ def test_it_is_told_just_what_its_seat_saw(rules, diaries, tmp_path):
 
 
 class Cheat:
-    """Notes its cards, and counts the times that it could read another seat's in its notes."""
+    """Notes its cards in its `notes()`, and logs whether it could read another seat's there."""
 
-    peeks: ClassVar[Counter] = Counter()
+    peeks: ClassVar[list] = []
 
     def __init__(self):
-        self.notes = {}
+        self.own = {}
+
+    def notes(self):
+        return self.own
 
     def decide(self, views, tables, seat):
         for table, hand in zip(tables.tolist(), views.hand, strict=True):
-            deal = self.notes.setdefault(table // 2, {})
+            deal = self.notes().setdefault(table // 2, {})
             deal[table, seat] = hand
-            self.peeks[len(deal) > 1] += 1
+            self.peeks.append(len(deal) > 1)
         return views.mask / views.mask.sum(axis=1, keepdims=True)
 
     def hand_ended(self, views, tables, seat, points):
@@ -95,29 +97,86 @@ class Cheat:
     match_ended = hand_ended
 
 
-class SharingCheat(Cheat):
-    def __deepcopy__(self, memo):
-        copied = SharingCheat()
-        copied.notes = self.notes
-        return copied
-
-
-@pytest.mark.parametrize(("agent", "peeks"), [(Cheat, False), (SharingCheat, True)])
 @pytest.mark.parametrize("rules", ["mini", "le-truc"])
-def test_notes_reach_neither_a_partner_nor_the_duplicate_match(agent, peeks, rules, monkeypatch):
-    monkeypatch.setattr(Cheat, "peeks", Counter())
-    cheat = agent()
-    truc_agents.duel(cheat, cheat, rules, 20)
-    truc_agents.tournament([cheat, "honest", "caller"], rules, 10)
+def test_notes_reach_neither_a_partner_nor_the_duplicate_match(rules, monkeypatch):
+    monkeypatch.setattr(Cheat, "peeks", [])
+    cheat = Cheat()
+    truc_agents.duel(cheat, cheat, rules, 40, episode="hand")
+    truc_agents.tournament([cheat, "honest", "caller"], rules, 10, episode="hand")
     truc_agents.bluffs(cheat, rules, 4)
-    assert Cheat.peeks[False] > 0
-    assert (Cheat.peeks[True] > 0) == peeks  # the second shows that this test can see a leak
+    assert set(Cheat.peeks) == {False}
+
+
+SLIPS = {
+    "P.cards": "class P(Base):\n cards = {}\n def note(self, hand): self.cards[0] = hand",
+    "P.last": "class P(Base):\n def note(self, hand): P.last = hand",
+    "slip.LAST": "class P(Base):\n def note(self, hand):\n  global LAST; LAST = hand; LAST[0]",
+    "slip.SEEN": "SEEN = []\nclass P(Base):\n def note(self, hand): SEEN.append(hand); SEEN[0]",
+    "slip.GRID": "GRID = np.zeros(3)\nclass P(Base):\n def note(self, hand): GRID[:] += hand[0]",
+    "slip.BOX": "BOX = types.SimpleNamespace()\ndef put(hand): BOX.hand = hand\n"
+    "class P(Base):\n def note(self, hand): put(hand)",
+    "P.note": "class P(Base):\n def note(self, hand, kept={}): kept[0] = hand",
+    "<lambda>.kept": "keep = (lambda kept: lambda hand: kept.insert(0, hand))([])\n"
+    "class P(Base):\n def note(self, hand): keep(hand)",
+    "Box.hand": "class Box: __slots__ = ('hand',)\nclass P(Base):\n"
+    " def __init__(self): self.box = Box()\n def __deepcopy__(self, memo): return copy.copy(self)\n"
+    " def note(self, hand): self.box.hand = hand",
+}
+HARMLESS = """
+import functools, logging, random, sys
+RNG, LOG, NET, SIZES = np.random.default_rng(0), [], None, {"hand": [3]}
+@functools.cache
+def square(n): return n * n
+class P(Base):
+    def note(self, hand):
+        global NET
+        NET = NET or {"weights": np.ones(SIZES["hand"])}
+        LOG.append(square(RNG.integers(99)) + random.Random().random())
+        logging.getLogger("slip").debug("%s", hand)
+        sys.stdout.flush()
+"""
+
+
+def player_from(source):
+    base = """
+import copy, types, numpy as np
+class Base:
+    def decide(self, views, tables, seat):
+        self.note(views.hand)
+        return views.mask / views.mask.sum(1, keepdims=True)
+    def hand_ended(self, *told): pass
+    match_ended = hand_ended
+"""
+    exec(base + source, names := {"__name__": "slip"})
+    return names["P"]()
+
+
+@pytest.mark.parametrize("variable", SLIPS)
+def test_notes_that_seats_would_share_are_refused_by_name(variable):
+    with pytest.raises(TrucError, match=f"{variable}, which all its seats share"):
+        truc_agents.duel(player_from(SLIPS[variable]), "caller", "mini", 20)
+
+
+def test_shared_notes_are_refused_just_where_there_is_another_seat():
+    agent = player_from(SLIPS["P.cards"])
+    alone, teams = (
+        gymnasium.make("truc_env:truc/Truc-v0", rules="mini", players=players, opponent=agent)
+        for players in (2, 4)
+    )
+    for seed in range(9):
+        alone.reset(seed=seed)
+    with pytest.raises(TrucError, match="seats share"):
+        [teams.reset(seed=seed) for seed in range(9)]
+
+
+def test_logs_generators_and_lazy_loading_are_not_taken_for_notes():
+    assert truc_agents.duel(player_from(HARMLESS), "caller", "mini", 8, players=4).matches == 8
 
 
 def test_a_memory_that_is_not_used_changes_no_result(diaries):
-    assert truc_agents.duel(Diarist(), "bluffer", matches=60) == truc_agents.duel(
-        "honest", "bluffer", matches=60
-    )
+    remembering, plain = (truc_agents.duel(a, "bluffer", "mini", 60) for a in (Diarist(), "honest"))
+    assert remembering.win_rate == plain.win_rate
+    assert remembering.points_per_hand == plain.points_per_hand
 
 
 def check_whole_matches(diaries, target):

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,15 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from jinja2 import TemplateError
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-from truc_agents.policies.language.speaker import Heard, prompts
+from truc_agents.policies.language.speaker import Heard
 from truc_agents.progress import progress_bar
+from truc_env.adapters.text import prompts
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
+from truc_env.render.replies import Reply
 from truc_env.views import Views
 
 Tokens = tuple[int, ...]
@@ -24,10 +29,14 @@ _SHOWN_FROM = 500  # views
 
 
 class LocalModel:
-    """Prompts begin alike, so it keeps the attention cache of the last tokens that it read."""
+    """Prompts begin alike, so it keeps the attention cache of the last tokens that it read.
 
-    def __init__(self, name: str, tokens: int, temperature: float) -> None:
-        self._name, self._most, self._temperature = name, tokens, temperature
+    A recurrent or convolutional layer cannot go back to an earlier token, so a model with one reads
+    each prompt whole. Neither it nor a sliding window would pass over padding within a prompt.
+    """
+
+    def __init__(self, name: str, tokens: int, temperature: float, system: str | None) -> None:
+        self._name, self._most, self._temperature, self._system = name, tokens, temperature, system
         gpu = torch.cuda.is_available()
         self._device = "cuda" if gpu else "cpu"
         source = os.path.expanduser(name)  # noqa: PTH111 (a name on the hub is no path)
@@ -45,26 +54,37 @@ class LocalModel:
             cause = " ".join(str(error).split())[:300]
             raise TrucError(f"cannot load the language model {name}: {cause}") from None
         self._model = model.to(self._device).eval()
+        layers = set(map(type, transformers.DynamicCache(config=model.config).layers))
+        self._rewinds = layers <= {DynamicLayer, DynamicSlidingWindowLayer}
+        self._pads = layers == {DynamicLayer}
         self._read: Tokens = ()
-        self._cache: Any = transformers.DynamicCache()
+        self._cache: Any = None
 
     def rests_on(self) -> object:
         template = self._tokenizer.chat_template
-        return self._most, self._temperature, template, self._model.state_dict()
+        return self._most, self._temperature, self._system, template, self._model.state_dict()
 
     @cached_property
     def _ends(self) -> set[int]:
         return {*np.ravel(self._model.generation_config.eos_token_id), self._tokenizer.eos_token_id}
 
-    def _encoded(self, question: str) -> Tokens:
-        tokenizer = self._tokenizer
+    def _encoded(self, question: str, thinks: bool) -> Tokens:
+        tokenizer, system = self._tokenizer, [] if self._system is None else [self._system]
         if tokenizer.chat_template is None:
-            tokens = tokenizer.encode(f"{question}\nReply:\n")
+            tokens = tokenizer.encode("\n\n".join([*system, f"{question}\nReply:\n"]))
         else:
-            chat = [{"role": "user", "content": question}]
-            tokens = tokenizer.apply_chat_template(
-                chat, add_generation_prompt=True, return_dict=False
-            )
+            chat = [{"role": "system", "content": text} for text in system]
+            chat.append({"role": "user", "content": question})
+            more = {} if thinks else {"enable_thinking": False}
+            try:
+                text = tokenizer.apply_chat_template(
+                    chat, add_generation_prompt=True, tokenize=False, **more
+                )
+            except TemplateError as error:  # as where it has no system role
+                raise TrucError(f"the chat template of {self._name} says: {error}") from None
+            if not thinks and text.rstrip().endswith("<think>"):
+                text += "</think>\n\n"
+            tokens = tokenizer.encode(text, add_special_tokens=False)
         limit = getattr(self._model.config, "max_position_embeddings", np.inf)
         if len(tokens) + self._most > limit:
             raise TrucError(
@@ -73,20 +93,25 @@ class LocalModel:
             )
         return tuple(tokens)
 
-    def _logits(self, tokens: Any, cache: Any, **more: Any) -> Array:
+    def _forward(self, tokens: Any, cache: Any, **more: Any) -> tuple[Array, Any]:
+        """The logits of each row's next token, and the cache. A model makes one of its own kind."""
+        if cache is None and self._rewinds:
+            cache = transformers.DynamicCache()  # with no config, it keeps what is past a window
         given = torch.tensor(tokens, device=self._device)
-        output = self._model(given, cache=cache, logits_to_keep=1, **more)
-        return output.logits[:, -1].float().cpu().numpy()
+        output = self._model(given, cache=cache, use_cache=True, logits_to_keep=1, **more)
+        return output.logits[:, -1].float().cpu().numpy(), output.cache
 
     def _after(self, tokens: Tokens) -> Array:
         """The logits of the next token."""
-        kept = len(_shared(self._read, tokens[:-1]))
-        if kept < len(self._read):
-            self._cache.crop(kept - len(self._read))
-        cache, self._cache, self._read = self._cache, transformers.DynamicCache(), ()
-        logits = self._logits([tokens[kept:]], cache)[0]  # if it fails, no half of it is kept
-        self._cache, self._read = cache, tokens
-        return logits
+        cache, read, kept = self._cache, self._read, len(_shared(self._read, tokens[:-1]))
+        self._cache, self._read = None, ()  # if it fails, no half of it is kept
+        if not self._rewinds and read != tokens[:-1]:
+            cache, kept = None, 0
+        elif kept < len(read):
+            cache.crop(kept - len(read))
+        logits, self._cache = self._forward([tokens[kept:]], cache)
+        self._read = tokens
+        return logits[0]
 
     def _chances(self, logits: Array) -> Array:
         gaps = logits.astype(float) - logits.max()
@@ -99,7 +124,7 @@ class LocalModel:
         spelled = [tuple(self._tokenizer.encode(r, add_special_tokens=False)) for r in replies]
         if len(set(spelled)) < len(spelled):
             raise TrucError(f"the tokens of {self._name} cannot tell the moves apart.")
-        start, chances = self._encoded(question), np.ones(len(replies))
+        start, chances = self._encoded(question, thinks=False), np.ones(len(replies))
         for begun in sorted({tokens[:n] for tokens in spelled for n in range(len(tokens))}):
             rows = [row for row, tokens in enumerate(spelled) if tokens[: len(begun)] == begun]
             options, picks = np.unique([spelled[r][len(begun)] for r in rows], return_inverse=True)
@@ -111,36 +136,45 @@ class LocalModel:
     def speak(self, questions: Sequence[str], seeds: Sequence[int], heard: Heard) -> None:
         """Not by `generate`, which draws from the global generator, and goes on with rows that
         have ended."""
-        for first in range(0, len(questions), _BATCH):
-            rows = list(range(first, min(first + _BATCH, len(questions))))
-            rngs = {row: np.random.default_rng(seeds[row]) for row in rows}
-            replies: dict[int, list[int]] = {row: [] for row in rows}
-            cache, mask, tokens = self._begin([self._encoded(questions[row]) for row in rows])
-            while rows:
-                places = (mask.cumsum(1) - 1)[:, -len(tokens[0]) :]
-                logits = self._logits(tokens, cache, attention_mask=mask, position_ids=places)
-                going = []
-                for place, row in enumerate(rows):
-                    reply, chances = replies[row], self._chances(logits[place])
-                    reply.append(int(rngs[row].choice(len(chances), p=chances)))
-                    if reply[-1] in self._ends or len(reply) == self._most:
-                        heard(row, self._tokenizer.decode(reply, skip_special_tokens=True))
-                    else:
-                        going.append(place)
-                if 0 < len(going) < len(rows):
-                    cache.batch_select_indices(torch.tensor(going, device=self._device))
-                rows, mask = (
-                    [rows[p] for p in going],
-                    torch.nn.functional.pad(mask, (0, 1), value=1),
-                )
-                tokens, mask = [replies[row][-1:] for row in rows], mask[going]
+        asked = [self._encoded(question, thinks=True) for question in questions]
+        alike = defaultdict(list)
+        for row, tokens in enumerate(asked):
+            alike[0 if self._pads else len(tokens)].append(row)
+        for rows in alike.values():
+            for first in range(0, len(rows), _BATCH):
+                self._generate({r: asked[r] for r in rows[first : first + _BATCH]}, seeds, heard)
+
+    def _generate(self, asked: dict[int, Tokens], seeds: Sequence[int], heard: Heard) -> None:
+        rows, rngs = list(asked), {row: np.random.default_rng(seeds[row]) for row in asked}
+        replies: dict[int, list[int]] = {row: [] for row in rows}
+        cache, mask, tokens = self._begin(list(asked.values()))
+        while rows:
+            places = (mask.cumsum(1) - 1)[:, -len(tokens[0]) :]
+            padding = {"attention_mask": mask, "position_ids": places} if self._pads else {}
+            (logits, cache), going = self._forward(tokens, cache, **padding), []
+            for place, row in enumerate(rows):
+                reply, chances = replies[row], self._chances(logits[place])
+                reply.append(int(rngs[row].choice(len(chances), p=chances)))
+                ended = reply[-1] in self._ends
+                if ended or len(reply) == self._most:
+                    # Special tokens stay, since some models mark their thinking with them.
+                    text = self._tokenizer.decode(reply[:-1] if ended else reply)
+                    heard(row, Reply(text, "", not ended, len(asked[row]), len(reply)))
+                else:
+                    going.append(place)
+            if 0 < len(going) < len(rows):
+                cache.reorder_cache(torch.tensor(going, device=self._device))
+            rows, mask = [rows[p] for p in going], torch.nn.functional.pad(mask, (0, 1), value=1)
+            tokens, mask = [replies[row][-1:] for row in rows], mask[going]
 
     def _begin(self, asked: list[Tokens]) -> tuple[Any, torch.Tensor, list[list[int]]]:
         """A cache of what the prompts share, a mask, and the rest of each, padded on its left."""
-        shared = _shared(*(tokens[:-1] for tokens in asked))
-        self._after(shared)
-        cache, longest = copy.deepcopy(self._cache), max(map(len, asked))
-        cache.batch_repeat_interleave(len(asked))
+        shared = _shared(*(tokens[:-1] for tokens in asked)) if self._rewinds else ()
+        cache, longest = None, max(map(len, asked))
+        if shared:
+            self._after(shared)
+            cache = copy.deepcopy(self._cache)
+            cache.batch_repeat_interleave(len(asked))
         mask, rests = torch.ones(len(asked), longest, dtype=torch.long, device=self._device), []
         for row, tokens in enumerate(asked):
             mask[row, len(shared) : len(shared) + longest - len(tokens)] = 0
@@ -161,6 +195,9 @@ class Scoring:
 
     def __init__(self, model: LocalModel, episode: str) -> None:
         self._model, self._episode = model, episode
+
+    def for_episode(self, episode: str) -> "Scoring":
+        return self if episode == self._episode else Scoring(self._model, episode)
 
     def probabilities(self, views: Views) -> Array:
         table, asked = np.zeros(views.mask.shape), prompts(views, self._episode)

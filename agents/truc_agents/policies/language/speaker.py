@@ -1,32 +1,28 @@
 """An agent that is given prompts, and replies with its moves."""
 
 import copy
-import logging
+import math
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
+from truc_agents.wording import one_line
+from truc_env.adapters.text import check_reply, prompts
 from truc_env.engine.state import Array
-from truc_env.errors import TrucError, check_int, quoted
+from truc_env.errors import TrucError, check_int
 from truc_env.machine import parallel_map
 from truc_env.player import Player
-from truc_env.policy import Policy
-from truc_env.render.prompts import Prompt, prompt
-from truc_env.render.replies import Exchange, Replies
-from truc_env.tables.imagining import imagined
+from truc_env.render.replies import MOST_DEFAULTED, Exchange, Replies, Reply
 from truc_env.tables.tables import check_episode
 from truc_env.views import Views
-from truc_env.views.seat import seat_view
 
 MAX_CONCURRENCY = 64
-Heard = Callable[[int, str], None]  # a question's index, and the reply
-
-log = logging.getLogger(__name__)
+Heard = Callable[[int, Reply], None]  # a question's index, and the reply
 
 
 class Voice(Protocol):
@@ -46,7 +42,7 @@ class Notes(Protocol):
 class Calls:
     """A voice that takes one question at a time, and is asked several at once."""
 
-    reply: Callable[[str, int], str]
+    reply: Callable[[str, int], Reply]
     concurrency: int
 
     def rests_on(self) -> object:
@@ -70,25 +66,47 @@ class Calls:
 
 @dataclass
 class _Tally:
+    """What all the copies of an agent have replied."""
+
+    name: str
     replies: Replies = field(default_factory=Replies)
+    failed: str = ""  # the last reply that led to a default move
+
+    def refusal(self) -> TrucError:
+        return TrucError(
+            f'{self.replies.refusal(self.name)} One was: "{one_line(self.failed, 100)}"'
+        )
 
 
 class Speaker:
-    """A Player with no memory. `scoring` is the same model as a Policy, where there is one, and
-    `identity` its name without the settings that change no reply."""
+    """A Player with no memory. `identity` is its name without the settings that change no reply.
 
-    def __init__(
-        self, voice: Voice, episode: str, identity: str = "", scoring: Policy | None = None
-    ) -> None:
-        self._voice, self._episode = voice, episode
-        self.identity, self.scoring = identity, scoring
-        self._tally, self._asked = _Tally(), 0
+    It is told the episode at which it is seated. With `fixed` it refuses any but its own.
+    """
+
+    per_table = True
+
+    def __init__(self, voice: Voice, episode: str, identity: str = "", fixed: bool = False) -> None:
+        self._voice, self._episode, self.identity, self._fixed = voice, episode, identity, fixed
+        self._tally, self._asked = _Tally(identity or "the text agent"), 0
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Speaker":
         return copy.copy(self)
 
     def rests_on(self) -> object:
-        return self.identity or self._voice, self.scoring
+        return self.identity, self._voice
+
+    def for_episode(self, episode: str) -> "Speaker":
+        if episode == self._episode:
+            return self
+        if self._fixed:
+            raise TrucError(
+                f'this text agent was made with episode "{self._episode}", and would play '
+                f'"{episode}" here. Make it with no episode, and it is told the one that it plays.'
+            )
+        told = copy.copy(self)
+        told._episode = episode
+        return told
 
     @property
     def replies(self) -> Replies:
@@ -97,7 +115,7 @@ class Speaker:
 
     def decide(self, views: Views, tables: Array, seat: int) -> Array:
         self._asked += 1
-        said = self.answer(views, [f"{table} {seat} {self._asked}" for table in tables], None)
+        said = self.answer(views, [f"{table} {seat} {self._asked}" for table in tables])
         return np.eye(views.mask.shape[1])[np.array([each.action for each in said])]
 
     def hand_ended(self, views: Views, tables: Array, seat: int, points: Array) -> None:
@@ -106,69 +124,88 @@ class Speaker:
     def match_ended(self, views: Views, tables: Array, seat: int, results: Array) -> None:
         """There is nothing to forget."""
 
-    def answer(self, views: Views, keys: Sequence[str], notes: Notes | None) -> list[Exchange]:
-        """`keys` name the decisions, in the notes and as seeds."""
-        exchanges = [Exchange(each) for each in prompts(views, self._episode)]
-        pending = list(zip(keys, exchanges, strict=True))
-        while pending := [(key, each) for key, each in pending if each.action is None]:
-            self._ask({f"{key} try {len(each.texts)}": each for key, each in pending}, notes)
-        for each in exchanges:
-            if each.defaulted and not self.replies.defaulted:
-                log.warning("a default move is played, after the reply %s", quoted(each.texts[-1]))
-            self._tally.replies = self.replies.plus(each)
+    def answer(
+        self,
+        views: Views,
+        keys: Sequence[str],
+        notes: Notes | None = None,
+        seed: str = "",
+        judged: bool = True,
+    ) -> list[Exchange]:
+        """`keys` name the decisions in the notes, and with `seed` they seed the replies.
+
+        If its play is to be `judged`, it stops once the default moves are plainly too many.
+        """
+        exchanges, tally = [], self._tally
+        for first in range(0, len(views), MAX_CONCURRENCY):
+            part = slice(first, first + MAX_CONCURRENCY)
+            asked = [Exchange(each) for each in prompts(views[part], self._episode)]
+            pending = list(zip(keys[part], asked, strict=True))
+            while pending := [(key, each) for key, each in pending if each.action is None]:
+                self._ask(
+                    {f"{k} try {len(each.replies)}": each for k, each in pending}, notes, seed
+                )
+            for each in asked:
+                tally.replies = tally.replies.plus(each)
+                tally.failed = each.texts[-1] if each.defaulted else tally.failed
+            allowed = MOST_DEFAULTED * tally.replies.decisions
+            if judged and tally.replies.defaulted > allowed + 5 * math.sqrt(allowed) + 2:
+                raise tally.refusal()  # five standard deviations above what is allowed
+            exchanges += asked
         return exchanges
 
-    def _ask(self, exchanges: dict[str, Exchange], notes: Notes | None) -> None:
+    def _ask(self, exchanges: dict[str, Exchange], notes: Notes | None, seed: str) -> None:
         new, lock = [], threading.Lock()
         for key, exchange in exchanges.items():
-            if notes is not None and isinstance(known := notes.get(key), str):
-                exchange.hear(known)
-            else:
-                new.append(key)
+            match None if notes is None else notes.get(key):
+                case str(text):
+                    exchange.hear(Reply(text))
+                case {"text": str()} as known:
+                    exchange.hear(Reply(**known))
+                case _:
+                    new.append(key)
 
-        def heard(index: int, reply: str) -> None:
+        def heard(index: int, reply: Reply) -> None:
             with lock:
                 if notes is not None:
-                    notes.keep({new[index]: reply})
+                    notes.keep({new[index]: asdict(reply)})
                 exchanges[new[index]].hear(reply)
 
         questions = [exchanges[key].question for key in new]
-        seeds = [zlib.crc32(f"{k}{q}".encode()) >> 1 for k, q in zip(new, questions, strict=True)]
+        seeds = [zlib.crc32(f"{seed} {k}{exchanges[k].question}".encode()) >> 1 for k in new]
         if new:
             self._voice.speak(questions, seeds, heard)
 
 
-def prompts(views: Views, episode: str) -> list[Prompt]:
-    seen = (seat_view(imagined(views, row), 0) for row in range(len(views)))
-    return [prompt(view, views.rules, episode) for view in seen]
-
-
 def text_agent(
-    function: Callable[[str], str], episode: str = "match", *, concurrency: int = 1
+    function: Callable[[str], str], episode: str | None = None, *, concurrency: int = 1
 ) -> Player:
     """An agent from `function(prompt)`, which gives a reply, as a TextArena agent does.
 
-    `episode` is what the prompts say is played. `concurrency` threads call the function at once.
+    Its prompts tell the game at which it is seated. With an `episode` it plays no other.
+    `concurrency` threads call the function at once.
 
     >>> quitter = text_agent(lambda prompt: "I give up. [fold]")
     """
-
-    def reply(question: str, seed: int) -> str:
-        text = function(question)
-        if not isinstance(text, str):
-            raise TrucError(f"a text agent must reply with a string, not {quoted(text)}.")
-        return text
-
-    voice = Calls(reply, check_int("concurrency", concurrency, 1, MAX_CONCURRENCY))
-    return Speaker(voice, check_episode(episode))
+    threads = check_int("concurrency", concurrency, 1, MAX_CONCURRENCY)
+    voice = Calls(lambda question, seed: check_reply(function(question)), threads)
+    if episode is None:
+        return Speaker(voice, "match")
+    return Speaker(voice, check_episode(episode), fixed=True)
 
 
 @contextmanager
 def counting(names: Sequence[str], agents: Sequence[object]) -> Iterator[dict[str, Replies]]:
-    """Gives a dict that ends up with the counts of each text agent's replies in this block."""
-    speakers = {n: a for n, a in zip(names, agents, strict=True) if isinstance(a, Speaker)}
-    before = {name: astuple(each.replies) for name, each in speakers.items()}
+    """Around the play that a figure rests on, which is refused if too much of it is default moves.
+
+    Gives a dict that ends up with the counts of each text agent's replies.
+    """
+    tallies = {n: a._tally for n, a in zip(names, agents, strict=True) if isinstance(a, Speaker)}
+    for name, tally in tallies.items():
+        tally.name, tally.replies = name, Replies()
     counts: dict[str, Replies] = {}
     yield counts
-    for name, each in speakers.items():
-        counts[name] = Replies(*np.subtract(astuple(each.replies), before[name]).tolist())
+    for name, tally in tallies.items():
+        if not tally.replies.are_own:
+            raise tally.refusal()
+        counts[name] = tally.replies

@@ -1,0 +1,52 @@
+"""Intervals where an agent's play at one table depends on what it met at another."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import truc_agents
+from truc_agents.analysis.intervals import COHORTS, Ratio
+
+
+class Moody:
+    """Its very first cards decide whether it plays as `honest` everywhere, or gives up."""
+
+    def __init__(self):
+        self.honest, self.plays = truc_agents.load("honest"), None
+
+    def decide(self, views, tables, seat):
+        if self.plays is None:
+            self.plays = views.hand[0].sum() % 2 == 0
+        if self.plays:
+            return self.honest.probabilities(views)
+        return np.eye(views.mask.shape[1])[0 * tables]
+
+    def hand_ended(self, views, tables, seat, points):
+        pass
+
+    match_ended = hand_ended
+
+
+def covered(results):
+    """The share of the intervals that hold the mean of all the values."""
+    values, intervals = map(np.array, zip(*results, strict=True))
+    return np.mean((intervals[:, 0] <= values.mean()) & (values.mean() <= intervals[:, 1]))
+
+
+def test_the_intervals_of_duels_and_tournaments_cover_an_agent_that_links_its_tables():
+    duels, ratings = [], []
+    for seed in range(8):
+        game = {"rules": "mini", "matches": 2000, "seed": seed, "episode": "hand"}
+        duel = truc_agents.duel(Moody(), "caller", **game)
+        played = truc_agents.tournament([Moody(), "caller"], **game)
+        assert played.points_intervals[0][1] == pytest.approx(duel.points_interval)
+        duels.append((duel.points_per_hand, duel.points_interval))
+        ratings.append((played.ratings[0], played.rating_intervals[0]))
+    assert min(covered(duels), covered(ratings)) >= 0.75
+
+
+def test_cohorts_that_differ_give_students_interval(rng):
+    means, cohorts = rng.uniform(0.3, 0.7, COHORTS), np.arange(COHORTS).repeat(10_000)
+    found = Ratio().add(means[cohorts], np.ones(len(cohorts)), cohorts).interval()
+    expected = stats.t.interval(0.95, COHORTS - 1, means.mean(), stats.sem(means))
+    assert found == pytest.approx(expected, abs=1e-4)
