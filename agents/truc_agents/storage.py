@@ -52,10 +52,10 @@ class WorkFolder:
         """
         now = {name: self._entry(value, basis.get("rules")) for name, value in basis.items()}
         now = json.loads(json.dumps(now))
-        if discard is None:
-            refuse_changes(self.path, self._basis or {}, now)
-        elif self.begun and (self._basis is None or _changed(self._basis, now)):
+        if discard is not None and (self._basis is None or _changed(self._basis, now)):
             discard()
+        elif self._basis is not None:
+            refuse_changes(self.path, self._basis, now)
         manifest = {"version": VERSION, "kind": self._kind, "rests_on": now}
         write_atomically(self.path / MANIFEST, json.dumps(manifest, indent=1).encode())
         self._basis = now
@@ -111,16 +111,10 @@ def _recorded(path: Path, kind: str, older: Older | None) -> dict[str, Any] | No
         if empty or (older is not None and older(path)):
             return None
         raise TrucError(f"{path} holds other files. Choose a new folder.")
-    manifest = read_json(path / MANIFEST, "work folder", VERSION)
-    if not isinstance(manifest.get("rests_on"), dict):
-        raise Damaged(f"{path / MANIFEST} is damaged. Choose a new folder.")
-    if empty:
-        return None
-    if manifest.get("kind") != kind:
-        raise TrucError(
-            f"{path} holds a {manifest.get('kind')}, not a {kind}. Choose a new folder."
-        )
-    return manifest["rests_on"]
+    found = read_json(path / MANIFEST, "work folder", VERSION).get("kind")
+    if not empty and found != kind:
+        raise TrucError(f"{path} holds a {found}, not a {kind}. Choose a new folder.")
+    return None if empty else basis_of(path)
 
 
 def read_json(path: Path, what: str, newest: int) -> dict[str, Any]:
@@ -136,22 +130,26 @@ def read_json(path: Path, what: str, newest: int) -> dict[str, Any]:
     return manifest
 
 
+def basis_of(path: Path) -> dict[str, Any]:
+    """What a folder says that its results rest on. One of release 0.2.0 says nothing."""
+    if not (path / MANIFEST).exists():
+        return {}
+    basis = read_json(path / MANIFEST, "work folder", VERSION).get("rests_on")
+    if not isinstance(basis, dict):
+        raise Damaged(f"{path / MANIFEST} is damaged. Choose a new folder.")
+    return basis
+
+
 def refuse_changes(path: Path, then: Basis, now: Basis) -> None:
-    for name in _changed(then, now) if then else ():
+    for name in _changed(then, now):
         was, value = then.get(name), now.get(name)
-        if isinstance(was, dict) and "fingerprint" in was and value is not None:
+        if any(isinstance(each, dict) and "fingerprint" in each for each in (was, value)):
             raise TrucError(
-                f"{path} was made with another {name}: its code, settings or weights have changed, "
-                "or the version of Python. Put it back as it was, or choose a new folder."
+                f"{path} was made with another {name}: its code, settings or weights differ, or "
+                "the version of Python does. Put it back as it was, or choose a new folder."
             )
-        was, value = (_shown(each) for each in (was, value))
+        was, value = (getattr(each, "name", each) for each in (was, value))
         raise TrucError(f"{path} was made with {name} {was}, not {value}. Choose a new folder.")
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, dict) and "fingerprint" in value:
-        return "given"
-    return "none" if value is None else str(getattr(value, "name", value))
 
 
 def _changed(then: Basis, now: Basis) -> list[str]:

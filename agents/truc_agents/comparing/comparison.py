@@ -1,10 +1,8 @@
 """Comparing recipes: which runs that takes, and what they add up to."""
 
 import itertools
-import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,19 +23,19 @@ from truc_agents.comparing.results import (
 from truc_agents.comparing.trial import BLUFF_MEASURES, Measure, logging_for
 from truc_agents.evaluation.duels import duel
 from truc_agents.policies.loading import distinct, load_with
-from truc_agents.storage import Damaged, is_empty, locked
+from truc_agents.storage import read_json, refuse_changes, work_folder
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RUNS
+from truc_agents.training.run.planning import named_code
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import blaming, overridden, resolve
 from truc_agents.training.run.settings import CODE
-from truc_env.errors import TrucError, check_int, check_version
-from truc_env.files import PathLike, os_errors, user_path, write_atomically
+from truc_env.errors import TrucError, check_int
+from truc_env.files import PathLike, user_path
 from truc_env.machine import core_count
 from truc_env.rules import Rules
 
-VERSION = 1
-MANIFEST = "comparison.json"
+_OLDER_MANIFEST = "comparison.json"
 SEEDS, MAX_SEEDS = 3, 1000
 MATCHES = 10_000
 
@@ -70,7 +68,7 @@ def compare(
     planned = [list(_jobs(recipe, seeds, overrides, folder, steps)) for recipe in recipes]
     tell = progress or (lambda done, text: None)
 
-    with _held(folder):
+    with work_folder(folder, "comparison", {}, _is_older):  # each run has its own basis
         # A seed of every recipe comes first, so that a fault in any shows early.
         jobs = [job for turn in itertools.zip_longest(*planned) for job in turn if job]
         for job, found in zip(jobs, run_trials(jobs, processes, tell), strict=True):
@@ -104,7 +102,7 @@ def _recipes(
     else:
         recipes = [recipe for file in configs for recipe in reading.of_config(file, overrides)]
         recipes += reading.of_runs(runs)
-        owned = {name for recipe in recipes for name in recipe.config.users_code()}
+        owned = {name for recipe in recipes for name in named_code(recipe.config)}
         for name in sorted(() if configs else overrides.keys() - owned - {"exploiter_steps"}):
             raise TrucError(f"{name} is for configs, and these are all finished runs.")
     if len(recipes) > MAX_RECIPES:
@@ -138,7 +136,7 @@ def _jobs(
     """The runs that are there, and then the first seeds that are not."""
     own = overrides.get("model") if "model" in recipe.config.users_code() else None
     model = own if recipe.runs else recipe.given.get("model")
-    job = {"kept": out / "measured", "exploiter_steps": steps, "model": model}
+    job: Job = {"kept": out / "measured", "exploiter_steps": steps, "model": model}
 
     def for_seed(seed: int, folder: Path, settings: dict[str, Any] | None) -> Job:
         name = f"{recipe.name}, seed {seed}"
@@ -147,7 +145,7 @@ def _jobs(
     for seed, run in sorted(recipe.runs.items()):
         load_with(run, recipe.config.rules, model)
         yield for_seed(seed, run, None)
-    missing = (seeds or len(recipe.runs) or SEEDS) - len(recipe.runs)
+    missing = ((seeds if recipe.whole else None) or len(recipe.runs) or SEEDS) - len(recipe.runs)
     if missing < 0:
         raise TrucError(f"{recipe.name} has {len(recipe.runs)} runs, which is more than the seeds.")
     if not missing:
@@ -158,33 +156,31 @@ def _jobs(
         given.pop("exploiter_steps", None)
     if isinstance(given.get("rules"), Rules):
         given["rules"] = given["rules"].options()
-    _refuse_early(recipe, given)
+    job["basis"] = recipe.basis = _checked_basis(recipe, given)
     first = min(recipe.runs, default=recipe.config.seed)
     free = (seed for seed in itertools.count(first) if seed not in recipe.runs)
     for seed in itertools.islice(free, missing):
         yield for_seed(seed, out / "runs" / recipe.folder / f"seed-{seed}", given | {"seed": seed})
 
 
-def _refuse_early(recipe: Recipe, given: Mapping[str, Any]) -> None:
+def _checked_basis(recipe: Recipe, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Refuse now what a run would refuse, and more seeds with other code than the first had."""
     config = recipe.config.model_copy(update={"log": type(recipe.config.log)()})
-    with blaming(recipe.name):
+    with blaming(recipe.name), reading.basis_now(config, given) as basis:
         assemble(config, {name: given[name] for name in given.keys() & CODE}, None, Ranks())
+    if recipe.basis:
+        refuse_changes(min(recipe.runs.values()), recipe.basis, basis)
+    elif recipe.runs and basis:
+        raise TrucError(
+            f"the runs of {recipe.name} are too old to tell if their {min(basis)} is still the "
+            "same, so more seeds cannot join them. Name their config, to train all seeds anew."
+        )
+    return basis
 
 
-@contextmanager
-def _held(folder: Path) -> Iterator[None]:
-    if not is_empty(folder):
-        if not (folder / MANIFEST).exists():
-            raise TrucError(f"{folder} holds other files. Choose a new folder.")
-        try:
-            with os_errors("read", folder / MANIFEST):
-                version = dict(json.loads((folder / MANIFEST).read_bytes()))["version"]
-        except (ValueError, TypeError, KeyError):
-            raise Damaged(f"{folder / MANIFEST} is damaged. Choose a new folder.") from None
-        check_version("comparison", version, VERSION)
-    with locked(folder):
-        write_atomically(folder / MANIFEST, json.dumps({"version": VERSION}).encode())
-        yield
+def _is_older(folder: Path) -> bool:
+    manifest = folder / _OLDER_MANIFEST
+    return manifest.exists() and bool(read_json(manifest, "comparison", 1))
 
 
 def _finals(jobs: Sequence[Job]) -> list[float]:

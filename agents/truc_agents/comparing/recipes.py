@@ -3,20 +3,28 @@
 import hashlib
 import itertools
 import json
-import logging
 import math
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from truc_agents.policies.checkpoint import latest
 from truc_agents.policies.importing import code_name
-from truc_agents.policies.loading import agent_name
-from truc_agents.storage import contents
+from truc_agents.policies.loading import agent_name, load_with
+from truc_agents.storage import basis_of, contents
 from truc_agents.training.run.folder import CONFIG, is_run
+from truc_agents.training.run.planning import (
+    AGENTS,
+    first_weights,
+    named_code,
+    opponent_part,
+    own_parts,
+    require_named,
+)
 from truc_agents.training.run.resolving import (
     blaming,
     changed,
@@ -33,9 +41,6 @@ from truc_env.rules import OPTIONS
 MAX_RECIPES = 100
 _LISTS = ("checkpoint_steps", "stakes", "trumps", "ranks", "suits")  # one value of these is a list
 _OF_THE_GAME = ("rules", "episode", *OPTIONS)
-_AGENTS = ("opponent", "start_from")
-
-log = logging.getLogger(__name__)
 
 # Settings that are newer than the names of the folders. They count only when they are changed, so
 # a comparison still finds the runs that it made before them.
@@ -44,12 +49,15 @@ _NEWER = ("peeking", "even_average")
 
 @dataclass
 class Recipe:
-    """`given` is what to train it with, and `runs` the finished ones that were named, by seed."""
+    """`given` is what to train it with, and `runs` the ones that were named, by seed. `basis` has
+    the fingerprints of its code and agents. One that is not `whole` takes no more seeds."""
 
     name: str
     config: Config
     given: dict[str, Any]
     runs: dict[int, Path] = field(default_factory=dict)
+    basis: dict[str, Any] = field(default_factory=dict)
+    whole: bool = True
 
     @property
     def game(self) -> str:
@@ -58,8 +66,9 @@ class Recipe:
 
     @property
     def folder(self) -> str:
-        """It changes with the settings, so that runs of an edited config are never mixed."""
-        digest = hashlib.sha256(identity(self.config).encode()).hexdigest()[:8]
+        """It changes with the settings and the basis, so that unlike runs are never mixed."""
+        basis = json.dumps(self.basis, sort_keys=True) if self.basis else ""
+        digest = hashlib.sha256(f"{identity(self.config)}{basis}".encode()).hexdigest()[:8]
         words = re.findall(r"[a-z0-9]+", f"{self.config.rules.slug} {self.name}".lower())
         return f"{'-'.join(words)[:80]}-{digest}"
 
@@ -71,6 +80,20 @@ def identity(config: Config) -> str:
     off = Config().fixed()
     settings = {n: v for n, v in config.fixed().items() if n not in _NEWER or v != off[n]}
     return json.dumps(settings | limits, sort_keys=True)
+
+
+@contextmanager
+def basis_now(config: Config, given: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The fingerprints that a run would record, if it began now with these settings."""
+    objects = {name: given[name] for name in given.keys() & {*CODE, *AGENTS}}
+    opponent, model = objects.get("opponent"), objects.get("model", config.model)
+    if opponent is not None:
+        opponent = load_with(opponent, config.rules, model, config.episode)
+    with (
+        own_parts(config, objects, first_weights(config, objects)) as parts,
+        opponent_part(config, opponent) as more,
+    ):
+        yield parts | more
 
 
 def sort_sources(sources: Sequence[PathLike]) -> tuple[list[Path], list[Path]]:
@@ -106,14 +129,22 @@ def _combinations(stem: str, given: Mapping[str, Any]) -> Iterator[Recipe]:
     for values in itertools.product(*varied.values()):
         chosen = dict(zip(varied, values, strict=True))
         settings = {**given, **chosen}
-        named = settings | {
-            name: (code_name if name in CODE else agent_name)(settings[name])
-            for name in settings.keys() & {*CODE, *_AGENTS}
-        }
-        config = changed(defaults(named), named)
+        named, config = _by_name(settings), config_of(settings)
         shown = [name for name in varied if varied[name][1:] and name not in _OF_THE_GAME]
         labels = [f"{name}={named[name]}" for name in shown]
         yield Recipe(" ".join([stem, *labels]), config, settings)
+
+
+def config_of(settings: Mapping[str, Any]) -> Config:
+    named = _by_name(settings)
+    return changed(defaults(named), named)
+
+
+def _by_name(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(settings) | {
+        name: (code_name if name in CODE else agent_name)(settings[name])
+        for name in settings.keys() & {*CODE, *AGENTS}
+    }
 
 
 def _varies(name: str, value: Any) -> bool:
@@ -123,15 +154,17 @@ def _varies(name: str, value: Any) -> bool:
 
 
 def of_runs(runs: Sequence[Path]) -> list[Recipe]:
-    """Runs that differ only in their seeds are one recipe."""
-    recipes: dict[str, Recipe] = {}
+    """Runs that differ only in their seeds are one recipe. One that is not of the length that its
+    settings ask for stands apart."""
+    recipes: dict[tuple[str, str, str], Recipe] = {}
     for run in runs:
         config, clock = stored_config(run / CONFIG), latest(run)[1].training
         if not clock["decisions"]:
             raise TrucError(f"{run} has not trained yet. Go on with it by `truc train --resume`.")
-        if config.progress(clock["decisions"], clock["seconds"]) < 1:
-            log.warning("%s stopped early, after %d decisions.", run, clock["decisions"])
-        recipe = recipes.setdefault(identity(config), Recipe("", config, {}))
+        basis, whole = basis_of(run), _is_whole(config, clock)
+        length = "" if whole else f" (stopped at {clock['decisions']:,} decisions)"
+        key = identity(config), json.dumps(basis, sort_keys=True), length
+        recipe = recipes.setdefault(key, Recipe(length, config, {}, {}, basis, whole))
         if config.seed in recipe.runs:
             raise TrucError(
                 f"{recipe.runs[config.seed]} and {run} have the same settings and seed, "
@@ -139,8 +172,15 @@ def of_runs(runs: Sequence[Path]) -> list[Recipe]:
             )
         recipe.runs[config.seed] = run
     for recipe in recipes.values():
-        recipe.name = _shared_name([run.absolute() for run in recipe.runs.values()])
+        recipe.name = _shared_name([run.absolute() for run in recipe.runs.values()]) + recipe.name
     return list(recipes.values())
+
+
+def _is_whole(config: Config, clock: Mapping[str, Any]) -> bool:
+    """A run ends within an update of its limit, unless it was stopped or the limit was lowered."""
+    decisions = clock["decisions"]
+    before = decisions - 2 * decisions // clock.get("updates", 1)
+    return config.progress(decisions, clock["seconds"]) >= 1 > config.progress(before, 0)
 
 
 def _shared_name(runs: Sequence[Path]) -> str:
@@ -156,12 +196,7 @@ def _shared_name(runs: Sequence[Path]) -> str:
 
 def train_like(recipe: Recipe, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The settings for one more seed of a finished run."""
-    stored = recipe.config.flat() | {"callback": None}
-    for name, code in recipe.config.users_code().items():
-        if name != "callback" and overrides.get(name) is None:
-            raise TrucError(
-                f"more seeds of {recipe.name} need your own {name}, and a file never makes "
-                f"truc-rl import code. Name it again: --{name.replace('_', '-')} {code}"
-            )
-        stored[name] = overrides.get(name)
+    code = named_code(recipe.config)
+    require_named(f"more seeds of {recipe.name} need", code, overrides)
+    stored = recipe.config.flat() | {name: overrides.get(name) for name in code}
     return {name: value for name, value in stored.items() if value is not None}

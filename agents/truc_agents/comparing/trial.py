@@ -1,7 +1,5 @@
 """One seed of one recipe: train it if need be, and measure it along the way."""
 
-import hashlib
-import json
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -11,19 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from truc_agents.analysis.bluffs.bluffing import bluffs
+from truc_agents.comparing.recipes import basis_now, config_of
 from truc_agents.exploiters.trained import Victim
+from truc_agents.fingerprints import fingerprint
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of, latest
 from truc_agents.policies.loading import checkpoint_of, load_with
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import is_routine, responding
-from truc_agents.storage import Damaged
+from truc_agents.storage import Damaged, kept
 from truc_agents.training.run import monitor
 from truc_agents.training.run.folder import CONFIG
 from truc_agents.training.run.judges import judges_exactly
 from truc_agents.training.run.loop import train
 from truc_agents.training.run.resolving import stored_config
 from truc_agents.training.run.settings import EXPLOITER, Config
-from truc_env.files import write_atomically
+from truc_env.errors import TrucError
 from truc_env.policy import Policy
 from truc_env.rules import Rules
 
@@ -66,10 +66,13 @@ def logging_for(config: Config) -> dict[str, Any]:
 
 
 def run_trial(job: Mapping[str, Any], progress: Callable[[float], None]) -> dict[str, Any]:
-    """`job` has the run's `folder`, its `settings` unless it is finished, its `model`, the
-    `exploiter_steps`, and a folder for the figures that are `kept`."""
-    folder, kept = Path(job["folder"]), Path(job["kept"])
+    """`job` has the run's `folder`, its `settings` and `basis` unless it is finished, its `model`,
+    the `exploiter_steps`, and a folder for the figures that are `kept`."""
+    folder, figures = Path(job["folder"]), Path(job["kept"])
     if job["settings"] is not None:
+        with basis_now(config_of(job["settings"]), job["settings"]) as basis:
+            for name in (name for name in basis if basis[name] != job["basis"][name]):
+                raise TrucError(f"its {name} has changed since this command began. Run it again.")
 
         def report(done: float, text: str) -> None:
             progress(0.6 * done)
@@ -79,16 +82,18 @@ def run_trial(job: Mapping[str, Any], progress: Callable[[float], None]) -> dict
             run = train(out=folder, resume=begun, progress=report, **job["settings"])
         if run.interrupted:
             raise KeyboardInterrupt
+        if run.config.progress(run.decisions, run.seconds) < 1:
+            raise TrucError("its callback stopped it early, and only whole runs can be compared.")
     config = stored_config(folder / CONFIG)
     rules, measure = config.rules, Measure.of(config.rules, config.episode)
     steps, curve = None if measure.exact else job["exploiter_steps"], []
     for path in _checkpoints(folder, config, measure):
         agent = load_with(path, rules, job["model"])
         clock = _checkpoint(agent).training
-        found = _kept(kept, agent, _exploitability, measure.episode, steps)
+        found = _kept(figures, agent, _exploitability, measure.episode, steps)
         curve.append([clock["decisions"], clock["seconds"], found])
         progress(0.6 + 0.4 * len(curve) / (len(measure.points) + 1))
-    return {"curve": curve, "bluffs": _kept(kept, agent, _bluffing, config.episode)}
+    return {"curve": curve, "bluffs": _kept(figures, agent, _bluffing, config.episode)}
 
 
 @contextmanager
@@ -123,18 +128,10 @@ def _checkpoint(agent: Policy) -> Checkpoint:
 
 
 def _kept(folder: Path, agent: Policy, measure: Callable[..., Any], *arguments: Any) -> Any:
-    """`measure(agent, rules, *arguments)`, worked out only once for the same weights."""
-    checkpoint = _checkpoint(agent)
-    asked = [_METHOD, measure.__name__, checkpoint.rules.options(), vars(checkpoint.model)]
-    digest = hashlib.sha256(json.dumps([*asked, *arguments]).encode())
-    for name in sorted(checkpoint.tensors):
-        digest.update(checkpoint.tensors[name].tobytes())
-    path = folder / f"{digest.hexdigest()[:24]}.json"
-    with suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
-    found = measure(agent, checkpoint.rules, *arguments)
-    write_atomically(path, json.dumps(found).encode())
-    return found
+    """`measure(agent, rules, *arguments)`, worked out only once for the same network."""
+    rules = _checkpoint(agent).rules
+    key = fingerprint([_METHOD, measure.__name__, agent, rules, arguments, _EXPLOITER, _BLUFFING])
+    return kept(folder / f"{key}.json", lambda: measure(agent, rules, *arguments))
 
 
 def _exploitability(agent: Policy, rules: Rules, episode: str, steps: int | None) -> float:
@@ -142,7 +139,7 @@ def _exploitability(agent: Policy, rules: Rules, episode: str, steps: int | None
         exact = best_response(agent, rules, episode, (0, 0), None, lambda done, text: None)
         return exact.exploitability
     victim = Victim(agent, agent, rules, episode)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         exploiter = victim.load(
             victim.train_against(Path(scratch), steps=steps, **_EXPLOITER).folder
         )

@@ -12,7 +12,7 @@ from typing import Any
 from truc_agents.solver import stored
 from truc_agents.solver.stored import Score
 from truc_agents.solver.tree import Tree
-from truc_agents.storage import is_empty, locked
+from truc_agents.storage import refuse_changes, tidy, work_folder
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.files import os_errors
@@ -56,11 +56,14 @@ class Folder:
 
     def add(self, score: Score, tree: Tree, shares: Array, **figures: Any) -> None:
         entry = stored.write_strategy(self.path, self.rules, score, tree.branches(), shares)
-        self.manifest["strategies"].append(entry | figures)
+        others = [each for each in self.manifest["strategies"] if tuple(each["score"]) != score]
+        self.manifest["strategies"] = [*others, entry | figures]
 
     def clear(self) -> None:
         """Remove every strategy and tree, listed or not."""
+        self.manifest.pop("attempt", None)
         self.commit(finished=False, strategies=[])
+        tidy(*self.path.glob("*.npz"))
         for score in itertools.product(range(self.rules.target), repeat=2):
             for path in stored.files_of(self.path, self.rules, (score[0], score[1])):
                 with os_errors("remove", path):
@@ -89,22 +92,34 @@ def _is_whole(path: Path) -> bool:
 
 
 @contextmanager
-def open_folder(path: Path, rules: Rules, settings: Mapping[str, Any]) -> Iterator[Folder]:
-    """A new folder, or one that was begun with the same rules and settings."""
-    _begun(path, rules, settings)  # so that no lock is left in a folder that is refused
-    with locked(path):
-        yield Folder(path, rules, settings)
+def open_folder(
+    path: Path, rules: Rules, settings: Mapping[str, Any], **answering: Any
+) -> Iterator[Folder]:
+    """A new folder, or one that was begun with the same rules and settings.
+
+    `answering` is what else a best response rests on. An unfinished one to anything else is
+    dropped.
+    """
+
+    def older(path: Path) -> bool:
+        return _begun(path, rules, settings) is not None
+
+    def discard() -> None:
+        if folder.manifest["finished"]:
+            raise TrucError(f"{path} already holds a best response. Choose a new folder.")
+        folder.clear()
+
+    with work_folder(path, settings["kind"], older=older) as work:
+        folder = Folder(path, rules, settings)
+        work.rest_on({"rules": rules, **answering}, discard if answering else None)
+        yield folder
 
 
 def _begun(path: Path, rules: Rules, settings: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The manifest of this same work, or None for an empty folder. Any other is refused."""
-    if is_empty(path):
-        return None
+    """The manifest of this same work, or None if there is no manifest. Any other is refused."""
     if not (path / stored.MANIFEST).exists():
-        raise TrucError(f"{path} holds other files. Choose a new folder.")
+        return None
     stored_rules, manifest = stored.read_manifest(path)
-    ours, theirs = {"rules": rules, **settings}, {**manifest, "rules": stored_rules}
-    for name in (name for name in ours if ours[name] != theirs.get(name)):
-        was, now = (getattr(v, "name", v) for v in (theirs.get(name), ours[name]))
-        raise TrucError(f"{path} was made with {name} {was}, not {now}. Choose a new folder.")
+    theirs = {name: manifest.get(name) for name in settings}
+    refuse_changes(path, {"rules": stored_rules, **theirs}, {"rules": rules, **settings})
     return {key: manifest[key] for key in manifest if key not in ("version", "rules")}

@@ -21,8 +21,8 @@ from truc_agents.solver.solved import Solved, warn_of_stand_ins
 from truc_agents.solver.stored import RESPONSE, Score
 from truc_agents.solver.tally import GAINS, tally
 from truc_agents.solver.tree import Forest
+from truc_agents.solver.unfinished import read_arrays, write_arrays
 from truc_env.engine.state import Array
-from truc_env.errors import TrucError
 from truc_env.machine import core_count, parallel_map
 from truc_env.policy import Policy
 from truc_env.rules import Rules
@@ -62,14 +62,12 @@ def best_response(
     require_solvable(rules, work, episode, start)
     require_few_views(policy, rules, episode, start)
     warn_of_stand_ins([policy], episode)
-    settings = {"kind": RESPONSE, "episode": episode}
-    with nullcontext() if out is None else open_folder(out, rules, settings) as folder:
-        if folder is not None and folder.manifest["finished"]:
-            raise TrucError(f"{out} already holds a best response. Choose a new folder.")
+    settings, answering = {"kind": RESPONSE, "episode": episode}, {"agent": policy, "score": start}
+    with nullcontext() if out is None else open_folder(out, rules, settings, **answering) as folder:
+        begun = {} if folder is None else folder.manifest.get("attempt", {})
+        idle_folds = begun.get("idle_folds", work.idle_folds)
         try:
-            result = _exploit(
-                policy, Forest(rules, work.idle_folds), episode, start, folder, progress
-            )
+            result = _exploit(policy, Forest(rules, idle_folds), episode, start, folder, progress)
         except _FoldingPays:
             require_solvable(rules, work._replace(idle_folds=True), episode, start)
             result = _exploit(policy, Forest(rules, True), episode, start, folder, progress)
@@ -124,14 +122,18 @@ def _respond(
     cut: float,
 ) -> tuple[Array, Array, "_Ledger"]:
     """A response's worth with no limit on the hands, its worth in play, and where it gains."""
-    if folder is not None:  # what an earlier command left there may answer another agent
+    attempt = {"idle_folds": hands.forest.idle_folds, "cut": cut}
+    if folder is not None and folder.manifest.get("attempt") != attempt:
         folder.clear()
+        folder.commit(attempt=attempt)
     rules, best, groups, ledger = hands.rules, hands.table(), hands.groups(start), _Ledger(hands)
     may_run_out = rules.has_draws or rules.max_hands < most_scoring_hands(rules)
     may_run_out &= hands.whole_match
     odds = np.zeros((*best.shape, len(outcome_points(rules))))
     for number, group in enumerate(groups):
         progress(number / len(groups), "score {}-{}".format(*group[0]))
+        if folder is not None and ledger.recall(folder, group, best, odds):
+            continue
         strategies = {s: strategy_of(policy, rules, hands.forest[s], s) for s in group}
         for score, values in hands.respond(strategies, best, cut).items():
             tree, payoffs = hands.forest[score], hands.payoffs(best, score, cut)
@@ -145,6 +147,8 @@ def _respond(
             if may_run_out:
                 leading, dealing = _odds_against(hands, score, shares, strategies[score], values)
                 odds[LEADS, *score], odds[DEALS, *score[::-1]] = leading, dealing[::-1]
+        if folder is not None:
+            ledger.keep(folder, group, best, odds)
         if isinstance(policy, Solved):
             policy.free_strategies()
     return best, chances_within(rules, odds) if may_run_out else best, ledger
@@ -196,6 +200,15 @@ class HandJudge:
             return sum(respond(hands.walker((0, 0)), strategy, both, np.zeros_like(strategy))) / 2
 
 
+def _tally_path(folder: Folder, group: list[Score]) -> Path:
+    return folder.path / "tally-{}-{}.npz".format(*group[0])
+
+
+def _places(group: list[Score]) -> tuple[Array, ...]:
+    """The indices of a group's hands in a table by role and score."""
+    return tuple(np.transpose([at for a, b in group for at in ((LEADS, a, b), (DEALS, b, a))]))
+
+
 class _Ledger:
     """Each score's tally, to be weighted by how often the agent's own matches get there."""
 
@@ -208,6 +221,26 @@ class _Ledger:
         sums, self._odds[LEADS, *score] = _tallies(self._hands, score, strategy, values)
         self._sums[score] = sums.astype(np.float32) / 2
         self._odds[DEALS, *score[::-1]] = self._odds[LEADS, *score][::-1]
+
+    def keep(self, folder: Folder, group: list[Score], *tables: Array) -> None:
+        """Store all that a group has added, here and to some tables by role and score."""
+        arrays = {"sums": np.stack([self._sums[score] for score in group])}
+        for number, table in enumerate((self._odds, *tables)):
+            arrays[str(number)] = table[_places(group)]
+        write_arrays(_tally_path(folder, group), arrays, compressed=True)
+        folder.commit_if_due()
+
+    def recall(self, folder: Folder, group: list[Score], *tables: Array) -> bool:
+        """Take what was kept of a group, if its response is stored."""
+        tables = (self._odds, *tables)
+        names = dict.fromkeys(["sums", *map(str, range(len(tables)))])
+        stored = folder.entries().keys() >= set(group)
+        if not stored or (arrays := read_arrays(_tally_path(folder, group), names)) is None:
+            return False
+        self._sums |= zip(group, arrays["sums"], strict=True)
+        for number, table in enumerate(tables):
+            table[_places(group)] = arrays[str(number)]
+        return True
 
     def total(self, start: Score) -> Array:
         if not self._hands.whole_match:

@@ -18,6 +18,7 @@ from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_betwe
 from truc_agents.solver.size import SOLVING, require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
 from truc_agents.solver.tree import Forest
+from truc_agents.storage import tidy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
 from truc_env.files import PathLike, user_path
@@ -155,7 +156,7 @@ def _solve_all(
             stored = spread(hands.forest[score], shares.pop(score), whole[score])
             folder.add(score, whole[score], stored, best_responses=responses, iterations=iterations)
         folder.commit_if_due()
-        partway.unlink(missing_ok=True)
+        tidy(partway)
     return best
 
 

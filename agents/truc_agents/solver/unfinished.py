@@ -1,8 +1,10 @@
-"""The iterations at the scores that are being solved, saved so that a kill loses few."""
+"""Work at the scores that are being solved or answered, saved so that a kill loses little."""
 
 import io
+import itertools
 import logging
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,28 +29,42 @@ def save(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
     state: dict[str, Any] = {"best": best}
     for score, solver in solvers.items():
         state |= {_key(score, name): getattr(solver, name) for name in Cfr.STATE}
-    buffer = io.BytesIO()
-    np.savez(buffer, **state)
-    write_atomically(path, buffer.getvalue())
+    write_arrays(path, state)
 
 
 def restore(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
     """Go on from the iterations that were saved, if they are whole and are this group's."""
-    if not path.exists():
+    shapes = {_key(s, n): np.shape(getattr(solvers[s], n)) for s in solvers for n in Cfr.STATE}
+    if (state := read_arrays(path, shapes | {"best": best.shape})) is None:
         return
+    best[:] = state["best"]
+    for score, name in itertools.product(solvers, Cfr.STATE):
+        value = state[_key(score, name)]
+        setattr(solvers[score], name, value if value.ndim else int(value))
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any], compressed: bool = False) -> None:
+    buffer = io.BytesIO()
+    (np.savez_compressed if compressed else np.savez)(buffer, **arrays)
+    write_atomically(path, buffer.getvalue())
+
+
+def read_arrays(path: Path, shapes: Mapping[str, tuple[int, ...] | None]) -> dict[str, Any] | None:
+    """Those that `shapes` names, or None unless the file has them all, whole and in each shape
+    that is given."""
+    if not path.exists():
+        return None
     try:
         with zipfile.ZipFile(path) as archive:  # NumPy may stop reading before a checksum
             if archive.testzip() is not None:
                 raise ValueError("it does not match its checksum")
         with np.load(path, allow_pickle=False) as state:
-            stored = {(s, name): state[_key(s, name)] for s in solvers for name in Cfr.STATE}
-            if any(np.shape(getattr(solvers[s], n)) != v.shape for (s, n), v in stored.items()):
-                raise ValueError("it is of another size")
-            best[:] = state["best"]
+            arrays = {name: state[name] for name in shapes}
+        if any(shape not in (None, arrays[name].shape) for name, shape in shapes.items()):
+            raise ValueError("it is of another size")
     except KeyError:  # left by the score before, which did finish
-        return
+        return None
     except Exception as error:  # a damaged zip header can name any decompressor, with its errors
         log.warning("%s is damaged (%s), so its score starts again.", path, error)
-        return
-    for (score, name), value in stored.items():
-        setattr(solvers[score], name, value if value.ndim else int(value))
+        return None
+    return arrays

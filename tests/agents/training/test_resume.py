@@ -191,7 +191,7 @@ def test_a_second_ctrl_c_ends_a_run_whose_opponent_is_stuck_on_every_thread(tmp_
 
 def test_a_full_disk_stops_the_run_with_its_checkpoints_whole(tmp_path, unstopped):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TrucError, match="No space left"):
-        fail_at_save(patch, 6, OSError(errno.ENOSPC, "No space left on device"))
+        fail_at_save(patch, 8, OSError(errno.ENOSPC, "No space left on device"))
         truc_agents.train(out=tmp_path, **RUN)
     assert weights(truc_agents.train(out=tmp_path, resume=True).checkpoint) == unstopped
 

@@ -13,7 +13,15 @@ from truc_agents.policies.checkpoint import (
     checkpoints_of,
     latest,
 )
-from truc_agents.storage import Damaged, is_empty, locked
+from truc_agents.storage import (
+    Basis,
+    Damaged,
+    WorkFolder,
+    basis_of,
+    remove_if_empty,
+    tidy,
+    work_folder,
+)
 from truc_agents.training.run.events import Events
 from truc_agents.training.run.opponent import COPY, Opponent
 from truc_agents.training.run.settings import CODE, Config
@@ -60,40 +68,31 @@ def open_run(
     path: Path | None, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
 ) -> Iterator["RunFolder"]:
     """Hold a run's folder. A run that is refused before its first update leaves nothing behind."""
-    made = [p for p in (RUNS,) if not p.exists()] if path is None else _missing(path)
+    made = []
     if path is None:
+        made = [] if RUNS.exists() else [RUNS]
         made.insert(0, path := _new_folder(config))
-    elif not is_run(path) and not is_empty(path):
-        raise TrucError(f"{path} holds other files, and is not a run. Choose a new folder.")
     try:
-        with locked(path):
-            folder = RunFolder(path, config, resume, restore)
+        with work_folder(path, "run", older=is_run) as work:
+            folder = RunFolder(work, config, resume, restore)
             try:
                 yield folder
             except TrucError:
                 folder.discard_if_untrained()
                 raise
     except TrucError:
-        with suppress(OSError):
-            if made and is_empty(path):
-                (path / ".lock").unlink(missing_ok=True)
-                for each in made:
-                    each.rmdir()
+        remove_if_empty(made)
         raise
-
-
-def _missing(path: Path) -> list[Path]:
-    with os_errors("read", path):
-        return [each for each in (path, *path.parents) if not each.exists()]
 
 
 class RunFolder:
     """Scalars are written with the checkpoint that follows them, so a kill doubles none."""
 
     def __init__(
-        self, path: Path, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
+        self, work: WorkFolder, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
     ) -> None:
-        self.path, self._config, self._new = path, config, not is_run(path)
+        path = self.path = work.path
+        self._work, self._config, self._new = work, config, not is_run(path)
         self.resumed: Checkpoint | None = None
         self.latest: Path | None = None
         if self._new and resume:
@@ -121,14 +120,20 @@ class RunFolder:
                     f"it was trained with {name} = {stored[name]}."
                 )
 
-    def begin(self, opponent: Opponent | None) -> None:
-        """Write the first files, now that nothing stands against the run."""
+    def begin(self, opponent: Opponent | None, basis: Basis) -> None:
+        """Write the first files, unless the opponent or the user's code has changed. The settings
+        are in the config, and `basis` has the fingerprints of all else."""
+        if opponent is not None and self.resumed is not None:
+            opponent.refuse_if_changed(self.path, self.resumed, self._config)
+        if self.resumed is not None and (start := basis_of(self.path).get("start_from")):
+            basis = {**basis, "start_from": start}  # which is no longer loaded
+        self._work.rest_on(basis)
         write_atomically(self.path / CONFIG, self._config.toml().encode())
         if opponent is not None and not (self.resumed and (self.path / COPY).exists()):
             opponent.copy_into(self.path)
         paths = checkpoints_of(self.path)
         for damaged in paths[paths.index(self.latest) + 1 :] if self.latest else ():
-            with os_errors("rename", damaged):
+            with suppress(OSError):  # where it stays, it is passed over again
                 damaged.replace(damaged.with_suffix(".damaged"))
 
     def save(self, checkpoint: Checkpoint, counts: list[int]) -> None:
@@ -144,15 +149,14 @@ class RunFolder:
     def discard_if_untrained(self) -> None:
         first = checkpoint_path(self.path, 0)
         if self._new and self.latest in (None, first):
+            tidy(first, self.events.path, self.path / COPY, self.path / CONFIG)
             with suppress(OSError):
-                for path in (first, self.events.path, self.path / COPY, self.path / CONFIG):
-                    path.unlink(missing_ok=True)
                 first.parent.rmdir()
 
     def _drop_memories(self, added: int) -> None:
         """They are large, so all but the two newest checkpoints keep only their agents."""
         for path in checkpoints_of(self.path)[-2 - added : -2]:
-            with suppress(Damaged):
+            with suppress(TrucError):  # it is damaged, or open in another program
                 Checkpoint.read(path).agent().write(path)
 
     def _thin(self) -> None:
@@ -161,9 +165,7 @@ class RunFolder:
         paths = [path for path in checkpoints_of(self.path) if int(path.stem) not in asked]
         while len(paths) > KEPT:
             at = [int(path.stem) for path in paths]
-            crowded = paths.pop(min(range(1, len(at) - 2), key=lambda n: at[n + 1] - at[n - 1]))
-            with os_errors("remove", crowded):
-                crowded.unlink()
+            tidy(paths.pop(min(range(1, len(at) - 2), key=lambda n: at[n + 1] - at[n - 1])))
 
 
 def _identity(name: str, value: object) -> object:

@@ -14,6 +14,7 @@ import torch
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import code_name, users_code
 from truc_agents.policies.loading import Agent, agent_name, load_with
+from truc_agents.storage import Basis
 from truc_agents.training.hooks import Callback, Scalars, as_scalars
 from truc_agents.training.networks.building import seeded
 from truc_agents.training.run import state
@@ -23,7 +24,7 @@ from truc_agents.training.run.footprint import check_fits
 from truc_agents.training.run.local import MAX_WORKERS, own_ranks, rank_count
 from truc_agents.training.run.monitor import Monitor
 from truc_agents.training.run.opponent import Opponent, recall
-from truc_agents.training.run.planning import plan
+from truc_agents.training.run.planning import opponent_part, own_parts, plan
 from truc_agents.training.run.ranks import Ranks, joined
 from truc_agents.training.run.settings import CODE, Config
 from truc_agents.training.run.stopping import Abandoned, stop_requests
@@ -87,9 +88,10 @@ def take_part(
     """The first rank's plan is the one that counts."""
     config, path, start = cast(Plan, ranks.share(lambda: planned))
     with ExitStack() as stack:
+        basis = stack.enter_context(own_parts(config, objects, start))
         session = _Session(config, objects, start, ranks)
         session.open(stack, path, resume, progress)
-        return session.run()
+        return session.run(basis | stack.enter_context(opponent_part(config, session.opponent)))
 
 
 class _Session:
@@ -123,18 +125,23 @@ class _Session:
         if resumed is not None and not ranks.writes:
             self._restore(resumed)
         if config.opponent is not None and resumed is not None:
-            self._opponent = recall(self._path, resumed, config, given["opponent"], given["model"])
-            self._experience.opponent = self._opponent.policy
+            self._experience.opponent = recall(
+                self._path, resumed, config, given["opponent"], given["model"]
+            )
         elif config.opponent is not None:
             self._experience.opponent = load_with(
                 given["opponent"], config.rules, given["model"], config.episode
             )
 
-    def run(self) -> Run:
+    @property
+    def opponent(self) -> object:
+        return self._experience.opponent
+
+    def run(self, basis: Basis) -> Run:
         clock, folder = self._experience.clock, self._folder
         try:
             with stop_requests() as stop, self._experience.workers.running(*self._threads()):
-                self._begin()
+                self._begin(basis)
                 interrupted = self._update_until_done(stop)
         except KeyboardInterrupt:
             raise Abandoned(self._path, self._config) from None
@@ -156,12 +163,12 @@ class _Session:
         shared &= self._config.extra_loss is None
         return min(threads, MAX_WORKERS) if shared else 1, min(threads, self._ranks.cores())
 
-    def _begin(self) -> None:
+    def _begin(self, basis: Basis) -> None:
         policy = self._experience.opponent
-        if policy is not None and self._opponent is None:
+        if policy is not None:
             self._opponent = Opponent.meet(policy, self._config.rules)
         if self._folder is not None and self._monitor is not None:
-            self._folder.begin(self._opponent)
+            self._folder.begin(self._opponent, basis)
             self._monitor.begin(self._checkpoint)
         self._ranks.gather(None)  # the clock starts when all are ready
 

@@ -42,6 +42,16 @@ class Opponent:
         first, again = ask(policy, views), ask(policy, views)
         return cls(policy, first if _alike(first, again) else None)
 
+    def refuse_if_changed(self, folder: Path, resumed: Checkpoint, config: Config) -> None:
+        answers = resumed.tensors.get("opponent")
+        if resumed.version == 1:
+            log.warning("%s is too old to tell if %s is still the same.", folder, config.opponent)
+        elif answers is not None and not _alike(self.answers, answers):
+            raise TrucError(
+                f"cannot resume {folder}: {config.opponent} no longer plays as it did when the run "
+                "began. To train on against the new one, begin another run with --start-from."
+            )
+
     def copy_into(self, folder: Path) -> None:
         checkpoint = checkpoint_of(self.policy)
         if checkpoint is not None:
@@ -57,7 +67,7 @@ class Opponent:
 
 def recall(
     folder: Path, resumed: Checkpoint, config: Config, given: Agent | None, model: Any
-) -> Opponent:
+) -> Policy:
     """The opponent of a run that has begun. `given` is one that the user has named again."""
     assert config.opponent is not None
     source: Agent = config.opponent if given is None else given
@@ -66,23 +76,11 @@ def recall(
         kept = (path for path in (folder / COPY, noted) if path and Path(path).exists())
         source = next(kept, source)
     try:
-        opponent = Opponent.meet(
-            load_with(source, config.rules, model, config.episode), config.rules
-        )
+        return load_with(source, config.rules, model, config.episode)
     except TrucError as error:
         raise TrucError(
             f"cannot resume {folder} without its opponent, {config.opponent}: {error}"
         ) from None
-    if resumed.version == 1:
-        log.warning("%s is too old to tell if %s is still the same.", folder, config.opponent)
-    elif "opponent" in resumed.tensors and not _alike(
-        opponent.answers, resumed.tensors["opponent"]
-    ):
-        raise TrucError(
-            f"cannot resume {folder}: {config.opponent} no longer plays as it did when the run "
-            "began. To train on against the new one, begin another run with --start-from."
-        )
-    return opponent
 
 
 def _alike(first: Array | None, second: Array) -> bool:

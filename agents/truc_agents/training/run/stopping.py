@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from truc_agents.training.run.planning import agents_to_load, named_code
 from truc_agents.training.run.settings import Config
 
 _ECHO_SECONDS = 0.3  # a launcher may pass on a Ctrl-C that the terminal has sent too
@@ -47,6 +48,6 @@ def resume_command(folder: Path, config: Config) -> str:
     """A command that can be pasted. It names the user's code again, as the folder cannot."""
     words = ["truc", "train", "--resume", "--out"]
     words.append(str(folder.absolute() if str(folder).startswith(("-", "~")) else folder))
-    for name, code in config.users_code().items():
+    for name, code in named_code(config, agents_to_load(folder)).items():
         words += [f"--{name.replace('_', '-')}", code]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
