@@ -8,7 +8,9 @@ import numpy as np
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
+import truc_agents
 from referee import Referee
+from truc_agents.policies.checkpoint import checkpoints_of
 from truc_env import FOLD, BatchEnv, Game, Rules
 from truc_env.policy import sample
 
@@ -151,6 +153,14 @@ def flags(settings):
 
 def weights(checkpoint):
     return {name: tensor.tobytes() for name, tensor in load_file(checkpoint).items()}
+
+
+def gain_over_its_start(run, model=None):
+    """The low end of the points a hand that a run's agent wins from its untrained self."""
+    first = checkpoints_of(run)[0]
+    return truc_agents.duel(run, first, matches=4000, episode="hand", model=model).points_interval[
+        0
+    ]
 
 
 def scalars(run):

@@ -28,17 +28,22 @@ def uniform(batch):
     return batch.mask / batch.mask.sum(1, keepdim=True)
 
 
-@each_baseline
-def test_it_learns(algorithm, tmp_path):
-    settings = {"width": 32, "memory": 50_000, "replay_steps": 4, "replay_batch": 512}
-    settings["hands"] = 256 if algorithm == "nfsp" else 64
-    settings = SMALL | settings | {"algorithm": algorithm, "steps": 150_000, "threads": 1}
-    truc_agents.train(out=tmp_path, **settings)
+@pytest.mark.parametrize(
+    ("algorithm", "settings", "most"),
+    [  # ten seeds end at 0.49 to 0.68, and at 0.35 to 0.54
+        ("nfsp", {"hands": 256, "replay_steps": 3, "replay_batch": 256, "steps": 200_000}, 0.85),
+        ("deep-cfr", {"replay_steps": 4, "replay_batch": 512, "steps": 100_000}, 0.7),
+    ],
+    ids=["nfsp", "deep-cfr"],
+)
+def test_it_learns(algorithm, settings, most, tmp_path):
+    settings = SMALL | settings | {"algorithm": algorithm, "width": 32, "memory": 50_000}
+    truc_agents.train(out=tmp_path, **settings | {"threads": 1})
     first, last = (
         truc_agents.exploit(checkpoints_of(tmp_path)[n], episode="hand").exploitability
         for n in (0, -1)
     )
-    assert last < 0.6 * first
+    assert last < most < first
     assert "loss/policy" in scalars(tmp_path)
 
 

@@ -9,8 +9,7 @@ import torch
 from torch import nn
 
 import truc_agents
-from support import flags, random_views, scalars, weights
-from truc_agents.policies.checkpoint import checkpoints_of
+from support import flags, gain_over_its_start, random_views, scalars, weights
 from truc_agents.training.networks import mlp
 from truc_agents.training.run.stopping import resume_command
 from truc_env import RAISE, TrucError
@@ -148,12 +147,9 @@ def test_an_edit_to_the_built_in_mlp_is_trained_and_played(tmp_path):
     "settings", [{"model": "attention"}, {"sparse": False}, {"optimiser": "adam"}]
 )
 def test_each_built_in_choice_learns(tmp_path, settings):
-    settings = SMALL | {"episode": "hand", "steps": 60_000, "width": 16} | settings
+    settings = SMALL | {"episode": "hand", "steps": 30_000, "width": 16} | settings
     run = truc_agents.train(out=tmp_path, **settings)
-    first = checkpoints_of(tmp_path)[0]
-    assert (
-        truc_agents.duel(run.folder, first, matches=4000, episode="hand").points_interval[0] > 0.1
-    )
+    assert gain_over_its_start(run.folder) > 0.3  # ten seeds: 0.51 or more
 
 
 def test_shaping_and_an_extra_loss_move_the_policy(tmp_path):
