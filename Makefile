@@ -1,4 +1,3 @@
-PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web
@@ -6,7 +5,21 @@ EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web
 # Installing compiles nothing, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train play test suite browser bounds lint bench
+# PettingZoo sets the versions. Torch and Numba have no builds for an Intel Mac, or for musl.
+NEEDED := CPython 3.11 to 3.14 with its venv module, on Linux with glibc or on Apple silicon
+SUITS := import ensurepip, platform as p, sys; \
+	assert (3, 11) <= sys.version_info < (3, 15) and p.python_implementation() == "CPython"; \
+	assert p.machine() == "arm64" if sys.platform == "darwin" else p.libc_ver()[0] == "glibc"
+CANDIDATES := $(or $(PYTHON),python3 python3.14 python3.13 python3.12 python3.11 python)
+
+# .venv is stale if it was made in another folder, if its Python is gone, has become another
+# version or does not suit, or if PYTHON names another.
+INTACT := import os, sysconfig; assert os.path.isdir(sysconfig.get_path("purelib"))
+STALE := $(shell { grep -qF "$(CURDIR)/.venv" $(BIN)/activate \
+	&& $(BIN)/python -c '$(SUITS); $(INTACT)' \
+	$(if $(PYTHON),&& [ "$$($(PYTHON) -VV)" = "$$($(BIN)/python -VV)" ]); } 2> /dev/null || echo stale)
+
+.PHONY: train play test suite browser bounds lint bench stale
 
 train: .venv/.base
 	$(BIN)/truc train $(ARGS)
@@ -41,9 +54,19 @@ bench: .venv/.base
 	$(BIN)/python $(INSTALL) -e ".[bench]"
 	$(BIN)/python benchmarks/speed.py $(ARGS)
 
+.venv/pyvenv.cfg: $(STALE)
+	@for python in $(CANDIDATES); do \
+		if "$$python" -c '$(SUITS)' 2> /dev/null; then \
+			echo "Making a new .venv with $$python."; \
+			rm -rf .venv .venv-rllib; exec "$$python" -m venv .venv; \
+		fi; \
+	done; \
+	echo "truc-rl needs $(NEEDED). Tried: $(CANDIDATES). Name one with: make PYTHON=/path/to/python" >&2; \
+	exit 2
+
 # Torch goes first, so that a build of it that is already at hand is the one that is kept.
-.venv/.base: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/.base: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	$(BIN)/python -m ensurepip > /dev/null
 	$(BIN)/python $(INSTALL) torch==2.13.0
 	$(BIN)/python $(INSTALL) -e .
 	touch $@
@@ -54,7 +77,7 @@ bench: .venv/.base
 
 # RLlib pins an older Gymnasium, so it gets an environment of its own, laid over the main one.
 .venv-rllib/.ready: .venv/.dev
-	$(PYTHON) -m venv .venv-rllib
+	$(BIN)/python -m venv .venv-rllib
 	echo "import site; site.addsitedir('$$(echo $(CURDIR)/.venv/lib/*/site-packages)')" \
 		> "$$(echo .venv-rllib/lib/*/site-packages)/main.pth"
 	.venv-rllib/bin/python -m pip install --quiet --no-compile "$$(grep ^ray== constraints.txt | sed 's/ray/ray[rllib]/')"

@@ -1,7 +1,8 @@
 """The agents at a block of duplicate tables: who is asked, who is told, and what was said."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -35,6 +36,20 @@ class Company:
             if len(known) > len(self._seated):
                 self._seated.append(Seated(agent, alone=False))
         self.said: dict[tuple[int, int], dict[int, Said]] = defaultdict(dict)
+        self._part, self._replaying = "", False
+
+    @contextmanager
+    def at(self, rows: Array) -> Iterator[None]:
+        """Tables whose play rests on no others', and are played to their ends in this block.
+
+        An agent with a memory would not know of the moves that the notes made for it. So its noted
+        moves are used only if they are all there, and else it plays these tables again.
+        """
+        self._part = f"tables {rows[0]} to {rows[-1]}"
+        self._replaying = self._notes is not None and bool(self._notes.get(self._part))
+        yield
+        if self._notes is not None and not self._replaying and any(map(_has_memory, self._seated)):
+            self._notes.keep({self._part: True})
 
     def reseat(self) -> None:
         """Give each seat a new copy of its agent, which remembers nothing."""
@@ -62,15 +77,16 @@ class Company:
             if self._notes is None or isinstance(seated.agent, Speaker):
                 actions[own] = drawn(self.chances(tables, rows[own], judged=True), uniforms[own])
             else:
-                size = len(own) if getattr(seated.agent, "thread_safe", False) else _NOTED_AT_ONCE
-                actions[own] = self._noted(self._notes, tables, rows[own], uniforms[own], size)
+                actions[own] = self._noted(self._notes, seated, tables, rows[own], uniforms[own])
         return actions
 
     def _noted(
-        self, notes: Notes, tables: Tables, rows: Array, uniforms: Array, size: int
+        self, notes: Notes, seated: Seated, tables: Tables, rows: Array, uniforms: Array
     ) -> list[int]:
-        keys = _keys(tables, rows)
-        new = np.flatnonzero([type(notes.get(key)) is not int for key in keys])
+        keys, again = _keys(tables, rows), seated.remembers and not self._replaying
+        keys = [f"{self._part}: {key}" for key in keys] if seated.remembers else keys
+        new = np.flatnonzero([again or type(notes.get(key)) is not int for key in keys])
+        size = len(rows) if again or getattr(seated.agent, "thread_safe", False) else _NOTED_AT_ONCE
         for first in range(0, len(new), size):
             part = new[first : first + size]
             actions = drawn(self.chances(tables, rows[part]), uniforms[part]).tolist()
@@ -80,10 +96,14 @@ class Company:
     def tell(self, tables: Tables, rows: Array, status: Array) -> None:
         """After a move at these tables, and before the next deal."""
         for number, seated in enumerate(self._seated):
-            if seated.remembers and not isinstance(seated.agent, Speaker):
+            if _has_memory(seated) and not self._replaying:
                 halves, seats = np.nonzero(self._numbers == number)
                 own = rows & 1 == halves[0]
                 seated.tell(tables, rows[own], status[own], seats.tolist())
+
+
+def _has_memory(seated: Seated) -> bool:
+    return seated.remembers and not isinstance(seated.agent, Speaker)
 
 
 def drawn(chances: Array, uniforms: Array) -> Array:

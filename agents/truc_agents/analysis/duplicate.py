@@ -132,8 +132,8 @@ class Sitting:
         self.block, self._sharing = block, 2 if same_draws else 1
         self.tables = Tables(rules, seeds, episode)
         self.company = Company(lineup, notes, f"{block.seed} {block.index}")
-        self._linked, self._cohort = any(map(links_tables, lineup)), 0
-        self._cohorts = cohorts_of(block).repeat(2) * self._linked
+        self.linked, self._cohort = any(map(links_tables, lineup)), 0
+        self._cohorts = cohorts_of(block).repeat(2) * self.linked
         self._wins, self._points, self._hands = np.zeros((3, len(seeds)))
 
     def parts(self, rows: Array) -> list[Array]:
@@ -170,7 +170,7 @@ class Sitting:
     def results(self) -> Results:
         totals = self._wins + 0.5, self._points, self._hands
         wins, points, hands = (values.reshape(-1, 2).sum(axis=1) for values in totals)
-        return Results(wins, points, hands, self._cohorts[::2] if self._linked else None)
+        return Results(wins, points, hands, self._cohorts[::2] if self.linked else None)
 
 
 def play_block(

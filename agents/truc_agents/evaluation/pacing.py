@@ -17,16 +17,22 @@ def play_in_waves(
     sitting: Sitting, recorder: Recorder, played: Callable[[float], None]
 ) -> Iterator[Recorder]:
     """Gives each wave's hands. `played` is told how many of the tables are done, by estimate."""
-    parts = sitting.parts(sitting.tables.all)
-    for wave in (part[at : at + _WAVE] for part in parts for at in range(0, len(part), _WAVE)):
-        hands = Recorder()
+    rows = sitting.tables.all
+    for part in sitting.parts(rows) if sitting.linked else _waves(rows):
+        with sitting.company.at(part):
+            for wave in _waves(part):
+                hands = Recorder()
 
-        def watch(tables: Tables, rows: Array, status: Array, wave: Array = wave) -> None:
-            played(wave[-1] + 1 - _left(tables, rows[status < match.ENDED]).sum())
+                def watch(tables: Tables, rows: Array, status: Array, wave: Array = wave) -> None:
+                    played(wave[-1] + 1 - _left(tables, rows[status < match.ENDED]).sum())
 
-        played(wave[0])
-        sitting.play(wave, hands, recorder, watch)
-        yield hands
+                played(wave[0])
+                sitting.play(wave, hands, recorder, watch)
+                yield hands
+
+
+def _waves(rows: Array) -> list[Array]:
+    return [rows[at : at + _WAVE] for at in range(0, len(rows), _WAVE)]
 
 
 def _left(tables: Tables, rows: Array) -> Array:

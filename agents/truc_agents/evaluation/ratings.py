@@ -5,15 +5,15 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.special import expit
+from scipy.linalg import orth
+from scipy.optimize import linprog, minimize
+from scipy.special import expit, logsumexp, softmax
 
 from truc_agents.analysis.intervals import DRAWS
 from truc_env.engine.state import Array
 from truc_env.errors import seed_sequence
 
 ELO = 400 / math.log(10)
-_PENALTY = 1e6
 
 
 def bradley_terry(rates: Array, matches: float) -> Array:
@@ -54,22 +54,42 @@ def drawn_leads(leads: Array, sizes: Array, reach: float, order: Sequence[int], 
 def nash_average(payoffs: Array) -> tuple[Array, Array]:
     """The mixture of agents that no agent beats, and each agent's payoff against it.
 
-    This is Nash averaging (Balduzzi et al., 2018). Of several such mixtures it takes the most
-    even, so that the agents' order does not matter. Exact copies share one agent's weight.
+    This is Nash averaging (Balduzzi et al., 2018): of several such mixtures it takes the one of
+    maximum entropy. Exact copies share one agent's weight.
     """
     rounded = payoffs.round(12)
     _, firsts, kinds = np.unique(rounded, axis=0, return_index=True, return_inverse=True)
     leads = (rounded - rounded.T)[np.ix_(firsts, firsts)]
-    count, leads = len(firsts), leads / (abs(leads).max() or 1)
-    # The least |p|², with heavy penalties for leads @ p + slack = 0 and for sum(p) = 1.
-    unit, zeros = np.eye(count), np.zeros((count, count))
-    system = np.block(
-        [[unit, zeros], [_PENALTY * leads, _PENALTY * unit], [np.full(count, _PENALTY), zeros[0]]]
-    )
-    mixture = nnls(system, np.append(np.zeros(2 * count), _PENALTY), maxiter=100 * count)[0]
-    mixture = mixture[:count].round(9)
+    mixture = _maxent_nash(leads / (abs(leads).max() or 1)).round(9)
     weights = (mixture / mixture.sum() / np.bincount(kinds.ravel()))[kinds.ravel()]
     return weights, payoffs @ weights
+
+
+def _maxent_nash(leads: Array) -> Array:
+    """The p of most entropy with leads @ p <= 0, for an antisymmetric matrix."""
+    count = len(leads)
+    # Each agent is either played in some equilibrium, or loses to some, and one equilibrium shows
+    # which for them all (Tucker's theorem). So maximise t, with p - leads @ p >= t.
+    rows = np.block([[leads, np.zeros((count, 1))], [leads - np.eye(count), np.ones((count, 1))]])
+    last = np.eye(count + 1)[-1]
+    mixture = linprog(-last, rows, np.zeros(2 * count), [1 - last], [1]).x[:-1]
+    played = mixture > -leads @ mixture
+    # Those that are played all break even against p. That often leaves no choice.
+    even = orth(leads[np.ix_(played, played)], rcond=1e-9).T
+    if len(even) + 1 >= played.sum():
+        return mixture.clip(min=0)
+    # By duality p is a softmax of the constraints, each with a price.
+    limits = np.vstack([even, leads[np.ix_(~played, played)], np.zeros(played.sum())])
+    limits /= np.maximum(abs(limits).max(axis=1, keepdims=True), 1e-12)
+    prices = minimize(
+        lambda x: (logsumexp(-x @ limits), -limits @ softmax(-x @ limits)),
+        np.zeros(len(limits)),
+        jac=True,
+        bounds=[(None if n < len(even) else 0, None) for n in range(len(limits))],
+        options={"ftol": 0, "gtol": 1e-11},
+    ).x
+    mixture[played], mixture[~played] = softmax(-prices @ limits), 0
+    return mixture
 
 
 def cycles(beats: Array) -> list[tuple[int, int, int]]:

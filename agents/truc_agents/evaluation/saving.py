@@ -27,9 +27,8 @@ class Answers:
         # Release 0.2.0 knew an agent only by its name. A policy can be asked again, so of what it
         # stored only the replies are used.
         older = _read(folder / f"answers-{block}.jsonl").items()
-        self._known = {key: text for key, text in older if isinstance(text, str)} | _read(
-            self._path
-        )
+        self._known = {key: text for key, text in older if isinstance(text, str)}
+        self._known |= _read(self._path)
 
     def get(self, key: str) -> Any:
         return self._known.get(key)

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import optimize, special
 
 import truc_agents
 from truc_agents.evaluation import ratings, tournaments
@@ -31,6 +32,27 @@ def test_copies_game_elo_but_not_the_nash_average():
     assert weights == pytest.approx([1 / 3, 1 / 3, 1 / 9, 1 / 9, 1 / 9])
     assert averages == pytest.approx([0.5] * 5)
     assert np.ptp(ratings.bradley_terry(padded, 1000)) > 100
+
+
+def test_of_several_equilibria_the_nash_average_takes_the_one_of_most_entropy():
+    """The first three tie, and the fourth leaves them only the mixtures with 3a <= b + c / 2."""
+    leads = np.zeros((4, 4))
+    leads[3, :3] = 0.3, -0.1, -0.05
+    weights, _ = ratings.nash_average(0.5 + leads - leads.T)
+    price = optimize.brentq(lambda x: leads[3, :3] @ np.exp(-x * leads[3, :3]), 0, 100)
+    assert weights == pytest.approx([*special.softmax(-price * leads[3, :3]), 0], abs=1e-7)
+
+
+def test_no_equilibrium_has_more_entropy_than_the_nash_averages(rng):
+    for _ in range(100):
+        leads = np.triu(rng.choice([-0.2, -0.1, 0, 0, 0, 0, 0.1, 0.3], (6, 6)), 1)
+        leads -= leads.T
+        weights, averages = ratings.nash_average(0.5 + leads)
+        assert averages.max() < 0.5 + 1e-6
+        if len(np.unique(leads, axis=0)) == 6:  # entropy is concave, so no slope may lead up
+            slopes = -np.log(np.maximum(weights, 1e-300))
+            steepest = optimize.linprog(-slopes, leads, np.zeros(6), np.ones((1, 6)), [1])
+            assert -steepest.fun < slopes @ weights + 1e-5
 
 
 def test_a_cycle_is_found_once_and_only_if_each_step_is_a_win():
