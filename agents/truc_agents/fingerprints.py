@@ -30,6 +30,7 @@ from truc_env.rules import Rules
 
 _PLAIN = (str, bytes, int, float, complex, range, slice, PurePath, enum.Enum, type(None))
 _LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+_READS = ("open", "environ", "getenv")
 _PROBES = 64
 
 # What an object came to by being used, such as by counting its calls, and what it was before.
@@ -72,7 +73,7 @@ def _play_of(policy: Any, rules: Rules) -> float | None:
 
 
 class _Walk:
-    """`hidden` says whether it met a library's object, or the name of a file."""
+    """`hidden` says whether it met a library's object, or a sign that something is read."""
 
     def __init__(self, thing: object) -> None:
         self.hidden = False
@@ -80,8 +81,8 @@ class _Walk:
         while waiting:
             item = waiting.popleft()
             if isinstance(item, _PLAIN):
-                names_file = isinstance(item, str | PurePath) and os.path.isfile(item)  # noqa: PTH113
-                self.hidden |= names_file
+                if isinstance(item, str | PurePath):
+                    self.hidden |= item in _READS or os.path.exists(item)  # noqa: PTH110
                 total.update(f"{item!r},".encode())
             elif isinstance(item, np.ndarray | np.generic) and not item.dtype.hasobject:
                 total.update(f"{item.dtype}{item.shape}".encode() + item.tobytes())
@@ -127,16 +128,25 @@ class _Walk:
         if wrapped := inspect.getattr_static(item, "__wrapped__", None):
             return [item.__func__ if isinstance(item, staticmethod | classmethod) else wrapped]
         if _is_torch(item, "Tensor"):
-            tensor = item.detach().cpu()
-            return [(tensor.float() if tensor.is_floating_point() else tensor).numpy()]
+            tensor = item.detach().cpu().to_dense()
+            plain = tensor.dequantize() if tensor.is_quantized else tensor
+            return [(plain.float() if plain.is_floating_point() else plain).numpy()]
         ours = kind.__module__.startswith(OURS)
         if ours or _is_torch(item, "Module") or isinstance(item, Namespace | SimpleNamespace):
             return [kind, _attributes(item)]
         if inspect.isbuiltin(item) or isinstance(item, np.ufunc):
             return [item.__name__]
-        self.hidden = True  # its state may differ in every process, but for any network in it
-        held = getattr(item, "__dict__", {}).values()
-        return [kind, *(each for each in held if _is_torch(each, "Module"))]
+        # Its state may differ in every process. What counts is any network in it and, if it is
+        # called as a language model is, its public settings.
+        self.hidden = True
+        held = getattr(item, "__dict__", {})
+        counted = (n for n, v in held.items() if _is_torch(v, "Module") or _is_setting(item, n, v))
+        return [kind, {name: held[name] for name in counted}]
+
+
+def _is_setting(item: object, name: str, value: object) -> bool:
+    public = not name.startswith("_") and "key" not in name
+    return callable(item) and public and isinstance(value, (*_PLAIN, dict))
 
 
 def _is_torch(item: object, name: str) -> bool:

@@ -1,5 +1,6 @@
 """A fingerprint changes with all that can change a result, and with nothing else."""
 
+import argparse
 import functools
 import importlib
 import os
@@ -129,6 +130,8 @@ def network(number):
         lambda number: {"table": np.full(5000, 1.0) + (np.arange(5000) == 2500) * number},
         lambda number: truc_agents.load(f"bluffer:0.{number}"),
         lambda number: truc_agents.text_agent(lambda prompt: f"[{number}]"),
+        lambda number: argparse.Action([], "rate", default=number),  # a library's callable
+        lambda number: torch.tensor([0, number]).to_sparse(),
         network,
     ],
 )
