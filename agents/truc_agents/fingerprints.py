@@ -57,19 +57,20 @@ def fingerprinted(thing: Any, rules: Rules | None = None) -> Iterator[dict[str, 
     found: dict[str, Any] = {"fingerprint": walk.digest}
     try:
         if walk.hidden and rules is not None and hasattr(thing, "probabilities"):
-            found["plays"] = _play_of(thing, rules)
+            with suppress(Exception):  # it need not know these views, which it may never meet
+                found |= _play_of(thing, rules)
         yield found
     finally:
         if (after := fingerprint(thing)) != walk.digest:
             _BEFORE_USE[after] = walk.digest
 
 
-def _play_of(policy: Any, rules: Rules) -> float | None:
-    """A weighted sum of its probabilities, or None if they vary from call to call."""
+def _play_of(policy: Any, rules: Rules) -> dict[str, float]:
+    """A weighted sum of its probabilities, unless they vary from call to call."""
     views = probe_views(rules, _PROBES)
     first, again = ask(policy, views), ask(policy, views)
-    weights = np.random.default_rng(0).random(first.shape)
-    return float((first * weights).sum()) if np.allclose(first, again, atol=1e-6) else None
+    total = float((first * np.random.default_rng(0).random(first.shape)).sum())
+    return {"plays": total} if np.allclose(first, again, atol=1e-6) else {}
 
 
 class _Walk:
@@ -77,7 +78,7 @@ class _Walk:
 
     def __init__(self, thing: object) -> None:
         self.hidden = False
-        total, waiting, seen = hashlib.sha256(), deque([thing]), dict[int, object]()
+        total, waiting, seen = hashlib.sha256(), deque([thing]), dict[int, tuple[int, object]]()
         while waiting:
             item = waiting.popleft()
             if isinstance(item, _PLAIN):
@@ -87,9 +88,9 @@ class _Walk:
             elif isinstance(item, np.ndarray | np.generic) and not item.dtype.hasobject:
                 total.update(f"{item.dtype}{item.shape}".encode() + item.tobytes())
             elif id(item) in seen and not isinstance(item, tuple | frozenset):
-                total.update(b"again,")
+                total.update(f"again {seen[id(item)][0]},".encode())
             else:
-                seen[id(item)] = item  # kept, so that no later object gets its id
+                seen[id(item)] = len(seen), item  # kept, so that no later object gets its id
                 parts = self._parts(item)
                 total.update(f"{len(parts)} parts,".encode())
                 waiting.extend(parts)
@@ -131,6 +132,10 @@ class _Walk:
             tensor = item.detach().cpu().to_dense()
             plain = tensor.dequantize() if tensor.is_quantized else tensor
             return [(plain.float() if plain.is_floating_point() else plain).numpy()]
+        if _is_torch(item, "OptimizedModule"):  # from torch.compile, which adds its own addresses
+            return list(item.children())
+        if _is_torch(item, "ScriptModule"):
+            return [item.state_dict()]
         ours = kind.__module__.startswith(OURS)
         if ours or _is_torch(item, "Module") or isinstance(item, Namespace | SimpleNamespace):
             return [kind, _attributes(item)]
@@ -173,7 +178,7 @@ def _code_parts(item: Any) -> list[Any]:
     if not is_users(item.__globals__.get("__name__")):
         wrapped = [each for each in cells.values() if isinstance(each, FunctionType)]
         ours = str(item.__globals__.get("__name__")).startswith(OURS)
-        return [item.__qualname__, cells if ours else wrapped]
+        return [item.__qualname__, getattr(item, "__wrapped__", None), cells if ours else wrapped]
     return [item.__defaults__, item.__kwdefaults__, *_steps(item.__code__, item.__globals__, cells)]
 
 

@@ -143,7 +143,7 @@ def basis_of(path: Path) -> dict[str, Any]:
 def refuse_changes(path: Path, then: Basis, now: Basis) -> None:
     for name in _changed(then, now):
         was, value = then.get(name), now.get(name)
-        if any(isinstance(each, dict) and "fingerprint" in each for each in (was, value)):
+        if _is_fingerprint(was) or _is_fingerprint(value):
             raise TrucError(
                 f"{path} was made with another {name}: its code, settings or weights differ, or "
                 "the version of Python does. Put it back as it was, or choose a new folder."
@@ -157,11 +157,15 @@ def _changed(then: Basis, now: Basis) -> list[str]:
 
 
 def _same(first: Any, second: Any) -> bool:
-    if isinstance(first, dict) and isinstance(second, dict):
-        return not _changed(first, second)
-    if isinstance(first, float) and isinstance(second, float):  # processors round differently
-        return math.isclose(first, second, rel_tol=1e-6)
-    return bool(first == second)
+    if not (_is_fingerprint(first) and _is_fingerprint(second)):
+        return bool(first == second)
+    plays = [each["plays"] for each in (first, second) if "plays" in each]
+    alike = len(plays) < 2 or math.isclose(*plays, rel_tol=1e-6)  # processors round differently
+    return alike and first["fingerprint"] == second["fingerprint"]
+
+
+def _is_fingerprint(entry: Any) -> bool:
+    return isinstance(entry, dict) and "fingerprint" in entry
 
 
 def kept(path: Path, work: Callable[[], Result]) -> Result:

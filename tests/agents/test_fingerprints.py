@@ -13,6 +13,7 @@ import torch
 
 import truc_agents
 from truc_agents.fingerprints import fingerprint, fingerprinted
+from truc_agents.policies.scripted import bluffer
 
 FILES = {
     "fp_mine.py": """
@@ -132,7 +133,9 @@ def network(number):
         lambda number: truc_agents.text_agent(lambda prompt: f"[{number}]"),
         lambda number: argparse.Action([], "rate", default=number),  # a library's callable
         lambda number: torch.tensor([0, number]).to_sparse(),
+        lambda number: [bluffer, network, (bluffer, network)[number - 1]],
         network,
+        lambda number: torch.compile(network(number), backend="eager"),
     ],
 )
 def test_settings_and_weights_count_wherever_they_are_held(make):

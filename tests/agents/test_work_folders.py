@@ -93,7 +93,8 @@ def test_a_duel_notices_a_file_that_an_agent_reads_as_it_plays():
             return Quirky(int(Path("seed.txt").read_text())).probabilities(views)
 
     Path("seed.txt").write_text("1")
-    assert duel(Reader()) == duel(Reader())
+    first = duel(Reader())
+    assert duel(Reader()) == first
     Path("seed.txt").write_text("2")
     with pytest.raises(TrucError, match="another first agent"):
         duel(Reader())
