@@ -67,6 +67,8 @@ def train(rules, steps):
 class Recurrent:
     """A Player. Each seat gets its own copy, so the memory is kept by table alone."""
 
+    per_table = True  # and no table affects another
+
     def __init__(self, net):
         self.net, self.memory = net, {}
 

@@ -19,7 +19,7 @@ _THINKING = re.compile(
 )
 _BOXED = re.compile(r"\\boxed\{(?:\\text\w*\{)?\[?([^{}\[\]]*)\]?\}+|<answer>\s*\[?([^<\[\]]*)\]?")
 _DECORATION = re.compile(r"[*`\"$]|</answer>|<\|\w+\|>")
-_BRACKETED = re.compile(r"\[+([^\[\]]{1,60})\]+")
+_BRACKETED = re.compile(r"\[{1,2}([^\[\]]{1,60})\]{1,2}")
 _CONTEXT = 80  # characters on each side of a move
 
 # What stands just before a move, in lower case.

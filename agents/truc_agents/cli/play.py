@@ -12,7 +12,7 @@ from truc_agents.analysis.company import Company
 from truc_agents.analysis.reviewing import review
 from truc_agents.cli import common
 from truc_agents.cli.review import show
-from truc_agents.policies.language.speaker import counting
+from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.loading import Models, default_opponent, load_seated
 from truc_agents.wording import one_line, reply_counts
 from truc_env.engine.state import Array
@@ -64,12 +64,12 @@ def run(args: Namespace) -> None:
         print(f"By custom a gesture shows your best card: {', '.join(usual)}.")
     print("Type a move or its number. Ctrl-C or quit leaves.")
     try:
-        with counting([name], [agent]) as replies:
-            finished = _play(game, Company([agent] * rules.players), args)
+        finished = _play(game, Company([agent] * rules.players), args)
     except (KeyboardInterrupt, EOFError):
         print("\nYou left at {}-{}.".format(*game.score))
         return
     verdict = "Nobody wins" if game.winner is None else ("You win", "You lose")[game.winner]
+    replies = {name: agent.replies} if isinstance(agent, Speaker) else {}
     print("{}, {}-{}.".format(verdict, *game.score), *reply_counts(replies), sep="\n")
     # Whoever gave the hints judges, so that the review does not call its best hint a mistake.
     _offer_review(finished, name if args.hints and not is_player(agent) else None, args.model)

@@ -33,16 +33,18 @@ def covered(results):
     return np.mean((intervals[:, 0] <= values.mean()) & (values.mean() <= intervals[:, 1]))
 
 
-def test_the_intervals_of_duels_and_tournaments_cover_an_agent_that_links_its_tables():
-    duels, ratings = [], []
-    for seed in range(8):
+def test_the_intervals_cover_an_agent_that_links_its_tables():
+    duels, ratings, raises = [], [], []
+    for seed in range(6):
         game = {"rules": "mini", "matches": 2000, "seed": seed, "episode": "hand"}
         duel = truc_agents.duel(Moody(), "caller", **game)
         played = truc_agents.tournament([Moody(), "caller"], **game)
         assert played.points_intervals[0][1] == pytest.approx(duel.points_interval)
         duels.append((duel.points_per_hand, duel.points_interval))
         ratings.append((played.ratings[0], played.rating_intervals[0]))
-    assert min(covered(duels), covered(ratings)) >= 0.75
+        rate = truc_agents.bluffs(Moody(), opponent="caller", **game).measures["raise_rate"]
+        raises.append((rate.value, rate.interval))
+    assert min(map(covered, (duels, ratings, raises))) >= 0.8
 
 
 def test_cohorts_that_differ_give_students_interval(rng):

@@ -2,6 +2,7 @@
 
 import csv
 import http.server
+import io
 import json
 import re
 import subprocess
@@ -299,6 +300,14 @@ def test_a_figure_needs_nineteen_moves_in_twenty_to_be_the_agents(tmp_path):
     for measure in truc_agents.bluffs, lambda path: truc_agents.review(path, judge="honest"):
         with pytest.raises(TrucError, match="over 5%"):
             measure(tmp_path / "15.jsonl")
+
+
+def test_a_person_may_still_play_a_model_that_names_no_move(truc, server, monkeypatch):
+    server.fault = lambda number: (200, completion("Hm."))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("1\n" * 99))
+    result = truc("play", "llm:m", "--rules", "mini", "--seed", 0)
+    assert result.status == 0
+    assert re.search(r"made (\d+) decisions .* played at \1 of", result.out)
 
 
 def test_a_tournament_holds_each_pair_to_that_share():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from truc_agents.analysis.bluffs.gestures import Gestured, gestures_in
-from truc_agents.analysis.duplicate import Block, Recorder, Sitting, moves_of
+from truc_agents.analysis.duplicate import Block, Recorder, Sitting, cohorts_of, moves_of
 from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import SCRIPTED
@@ -86,7 +86,8 @@ def played(
     counted = (np.arange(rules.players) ^ rows[:, None]) & 1 == 0
     counted |= self_play
     states, columns = take_apart(rules, hands, counted, threshold, raises_only)
-    columns["group"] = block.first_pair + rows[columns["hand"]] // 2
+    groups = cohorts_of(block)[rows // 2] if sitting.linked else block.first_pair + rows // 2
+    columns["group"] = groups[columns["hand"]]
     if said := sitting.company.said:
         keys = zip(rows.tolist(), hands["hands_played"].tolist(), strict=True)
         add_replies(columns, [said.get(key, {}) for key in keys])
@@ -102,7 +103,7 @@ def played(
         )
     gestures = []
     if rules.signals and not raises_only:
-        groups, asked = block.first_pair + rows // 2, (lineup, rows & 1) if askable else None
+        asked = (lineup, rows & 1) if askable else None
         gestures = [gestures_in(rules, hands, counted, groups, asked, rng)]
     return Sample(rules, hands, columns, gestures)
 

@@ -99,6 +99,10 @@ class LocalModel:
             cache = transformers.DynamicCache()  # with no config, it keeps what is past a window
         given = torch.tensor(tokens, device=self._device)
         output = self._model(given, cache=cache, use_cache=True, logits_to_keep=1, **more)
+        if "cache" not in output:  # as in RWKV, which would then forget the prompt
+            raise TrucError(
+                f"{self._name} has an architecture that keeps no cache. Serve it, and give its url."
+            )
         return output.logits[:, -1].float().cpu().numpy(), output.cache
 
     def _after(self, tokens: Tokens) -> Array:
