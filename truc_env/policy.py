@@ -9,12 +9,14 @@ import numpy as np
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
+from truc_env.introspection import OURS
 from truc_env.rules import Rules
 from truc_env.rules.constants import NONE
 from truc_env.views import Views
 
 _SLACK = 1e-3  # of a row's sum: enough for half-precision softmaxes to pass
 _STRAY = 1e-6  # on an illegal action: what a large negative logit leaves
+_ASKED_AGAIN, _ROUNDING = 128, 2e-4  # views, and how far their probabilities may then differ
 
 
 @runtime_checkable
@@ -70,6 +72,26 @@ def ask(policy: Policy, views: Views) -> Array:
     mask = views.mask
     answer = policy.probabilities(copy.copy(views))
     return checked(answer, mask, f"{type(policy).__name__}.probabilities")
+
+
+def ask_exactly(policy: Policy, views: Views) -> Array:
+    """`ask`, for work that takes the answers for the policy's one strategy.
+
+    A user's code is asked again about some of the views, in another order and without the rest.
+    """
+    table = ask(policy, views)
+    ours = type(policy).__module__.startswith(OURS) and not getattr(policy, "wraps_code", False)
+    if ours or not len(views):
+        return table
+    count = min(max(len(views) // 2, 2), _ASKED_AGAIN)
+    rows = np.resize(np.random.default_rng(0).permutation(len(views)), count)
+    if (gap := np.abs(ask(policy, views[rows]) - table[rows]).max()) > _ROUNDING:
+        raise TrucError(
+            "the agent has no one strategy: asked again about a view, it moved a probability by "
+            f"{gap:.2g}. It mixes the rows of a batch, draws random numbers, or keeps state "
+            "between calls. Make each row depend on its own view alone, or play it as a Player."
+        )
+    return table
 
 
 def checked(answer: Any, mask: Array, source: str) -> Array:

@@ -16,7 +16,7 @@ from truc_env.engine.moves import play
 from truc_env.engine.state import GESTURE, MAX_RAISES, TABLE, VIEW, Array, ruleset
 from truc_env.engine.unseen import deal_again, move_again
 from truc_env.errors import TrucError
-from truc_env.policy import Policy, ask
+from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
 from truc_env.rules.constants import ENVIT_CALLS, MAX_ENVITS, MAX_PLAYERS, NONE
 from truc_env.views import Views
@@ -157,7 +157,7 @@ def _chances(rules: Rules, lineup: Sequence[Policy], tables: Array) -> tuple[Arr
             records = np.empty(len(rows), VIEW)
             arrays.look(ruleset(rules), tables, rows, seats[rows], records)
             firsts, among = distinct(records)
-            answers.append(ask(policy, Views(rules, records)[firsts]))
+            answers.append(ask_exactly(policy, Views(rules, records)[firsts]))
             places[rows], before = before + among, before + len(firsts)
     return np.concatenate(answers), places
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -73,6 +73,8 @@ class _Tensors:
 class _Function:
     function: Callable[[Array, Array], Any]
     rules: Rules | None
+
+    wraps_code: ClassVar[bool] = True
 
     def probabilities(self, views: Views) -> Any:
         return self.function(views.observation, views.mask.astype(bool))

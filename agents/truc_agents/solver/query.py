@@ -11,7 +11,7 @@ from truc_env.engine.jit import compiled, signed
 from truc_env.engine.state import VIEW, Array, Ruleset, ruleset
 from truc_env.engine.views import compare_hand, look
 from truc_env.machine import parallel_map, threads_for
-from truc_env.policy import Policy, ask
+from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
 from truc_env.rules.constants import HAND, NONE
 from truc_env.views import Views
@@ -26,7 +26,7 @@ def strategy_of(policy: Policy, rules: Rules, tree: Tree, score: Score) -> Array
     def fill(span: tuple[int, int]) -> None:
         views, nodes, states = views_between(rules, tree, score, *span)
         if len(views):
-            answer = ask(policy, views)
+            answer = ask_exactly(policy, views)
             _scatter(ruleset(rules), tree.nodes, views.records, nodes, states, answer, strategy)
 
     for _ in parallel_map(fill, spans(tree), threads_for(policy)):
