@@ -41,6 +41,12 @@ def core_count() -> int:
     return min(counts)
 
 
+def usable_threads(threads: int) -> int:
+    """So many, but no more than there are cores. 0 stands for all."""
+    cores = core_count()
+    return min(threads or cores, cores)
+
+
 def memory() -> float:
     """The bytes that this process may use, within its container's limit and `ulimit -v`."""
     limits = [psutil.virtual_memory().total]

@@ -83,7 +83,7 @@ _HOMES = {
     ".training.batch": ("Batch",),
     ".training.soap": ("Soap",),
     ".training.trainer": ("Trainer",),
-    ".training.run.loop": ("Run", "train"),
+    ".training.run.loop": ("Run",),
     ".policies.language.speaker": ("text_agent",),
     "truc_env.player": ("Player",),
     "truc_env.policy": ("Policy",),
@@ -91,6 +91,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "train":
+        return importlib.import_module(".training.run.loop", __name__).train_for_users
     if name == "plots":
         return importlib.import_module(".evaluation.reports.plots", __name__)
     for home, names in _HOMES.items():

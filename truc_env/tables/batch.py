@@ -14,6 +14,7 @@ from truc_env.engine.memory import fetch
 from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import look
 from truc_env.errors import TrucError, check_int
+from truc_env.machine import usable_threads
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.checks import check_flag
 from truc_env.tables.copying import Independent
@@ -75,7 +76,7 @@ class BatchEnv(Independent):
         self._episodes = np.array([episode_code(episode, reward)])  # a job has only arrays
         self._seeds = table_seeds(check_table_count(self.rules, tables, _KEPT), seed)
         self._tables: Tables | None = None
-        self._workers = Workers(check_int("threads", threads, 1, MAX_THREADS))
+        self._workers = Workers(usable_threads(check_int("threads", threads, 1, MAX_THREADS)))
         self._pieces, self._records = layout(self.rules).pieces, Spares((len(self),), VIEW)
         self._compact = check_flag("compact", compact)
         shape = len(self), layout(self.rules).size

@@ -32,7 +32,7 @@ from truc_agents.training.run.resolving import blaming, overridden, resolve
 from truc_agents.training.run.settings import CODE
 from truc_env.errors import TrucError, check_int
 from truc_env.files import PathLike, user_path
-from truc_env.machine import core_count
+from truc_env.machine import usable_threads
 from truc_env.rules import Rules
 
 _OLDER_MANIFEST = "comparison.json"
@@ -62,7 +62,7 @@ def compare(
     least = standard.SEEDS if benchmark else 1
     seeds = None if seeds is None else check_int("seeds", seeds, least, MAX_SEEDS)
     matches = check_int("matches", matches, 2, 10**9)
-    processes = check_int("threads", threads, 0, 1024) or core_count()
+    processes = usable_threads(check_int("threads", threads, 0, 1024))
     recipes = _recipes(sources, overrides, benchmark)
     steps = _exploiter_steps(recipes, overrides, benchmark)
     planned = [list(_jobs(recipe, seeds, overrides, folder, steps)) for recipe in recipes]

@@ -17,17 +17,18 @@ from truc_agents.policies.slots import output_count
 from truc_agents.storage import Damaged
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int, check_number, check_version
-from truc_env.files import os_errors, write_atomically
+from truc_env.files import os_errors, read_toml, write_atomically
 from truc_env.rules import Rules
 from truc_env.rules.options import from_table
+from truc_env.tables.tables import check_episode
 from truc_env.views import observation
 
-VERSION = 2
+VERSION = 3
 MAX_WIDTH = 4096
 MAX_DEPTH = 8
 MAX_SHARPEN = 10
 MODELS = ("mlp", "attention")  # that are built in
-FOLDER = "checkpoints"  # inside a run folder
+FOLDER, CONFIG = "checkpoints", "config.toml"  # inside a run folder
 _KEY = "truc-rl checkpoint"
 _HEADER_SUM = "header_crc32"
 
@@ -48,7 +49,10 @@ class Model:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`tensors` holds the agent's weights as "policy.NAME", and whatever the trainer adds."""
+    """`tensors` holds the agent's weights as "policy.NAME", and whatever the trainer adds.
+
+    The agent was trained for `episode`, in the game of `rules`.
+    """
 
     rules: Rules
     model: Model
@@ -56,6 +60,7 @@ class Checkpoint:
     algorithm: str = "ppo"
     training: Mapping[str, Any] = field(default_factory=dict)
     version: int = VERSION
+    episode: str = "match"
 
     def group(self, name: str) -> dict[str, Array]:
         """The tensors that are named "`name`.REST", by the rest."""
@@ -66,7 +71,7 @@ class Checkpoint:
         """Without the state of its training."""
         kept = {n: t for n, t in self.tensors.items() if n.startswith(("policy.", "probe."))}
         clock = {n: v for n, v in self.training.items() if n in ("decisions", "seconds")}
-        return Checkpoint(self.rules, self.model, kept, self.algorithm, clock)
+        return Checkpoint(self.rules, self.model, kept, self.algorithm, clock, episode=self.episode)
 
     def write(self, path: Path) -> None:
         tensors = {name: np.asarray(tensor, order="C") for name, tensor in self.tensors.items()}
@@ -75,6 +80,7 @@ class Checkpoint:
             "version": VERSION,
             "observation": observation.VERSION,
             "rules": self.rules.options(),
+            "episode": self.episode,
             "model": {"name": model.name, "relu_mlp": model.relu_mlp, "sharpen": model.sharpen},
             "network": {"width": model.width, "depth": model.depth},
             "algorithm": self.algorithm,
@@ -90,14 +96,14 @@ class Checkpoint:
             path.open("rb").close()  # safetensors calls every refusal "no such file"
             try:
                 with safe_open(path, "numpy") as file:
-                    return _checked(file)
+                    return _checked(file, path)
             except TrucError as error:
                 raise type(error)(f"{path}: {error}") from None
             except (SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
                 raise Damaged(f"{path} is cut off, or is not a checkpoint ({error}).") from None
 
 
-def _checked(file: Any) -> Checkpoint:
+def _checked(file: Any, path: Path) -> Checkpoint:
     """Whatever is wrong with a header is damage, unless its checksum shows that it was meant."""
     text = (file.metadata() or {}).get(_KEY)
     if text is None:
@@ -107,7 +113,7 @@ def _checked(file: Any) -> Checkpoint:
     stored_sum = header.pop(_HEADER_SUM, None)
     intact = stored_sum == _header_sum(header, tensors)
     try:
-        checkpoint = _parse(header, tensors)
+        checkpoint = _parse(header, tensors, path)
     except TrucError as error:
         if intact:
             raise
@@ -116,12 +122,13 @@ def _checked(file: Any) -> Checkpoint:
         raise Damaged("it is damaged: its header does not match its checksum.")
     if _data_sum(tensors) != header["crc32"]:
         raise Damaged("it is damaged: its weights do not match their checksum.")
-    if checkpoint.model.relu_mlp and not all(np.isfinite(t).all() for t in tensors.values()):
+    weights = checkpoint.group("policy").values()
+    if checkpoint.model.relu_mlp and not all(np.isfinite(t).all() for t in weights):
         raise Damaged("its weights hold NaN or infinity.")
     return checkpoint
 
 
-def _parse(header: dict[str, Any], tensors: dict[str, Array]) -> Checkpoint:
+def _parse(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> Checkpoint:
     version = check_version("checkpoint", header["version"], VERSION)
     check_version("observation", header["observation"], observation.VERSION)
     if version == 1:
@@ -141,9 +148,18 @@ def _parse(header: dict[str, Any], tensors: dict[str, Array]) -> Checkpoint:
                 found = tensors[f"policy.{n}.{part}"]
                 if (found.shape, found.dtype) != (shape, np.float32):
                     raise TrucError(f"policy.{n}.{part} does not fit the network in the header.")
-    return Checkpoint(
-        rules, model, tensors, str(header["algorithm"]), dict(header["training"]), version
-    )
+    training = dict(header["training"])
+    episode = check_episode(header["episode"] if version > 2 else _older_episode(training, path))
+    return Checkpoint(rules, model, tensors, str(header["algorithm"]), training, version, episode)
+
+
+def _older_episode(training: Mapping[str, Any], path: Path) -> Any:
+    """Before version 3 it was among the settings. A checkpoint that had dropped those is in a run
+    folder, whose config has it, unless it is a champion's or an opponent's."""
+    settings, config = training.get("settings", {}), path.absolute().parent.parent / CONFIG
+    if not settings and path.absolute().parent.name == FOLDER and config.is_file():
+        settings = read_toml(config)
+    return settings.get("episode", "match")
 
 
 def _data_sum(tensors: Mapping[str, Array]) -> int:

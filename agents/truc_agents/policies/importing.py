@@ -1,17 +1,28 @@
 """Users' own code, named as `module:attribute`."""
 
+import functools
 import importlib
 import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 from truc_env.errors import TrucError, quoted
+from truc_env.machine import R
 
 _NAME = re.compile(r"\s*(\w[\w.]*):(\w[\w.]*)\s*")
+P = ParamSpec("P")
+
+
+class Diverged(FloatingPointError):
+    """What is named is no longer finite. The trainer says so, whoever's code it was in."""
+
+
+class UsersError(TrucError):
+    """The one line that stands for an exception from a user's running code, which is its cause."""
 
 
 def names_code(name: str) -> bool:
@@ -55,11 +66,14 @@ def import_code(what: str, code: Any) -> Any:
 
 
 @contextmanager
-def users_code(what: str) -> Iterator[None]:
-    """Turn an error in a user's code into one line that says where it was raised."""
+def users_code(what: str, running: bool = False) -> Iterator[None]:
+    """Turn an error in a user's code into one line that says where it was raised.
+
+    Code that is `running`, and not being loaded or checked, may raise on purpose.
+    """
     try:
         yield
-    except (TrucError, MemoryError, FloatingPointError):
+    except (TrucError, MemoryError, Diverged):
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -67,4 +81,19 @@ def users_code(what: str) -> Iterator[None]:
         own = [frame for frame in frames if not frame.filename.startswith(libraries)]
         where = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
         cause = " ".join(str(error).split())
-        raise TrucError(f"{what}: {type(error).__name__}: {cause}{where}") from error
+        kind = UsersError if running else TrucError
+        raise kind(f"{what}: {type(error).__name__}: {cause}{where}") from error
+
+
+def raising_as_itself(function: Callable[P, R]) -> Callable[P, R]:
+    """The same function, from which an exception of the user's running code comes as it is."""
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> R:
+        try:
+            return function(*arguments, **keywords)
+        except UsersError as error:
+            raised = error.__cause__ or error
+        raise raised  # out here, so that the one line is no part of its traceback
+
+    return call

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from truc_agents.policies.checkpoint import Checkpoint
+from truc_agents.policies.opening import at_opening_score
 from truc_agents.policies.slots import folds_idly, slot_actions
 from truc_agents.policies.sparse.network import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
@@ -24,12 +25,14 @@ class NetworkPolicy:
     """A network from an observation to a logit for each of the seat's slots.
 
     `checkpoint` is the one that it was loaded from, if any, without the state of its training.
+    One that was trained for the `episode` "hand" has seen only 0-0, and is shown no other score.
     """
 
     thread_safe = True
 
-    def __init__(self, rules: Rules, checkpoint: Checkpoint | None = None) -> None:
-        self.rules, self.checkpoint = rules, checkpoint
+    def __init__(self, rules: Rules, episode: str) -> None:
+        self.rules, self.episode = rules, episode
+        self.checkpoint: Checkpoint | None = None
         self.folds_idly = folds_idly(rules)
 
     def logits(self, records: Array) -> Array:
@@ -39,7 +42,8 @@ class NetworkPolicy:
     def probabilities(self, views: Views) -> Array:
         actions, free = slot_actions(views)
         logits = np.zeros(actions.shape, np.float32)
-        logits[free] = self.logits(views.records.take(free))
+        shown = at_opening_score(views) if self.episode == "hand" and views.score.any() else views
+        logits[free] = self.logits(shown.records.take(free))
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
         softmax(logits, actions)
         _by_action(logits, actions, table)
@@ -49,10 +53,8 @@ class NetworkPolicy:
 class MlpPolicy(NetworkPolicy):
     """A ReLU network. `parameters` are weight[outputs, inputs] and bias in turn, as in torch."""
 
-    def __init__(
-        self, rules: Rules, parameters: Sequence[Array], checkpoint: Checkpoint | None = None
-    ) -> None:
-        super().__init__(rules, checkpoint)
+    def __init__(self, rules: Rules, parameters: Sequence[Array], episode: str = "match") -> None:
+        super().__init__(rules, episode)
         self.parameters = [array.copy() for array in parameters]
         self._network = SparseNetwork(_inputs(rules), parameters)
 
@@ -60,10 +62,12 @@ class MlpPolicy(NetworkPolicy):
     def of(cls, checkpoint: Checkpoint) -> "MlpPolicy":
         weights, layers = checkpoint.group("policy"), range(checkpoint.model.depth + 1)
         parameters = [weights[f"{n}.{part}"] for n in layers for part in ("weight", "bias")]
-        return cls(checkpoint.rules, parameters, checkpoint)
+        policy = cls(checkpoint.rules, parameters, checkpoint.episode)
+        policy.checkpoint = checkpoint
+        return policy
 
     def rests_on(self) -> object:
-        return self.parameters
+        return self.parameters, self.episode
 
     def logits(self, records: Array) -> Array:
         return self._network.forward(as_bytes(records)).T

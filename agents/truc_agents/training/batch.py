@@ -14,6 +14,7 @@ from truc_agents.training.encoder import Encoder
 from truc_agents.training.networks.accelerator import Runner
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
+from truc_env.errors import TrucError
 from truc_env.rules.constants import NONE
 from truc_env.views import Views
 
@@ -53,16 +54,21 @@ class Batch:
     _encoder: Encoder
     _runner: Runner
     notes: Mapping[str, Tensor] = field(default_factory=dict)
+    _lacks: tuple[str, ...] = ()  # what is not known of these decisions
 
     def __len__(self) -> int:
         return len(self._columns.taken)
 
     def __getitem__(self, which: slice | Tensor) -> "Batch":
-        """A slice, or the rows that a tensor picks. Those no longer make up whole hands."""
+        """A slice, or the rows that a tensor picks. Where that cuts a hand, its returns stay."""
         at = which if isinstance(which, slice) else which.cpu().numpy()
         columns = Columns(*(column[at] for column in self._columns))
-        if not isinstance(which, slice):
-            columns = columns._replace(follows=np.zeros_like(columns.follows))
+        cut = columns.follows != 0
+        if isinstance(which, slice) and which.step in (None, 1):
+            cut[:-1] = False
+        if cut.any():
+            rewards = np.where(cut, self.returns.cpu().numpy()[at], columns.rewards)
+            columns = columns._replace(rewards=rewards, follows=columns.follows * ~cut)
         return replace(self, _columns=columns, notes={n: v[which] for n, v in self.notes.items()})
 
     def noting(self, **notes: Tensor) -> "Batch":
@@ -85,6 +91,7 @@ class Batch:
     @cached_property
     def probabilities(self) -> Tensor:
         """float32[n, outputs]: each slot's, when the hand was played."""
+        self._require("probabilities")
         return self._by_slot(self._columns.probabilities)
 
     @cached_property
@@ -121,6 +128,7 @@ class Batch:
 
         `expected` is a critic's value of each decision, and `value_taken` that of the slot taken.
         """
+        self._require("returns")
         targets = np.empty(len(self), np.float32)
         means, taken = (value.detach().float().cpu().numpy() for value in (expected, value_taken))
         _lambda_returns(self._columns.rewards, self._columns.follows, means, taken, trace, targets)
@@ -150,6 +158,12 @@ class Batch:
         columns = map(np.concatenate, zip(*(piece._columns for piece in pieces), strict=True))
         notes = {name: torch.cat([piece.notes[name] for piece in pieces]) for name in self.notes}
         return replace(self, _columns=Columns(*columns), notes=notes)
+
+    def _require(self, name: str) -> None:
+        if name in self._lacks:
+            raise TrucError(
+                f"a batch from a memory or a traversal has no {name}. Keep what you need in notes."
+            )
 
     @cached_property
     def _bars(self) -> Tensor:

@@ -1,12 +1,13 @@
 """A run's hands: shared between its threads and ranks, counted, and priced by the score."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from truc_agents.policies.importing import Diverged
 from truc_agents.policies.neural import softmax
 from truc_agents.training.batch import Batch, Columns
 from truc_agents.training.encoder import Encoder
@@ -44,7 +45,7 @@ class Experience:
         self.equity = Equity(config.rules, config.episode)
         self.runner = Runner(self.encoder.actor_bounds, ranks.device(config.device), config.sparse)
         self.opponent: Policy | None = None
-        self._shaping = shaping
+        self.shaping = shaping
         self.begin_update()
 
     def begin_update(self) -> None:
@@ -52,18 +53,19 @@ class Experience:
         self._rollouts: list[Rollout] = []
 
     def play(self, player: nn.Module | Behaviour, opponent: Policy | None, share: float) -> Batch:
-        choose, given = self._chooser(player), (self.encoder, self.equity, self._shaping)
-        shared = self._shaping is None and getattr(opponent, "thread_safe", opponent is None)
+        choose, given = self._chooser(player), (self.encoder, self.equity, self.shaping)
+        shared = self.shaping is None and getattr(opponent, "thread_safe", opponent is None)
         return self._share(lambda *hands: roll_out(choose, opponent, *given, *hands), share, shared)
 
     def traverse(self, player: nn.Module | Behaviour, share: float) -> Batch:
-        if self.opponent is not None or self._shaping is not None:
+        if self.opponent is not None or self.shaping is not None:
             raise TrucError(
                 f"{self.config.algorithm} walks the game's tree in self-play, "
                 "so it takes no opponent and no shaping."
             )
         choose, given = self._chooser(player), (self.encoder, self.equity)
-        return self._share(lambda *hands: traverse(choose, *given, *hands), share, True)
+        batch = self._share(lambda *hands: traverse(choose, *given, *hands), share, True)
+        return replace(batch, _lacks=("returns",))
 
     def _chooser(self, player: nn.Module | Behaviour) -> Chooser:
         def by_logits(rows: Array, slots: Array, lots: Array) -> Array:
@@ -129,5 +131,5 @@ class Experience:
 def _finite(outputs: Tensor) -> Array:
     array = np.array(outputs.float().cpu().numpy(), order="C")
     if not np.isfinite(array).all():
-        raise FloatingPointError("the policy")
+        raise Diverged("the policy")
     return array

@@ -25,13 +25,13 @@ class Hook:
 
     def __init__(self, function: Any) -> None:
         self.name = f"{self.what} {code_name(function)}"
-        self._function: Callable[..., Any] = import_code(self.what, function)
-        if not callable(self._function):
+        self.function: Callable[..., Any] = import_code(self.what, function)
+        if not callable(self.function):
             raise TrucError(f"the {self.name} is not a function.")
 
     def _call(self, *arguments: Any) -> Any:
-        with users_code(f"the {self.name} failed"):
-            return self._function(*arguments)
+        with users_code(f"the {self.name} failed", running=True):
+            return self.function(*arguments)
 
 
 class Shaping(Hook):

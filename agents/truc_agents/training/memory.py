@@ -15,6 +15,7 @@ from truc_env.machine import require_memory
 from truc_env.views.observation import as_bytes, layout
 
 _COPIES = 4  # of a memory, while a checkpoint is written
+_LACKS = ("returns", "probabilities", "hidden cards")
 
 
 class Memory(nn.Module):
@@ -94,7 +95,7 @@ class Memory(nn.Module):
         columns = Columns.of(rows, column("slots").cpu().numpy())
         columns.taken[:] = column("taken").cpu().numpy()
         notes = {name: column(f"note_{name}") for name in self._notes}
-        return Batch(columns, self._experience.encoder, self._experience.runner, notes)
+        return Batch(columns, self._experience.encoder, self._experience.runner, notes, _LACKS)
 
     def sample(self, count: int) -> Batch:
         return self[self.draw(count)]

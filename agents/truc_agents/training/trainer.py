@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from truc_agents.policies.importing import Diverged
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch
 from truc_agents.training.experience import Behaviour, Experience
@@ -79,6 +80,7 @@ class Trainer:
 
     def values(self, critic: nn.Module, batch: Batch) -> Tensor:
         """float32[n, outputs]: the critic's value of each slot."""
+        batch._require("hidden cards")
         return self._critic_runner(critic, batch._columns.rows)
 
     def extra_loss(self, batch: Batch, logits: Tensor) -> Tensor:
@@ -129,7 +131,7 @@ class Trainer:
             network.eval()
         sums = self._experience.ranks.sum(sum(parts[1:], parts[0]))
         if not sums.sum().isfinite():
-            raise FloatingPointError("the loss")
+            raise Diverged("the loss")
         sizes = [2, len(names), *(parameter.numel() for parameter in parameters)]
         _, measures, *gradients = (sums / sums[0].clamp_min(1)).split(sizes)
         for parameter, gradient in zip(parameters, gradients, strict=True):

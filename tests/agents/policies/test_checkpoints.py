@@ -58,7 +58,7 @@ def test_a_damaged_checkpoint_is_refused(mini_run, tmp_path, spoil, message):
     ("change", "message"),
     [
         (None, "not a truc-rl checkpoint"),
-        ({"version": 3}, "Upgrade truc-rl"),
+        ({"version": 4}, "Upgrade truc-rl"),
         ({"observation": 2}, "observation is in format version 2"),
         ({"network": {"width": 10**9, "depth": 2}}, "width must be .* to 4,096"),
         ({"network": {"width": 16, "depth": 10**9}}, "depth must be"),

@@ -50,7 +50,11 @@ def test_it_learns(algorithm, settings, most, tmp_path):
 @each_baseline
 def test_a_resumed_run_ends_the_same_and_old_checkpoints_drop_their_memories(algorithm, tmp_path):
     settings = SMALL | {"algorithm": algorithm, "steps": 5000, "checkpoint_seconds": 0}
-    settings |= {"afresh": True, "steps": 9000} if algorithm == "deep-cfr" else {"episode": "match"}
+    settings |= (
+        {"afresh": True, "steps": 9000, "replay_steps": 1}
+        if algorithm == "deep-cfr"
+        else {"episode": "match"}
+    )
     whole = truc_agents.train(out=tmp_path / "a", **settings)
     part = truc_agents.train(out=tmp_path / "b", callback=lambda s: s["updates"] < 3, **settings)
     resumed = truc_agents.train(out=tmp_path / "b", resume=True)
@@ -94,6 +98,20 @@ def test_the_agent_weighs_an_iteration_by_its_number_unless_its_average_is_even(
         for n in (1, 3)
     )
     assert (third / first).item() == pytest.approx(1 if even else 3)
+
+
+def test_regrets_that_are_learned_afresh_fit_as_well_as_those_that_are_carried_on():
+    def unexplained(afresh):
+        settings = {"algorithm": "deep-cfr", "afresh": afresh, "replay_steps": 6, "steps": 10**9}
+        config = resolve(None, SMALL | settings | {"memory": 200, "replay_batch": 200})
+        cfr, experience = assemble(config, {}, None, Ranks())
+        for _ in range(4):
+            experience.begin_update()
+            cfr.update()
+            experience.end_update()
+        return cfr.regret_loss(cfr.regrets[torch.arange(200)])[0].item()
+
+    assert unexplained(afresh=True) < unexplained(afresh=False)
 
 
 def test_a_traversal_finds_what_the_leader_wins_by_each_first_move():

@@ -15,7 +15,7 @@ from truc_agents.training.networks.accelerator import Runner, thin
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve
-from truc_env import Rules
+from truc_env import Rules, TrucError
 from truc_env.engine import match
 from truc_env.engine.state import VIEW
 from truc_env.tables.tables import Tables, table_seeds
@@ -156,6 +156,27 @@ def test_minibatches_and_joined_batches_keep_hands_whole():
     batch = ready()[2]
     assert torch.equal(torch.cat([part.returns for part in batch.split(70)]), batch.returns)
     assert sorted(batch.join(batch).returns.tolist()) == sorted(2 * batch.returns.tolist())
+
+
+def test_rows_that_are_cut_out_of_their_hands_keep_their_returns():
+    batch = ready()[2]
+    cut = np.flatnonzero(batch._columns.follows)[20]
+    for rows in (batch.taken[:, 0] == 2, slice(3, cut + 1), slice(None, None, 2)):
+        assert torch.equal(batch[rows].returns, batch.returns[rows])
+
+
+def test_what_a_memory_or_a_traversal_does_not_know_is_refused():
+    ppo, _, batch = ready()
+    memory = ppo.trainer.memory(100)
+    memory.add(batch)
+    for read in (
+        lambda: memory.sample(9).returns,
+        lambda: memory.sample(9)[:4].probabilities,
+        lambda: ppo.trainer.values(ppo.critic, memory.sample(9)),
+        lambda: ppo.trainer.traverse(ppo.actor).returns,
+    ):
+        with pytest.raises(TrucError, match="Keep what you need in notes"):
+            read()
 
 
 def test_a_shaped_reward_goes_to_the_side_that_earned_it_and_costs_the_other_nothing():

@@ -179,6 +179,19 @@ def test_a_callback_sees_each_update_logs_its_own_and_stops_the_run(tmp_path):
     assert scalars(tmp_path)["mine/half"][-1] == (run.decisions, 0.5)
 
 
+@pytest.mark.parametrize("hook", ["callback", "shaping", "extra_loss"])
+@pytest.mark.parametrize("kind", [LookupError, FloatingPointError, StopIteration])
+def test_an_exception_from_a_hook_arrives_as_itself(tmp_path, hook, kind):
+    pruned = kind("pruned")
+
+    def prune(*given):
+        raise pruned
+
+    with pytest.raises(kind) as caught:
+        truc_agents.train(out=tmp_path, steps=1, **SMALL | {hook: prune, "hands": 64})
+    assert caught.value is pruned
+
+
 def test_the_command_for_going_on_names_your_code_and_can_be_pasted(mine, truc):
     settings = {"model": "mine:Net", "shaping": "mine:bonus"}
     run = truc_agents.train(out="-it's $my run", steps=1, **SMALL, **settings)

@@ -21,7 +21,7 @@ from truc_agents.training.run.resolving import resolve
 from truc_agents.training.run.workers import Workers
 from truc_agents.training.soap import Soap
 from truc_agents.training.stepper import Stepper
-from truc_env import TrucError
+from truc_env import TrucError, machine
 
 SETTINGS = {"rules": "mini", "episode": "hand", "width": 32, "hands": 512, "matches": 0}
 SETTINGS |= {"threads": 2, "checkpoint_seconds": 0.3}
@@ -83,6 +83,7 @@ def test_divided_steps_leave_the_weights_and_states_that_plain_ones_do(size):
         ({"threads": 2}, 64, 2),
         ({"threads": 16}, 64, 16),
         ({"threads": 24}, 64, 12),
+        ({"threads": 1024, "hands": 65536}, 64, 12),
         ({"threads": 8}, 8, 4),
         ({"threads": 8}, 2, 1),
         ({"threads": 16, "hands": 1536}, 64, 6),
@@ -98,6 +99,7 @@ def test_ranks_are_started_only_where_they_are_safe_and_have_work(
     settings, gigabytes, count, monkeypatch
 ):
     monkeypatch.setattr(local, "memory", lambda: gigabytes * 1e9)
+    monkeypatch.setattr(machine, "core_count", lambda: 24)
     assert local.rank_count(resolve(None, settings), {}) == count
 
 

@@ -6,8 +6,10 @@ import truc_agents
 from support import QUICK, random_rules, scalars, weights
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
 from truc_agents.solver.scores import LEADS, chances_from
+from truc_agents.training.networks.building import seeded
 from truc_agents.training.run.folder import KEPT
 from truc_env import Rules, TrucError, machine
+from truc_env.errors import seed_sequence
 
 LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
 LEARNS |= {"threads": 1}
@@ -135,6 +137,22 @@ def test_a_run_too_large_for_the_memory_is_refused_before_it_starts(tmp_path, mo
     assert not (tmp_path / "r").exists()
 
 
-def test_the_most_threads_work(tmp_path):
-    run = truc_agents.train(out=tmp_path, steps=1, **QUICK | {"threads": 1024, "minibatches": 64})
-    assert run.decisions > 256
+def test_no_more_threads_are_used_than_there_are_cores(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "core_count", lambda: 1)
+    one, most = (
+        truc_agents.train(out=tmp_path / f"{n}", steps=1, **QUICK | {"threads": n})
+        for n in (1, 1024)
+    )
+    assert weights(most.checkpoint) == weights(one.checkpoint)  # each thread deals its own hands
+
+
+def test_the_seed_covers_the_generator_of_any_device_and_gives_it_back(monkeypatch):
+    mps = torch.Generator().manual_seed(7)
+    monkeypatch.setattr(torch.mps, "manual_seed", mps.manual_seed)
+    monkeypatch.setattr(torch.mps, "get_rng_state", lambda device: mps.get_state())
+    monkeypatch.setattr(torch.mps, "set_rng_state", lambda state, device: mps.set_state(state))
+    seeds = []
+    for seed in (1, 1, 2):
+        with seeded(seed_sequence(seed), torch.device("mps")):
+            seeds.append(mps.initial_seed())
+    assert (seeds[0] == seeds[1] != seeds[2], mps.initial_seed()) == (True, 7)

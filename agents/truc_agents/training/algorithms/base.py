@@ -11,9 +11,9 @@ from truc_agents.training.trainer import Trainer
 class Algorithm(nn.Module):
     """Make the networks in `__init__`, with the agent to save as `policy`, and write `update`.
 
-    Its networks, buffers, optimisers and plain numbers are stored in each checkpoint, so a run
-    resumes. `settings` names those that it reads for itself, such as "entropy" or "extra_loss":
-    a run refuses to change one that nothing would honour.
+    Its attributes are stored in each checkpoint, so a run resumes.
+    `settings` names those that it reads for itself, such as "entropy" or "extra_loss": a run
+    refuses to change one that nothing would honour.
     """
 
     settings: ClassVar[tuple[str, ...]] = ()

@@ -16,6 +16,8 @@ from truc_agents.training.algorithms.parts import approach, fit, frozen_copy, gr
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
 
+_AFRESH = 10  # times as many gradient steps, for regrets that are learned from the first weights
+
 
 class DeepCfr(Algorithm):
     settings = ("memory", "replay_steps", "replay_batch", "afresh", "even_average")
@@ -28,7 +30,7 @@ class DeepCfr(Algorithm):
         self.advantage_optimiser = trainer.optimiser(self.advantage)
         self.regrets = trainer.memory(self.replay.memory, True, regret=slots, iteration=())
         self.strategies = trainer.memory(self.replay.memory, True, strategy=slots, iteration=())
-        self.untrained, self.iteration = frozen_copy(self.advantage), 0
+        self.untrained, self.iteration = frozen_copy(trainer, self.advantage), 0
 
     def update(self) -> dict[str, float]:
         trainer, size, steps = self.trainer, self.replay.replay_batch, self.replay.replay_steps
@@ -40,15 +42,22 @@ class DeepCfr(Algorithm):
         self.regrets.add(own, regret=regret, iteration=self.stamp(own))
         self.strategies.add(others, strategy=others.probabilities, iteration=self.stamp(others))
 
-        if self.replay.afresh:
-            approach(self.advantage, self.untrained, 1)
-            self.advantage_optimiser.state.clear()
-        regrets = (self.regrets.sample(size) for _ in range(steps))
+        learned = self.learn_regrets()
         strategies = (self.strategies.sample(size) for _ in range(steps))
-        learned = fit(trainer, self.advantage, self.advantage_optimiser, self.regret_loss, regrets)
         return learned | fit(
             trainer, self.policy, self.policy_optimiser, self.imitation, strategies
         )
+
+    def learn_regrets(self) -> dict[str, float]:
+        steps, progress = self.replay.replay_steps, None
+        if self.replay.afresh:  # a whole training in each iteration, with a schedule of its own
+            approach(self.advantage, self.untrained, 1)
+            self.advantage_optimiser.state.clear()
+            steps *= _AFRESH
+            progress = [step / steps for step in range(steps)]
+        regrets = (self.regrets.sample(self.replay.replay_batch) for _ in range(steps))
+        optimiser = self.advantage_optimiser
+        return fit(self.trainer, self.advantage, optimiser, self.regret_loss, regrets, progress)
 
     def regret_matching(self, batch: Batch) -> Tensor:
         """Where no regret is positive it takes the highest, as the paper does."""

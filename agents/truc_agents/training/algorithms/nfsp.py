@@ -25,7 +25,7 @@ class Nfsp(Algorithm):
         self.policy, self.q = trainer.network(), trainer.network()
         self.policy_optimiser = trainer.optimiser(self.policy)
         self.q_optimiser = trainer.optimiser(self.q)
-        self.target = frozen_copy(self.q)
+        self.target = frozen_copy(trainer, self.q)
         self.transitions = trainer.memory(self.replay.memory // _RECENT, reward=(), wait=())
         self.responses = trainer.memory(self.replay.memory, reservoir=True)
 

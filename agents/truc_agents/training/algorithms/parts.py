@@ -1,6 +1,6 @@
 """Small pieces that several algorithms use."""
 
-import copy
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
@@ -22,11 +22,15 @@ def fit(
     optimiser: torch.optim.Optimizer,
     loss: Loss,
     batches: Iterable[Batch],
+    progress: Iterable[float] | None = None,
 ) -> dict[str, float]:
-    """Take a gradient step on each batch, and give the means of the loss's measures."""
-    optimiser.param_groups[0]["lr"] = falling(trainer.config.ppo.learning_rate, trainer.progress)
+    """Take a gradient step on each batch, and give the means of the loss's measures.
+
+    The rate falls with `progress`, which is the run's unless each step is given its own.
+    """
     measured = []
-    for batch in batches:
+    for batch, share in zip(batches, progress or itertools.repeat(trainer.progress), strict=False):
+        optimiser.param_groups[0]["lr"] = falling(trainer.config.ppo.learning_rate, share)
         measured.append(trainer.backward(loss, batch, network))
         optimiser.step()
     return means(measured)
@@ -52,8 +56,11 @@ def mean_sum(terms: Tensor) -> Tensor:
     return terms.sum() / len(terms)
 
 
-def frozen_copy(network: nn.Module) -> nn.Module:
-    return copy.deepcopy(network).requires_grad_(False).eval()
+def frozen_copy(trainer: Trainer, network: nn.Module) -> nn.Module:
+    """It is made anew, as a deep copy's compiled methods and lambdas would run the original."""
+    copy = trainer.network().requires_grad_(False)
+    approach(copy, network, 1)
+    return copy
 
 
 @torch.no_grad()
@@ -61,5 +68,6 @@ def approach(average: nn.Module, network: nn.Module, share: float) -> None:
     """Move this share of the way to a network's weights, and take its buffers as they are."""
     for ours, theirs in zip(average.parameters(), network.parameters(), strict=True):
         ours.lerp_(theirs, share)
-    for kept, buffer in zip(average.buffers(), network.buffers(), strict=True):
-        kept.copy_(buffer)
+    for kept, module in zip(average.modules(), network.modules(), strict=True):
+        for name, buffer in module.named_buffers(recurse=False):
+            setattr(kept, name, buffer.clone())

@@ -37,9 +37,9 @@ class Ppo(Algorithm):
         self.actor, self.critic = trainer.network(), trainer.critic()
         self.actor_optimiser = trainer.optimiser(self.actor)
         self.critic_optimiser = trainer.optimiser(self.critic)
-        self.policy, self.reference = frozen_copy(self.actor), frozen_copy(self.actor)
+        self.policy, self.reference = (frozen_copy(trainer, self.actor) for _ in range(2))
         past_selves = _LEAGUE if self.ppo.league else 0
-        self.league = nn.ModuleList(frozen_copy(self.actor) for _ in range(past_selves))
+        self.league = nn.ModuleList(frozen_copy(trainer, self.actor) for _ in range(past_selves))
         self.gradient_steps = self.snapshots = 0
 
     def update(self) -> dict[str, float]:
@@ -67,7 +67,7 @@ class Ppo(Algorithm):
         """In a league, now and then one of its past selves."""
         rng = self.trainer.rng
         if self.league and self.snapshots <= self.trainer.progress * _LEAGUE:
-            self.league[self.snapshots].load_state_dict(self.actor.state_dict())
+            approach(self.league[self.snapshots], self.actor, 1)
             self.snapshots += 1
         if rng.random() < self.ppo.league:
             return self.league[int(rng.integers(self.snapshots))]

@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -46,12 +46,13 @@ def takes(model: Any, argument: str) -> bool:
 def seeded(seed: np.random.SeedSequence, device: torch.device | None = None) -> Iterator[None]:
     """First weights and dropout come from torch's global generators. Seed them for a while."""
     number = int(seed.generate_state(1)[0])
-    gpus = [device] if device is not None and device.type == "cuda" else []
-    with _GENERATOR, torch.random.fork_rng(gpus):
+    others = [] if device is None or device.type == "cpu" else [device]
+    with _GENERATOR, torch.random.fork_rng(others, device_type=device.type if device else "cpu"):
         torch.default_generator.manual_seed(number)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
-                torch.cuda.manual_seed(number)
+        for other in others:
+            backend = torch.get_device_module(other)
+            with getattr(backend, "device", nullcontext)(other):  # MPS has only the one
+                backend.manual_seed(number)
         yield
 
 
@@ -75,11 +76,27 @@ def build(model: Any, rules: Rules, width: int, depth: int) -> nn.Module:
     return network
 
 
+def array_of(value: object) -> Array | None:
+    """A tensor or an array of real numbers, as one that a checkpoint can hold."""
+    if isinstance(value, torch.Tensor):
+        with suppress(TypeError):  # NumPy lacks its type or its layout
+            value = value.numpy(force=True)
+    return value if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" else None
+
+
 def weights_of(module: nn.Module) -> dict[str, Array]:
-    """Its state_dict as arrays, which on a CPU share its memory."""
-    return {name: tensor.detach().cpu().numpy() for name, tensor in module.state_dict().items()}
+    """Its state_dict and its other buffers as arrays, which on a CPU share its memory."""
+    weights = {name: tensor.detach().cpu().numpy() for name, tensor in module.state_dict().items()}
+    others = ((name, array_of(b)) for name, b in module.named_buffers() if name not in weights)
+    return weights | {name: array for name, array in others if array is not None}
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Array]) -> None:
     """It raises a RuntimeError if they do not fit."""
-    module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    tensors = {name: torch.tensor(array) for name, array in weights.items()}
+    persistent = module.state_dict()
+    for name, buffer in list(module.named_buffers()):
+        if name in tensors and name not in persistent:  # such as a cache, of any shape
+            owner, _, own = name.rpartition(".")
+            setattr(module.get_submodule(owner), own, tensors.pop(name).to(buffer.device))
+    module.load_state_dict(tensors)

@@ -28,10 +28,6 @@ def linear(inputs: int, outputs: int, gain: float = 1.0) -> nn.Linear:
 
 @torch.no_grad()
 def ignore_score(weight: torch.Tensor, rules: Rules) -> None:
-    """Start a first layer's weights for the score at zero.
-
-    In single hands the score never varies, so they stay there, and such an agent plays every
-    score of a match alike.
-    """
+    """Start a first layer's weights for the score at zero, so that it first plays all alike."""
     for name in _SCORE_FIELDS:
         weight[:, layout(rules).columns[name]] = 0

@@ -7,6 +7,7 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import import_code, names_code, users_code
+from truc_agents.probes import probe_views
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.deep_cfr import DeepCfr
 from truc_agents.training.algorithms.nfsp import Nfsp
@@ -14,16 +15,18 @@ from truc_agents.training.algorithms.ppo import Ppo
 from truc_agents.training.experience import Experience
 from truc_agents.training.hooks import ExtraLoss, Shaping
 from truc_agents.training.networks.building import build, model_class, seeded, takes
-from truc_agents.training.networks.policy import load_agent
+from truc_agents.training.networks.policy import frozen, load_agent
 from truc_agents.training.run.judges import judges_exactly
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import defaults
 from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
 from truc_env.errors import TrucError, seed_sequence
+from truc_env.policy import ask_exactly
 from truc_env.views.observation import layout
 
 _BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr), strict=True))
+_PROBES = 64
 
 
 def assemble(
@@ -42,15 +45,19 @@ def assemble(
             raise TrucError(f"cannot start {config.model} from {config.start_from}: {reason}.")
         return built
 
+    if "model" in config.users_code():  # such a network would see other tables, and not load again
+        with seeded(seed_sequence(config.seed)):
+            ask_exactly(frozen(network(), config.rules), probe_views(config.rules, _PROBES))
     spars = config.ppo.sparring > 0 and "sparring" in kind.settings
     experience = Experience(config, ranks, shaping, spars)
-    with seeded(seed_sequence(config.seed)), users_code(f"cannot make {config.algorithm}"):
+    device = experience.runner.device
+    with seeded(seed_sequence(config.seed), device), users_code(f"cannot make {config.algorithm}"):
         algorithm = kind(Trainer(experience, network, extra_loss))
     if not isinstance(getattr(algorithm, "policy", None), nn.Module):
         raise TrucError(
             f"{config.algorithm} must set self.policy to the network that is its agent."
         )
-    return algorithm.to(experience.runner.device), experience
+    return algorithm.to(device), experience
 
 
 def _algorithm_class(algorithm: Any) -> type[Algorithm]:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from truc_agents.policies.checkpoint import (
+    CONFIG,
     FOLDER,
     Checkpoint,
     checkpoint_path,
@@ -28,7 +29,6 @@ from truc_agents.training.run.settings import CODE, Config
 from truc_env.errors import TrucError
 from truc_env.files import os_errors, read_toml, write_atomically
 
-CONFIG = "config.toml"
 KEPT = 20  # checkpoints, beside those of `checkpoint_steps`
 RUNS = Path("runs")
 

@@ -16,7 +16,7 @@ from truc_agents.training.run.ranks import LostRank, Ranks
 from truc_agents.training.run.settings import Config
 from truc_env.errors import TrucError
 from truc_env.files import os_errors
-from truc_env.machine import core_count, memory
+from truc_env.machine import memory, usable_threads
 
 MAX_WORKERS = 4  # Python threads in a process; further cores serve only torch's matrix products
 _MAX_RANKS = 16
@@ -26,7 +26,7 @@ _DECISIONS, _SECONDS = 4_000_000, 15
 
 
 def _useful_cores(config: Config) -> int:
-    return min(config.threads or core_count(), config.ppo.hands // _HANDS_A_CORE)
+    return min(usable_threads(config.threads), config.ppo.hands // _HANDS_A_CORE)
 
 
 def rank_count(config: Config, objects: Mapping[str, Any]) -> int:

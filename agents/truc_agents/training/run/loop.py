@@ -12,12 +12,11 @@ from typing import Any, cast
 import torch
 
 from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.importing import code_name, users_code
+from truc_agents.policies.importing import Diverged, code_name, raising_as_itself, users_code
 from truc_agents.policies.loading import Agent, agent_name, load_with
 from truc_agents.storage import Basis
 from truc_agents.training.hooks import Callback, Scalars, as_scalars
 from truc_agents.training.networks.building import seeded
-from truc_agents.training.run import state
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RunFolder, open_run
 from truc_agents.training.run.footprint import check_fits
@@ -27,6 +26,7 @@ from truc_agents.training.run.opponent import Opponent, recall
 from truc_agents.training.run.planning import opponent_part, own_parts, plan
 from truc_agents.training.run.ranks import Ranks, joined
 from truc_agents.training.run.settings import CODE, Config
+from truc_agents.training.run.state import State
 from truc_agents.training.run.stopping import Abandoned, stop_requests
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.files import PathLike
@@ -71,11 +71,15 @@ def train(
     with joined() as ranks, ExitStack() as stack:
         planned = ranks.share(lambda: plan(config, settings, objects, out, resume))
         resolved = planned[0]
-        check_fits(resolved, min(resolved.threads or ranks.cores(), MAX_WORKERS))
+        check_fits(resolved, min(ranks.cores(resolved.threads), MAX_WORKERS))
         if ranks.size == 1 and (size := rank_count(resolved, objects)) > 1:
             assemble(resolved, objects, planned[2], ranks)  # to refuse it before they start
             ranks = stack.enter_context(own_ranks(resolved, size))
         return take_part(ranks, planned, objects, resume, progress)
+
+
+# The commands and the exploiters call `train` itself, and say in one line what went wrong.
+train_for_users = raising_as_itself(train)
 
 
 def take_part(
@@ -102,6 +106,7 @@ class _Session:
     ) -> None:
         self._config, self._ranks, self._given = config, ranks, config.flat() | objects
         self._algorithm, self._experience = assemble(config, objects, start, ranks)
+        self._state = State(self._algorithm, self._experience)
         callback = self._given["callback"]
         self._callback = None if callback is None or not ranks.writes else Callback(callback)
         self._opponent: Opponent | None = None
@@ -118,12 +123,12 @@ class _Session:
         """Take the folder, and go on from its newest checkpoint if it has one."""
         config, ranks, given = self._config, self._ranks, self._given
         if ranks.writes:
-            self._folder = stack.enter_context(open_run(path, config, resume, self._restore))
+            self._folder = stack.enter_context(open_run(path, config, resume, self._state.resume))
             self._monitor = Monitor(self._algorithm, self._experience, self._folder, progress)
         folder = self._folder
         self._path, resumed = ranks.share(lambda: folder and (folder.path, folder.resumed))  # type: ignore[misc]
         if resumed is not None and not ranks.writes:
-            self._restore(resumed)
+            self._state.resume(resumed)
         if config.opponent is not None and resumed is not None:
             self._experience.opponent = recall(
                 self._path, resumed, config, given["opponent"], given["model"]
@@ -145,7 +150,7 @@ class _Session:
                 interrupted = self._update_until_done(stop)
         except KeyboardInterrupt:
             raise Abandoned(self._path, self._config) from None
-        except FloatingPointError as error:
+        except Diverged as error:
             raise TrucError(
                 f"{error} is no longer finite, after {clock.decisions:,} decisions. Any "
                 f"checkpoints in {self._path} are intact. Train again with a lower learning_rate."
@@ -158,10 +163,10 @@ class _Session:
 
     def _threads(self) -> tuple[int, int]:
         """The workers and the cores. Users' code is called from one thread, and torch has all."""
-        threads = self._ranks.threads or self._config.threads or self._ranks.cores()
+        threads = self._ranks.cores(self._config.threads)
         shared = self._experience.runner.accelerates(self._algorithm.policy)
         shared &= self._config.extra_loss is None
-        return min(threads, MAX_WORKERS) if shared else 1, min(threads, self._ranks.cores())
+        return min(threads, MAX_WORKERS) if shared else 1, threads
 
     def _begin(self, basis: Basis) -> None:
         policy = self._experience.opponent
@@ -194,7 +199,7 @@ class _Session:
             if monitor is not None:
                 monitor.step(scalars, self._checkpoint if saving else None, done, interrupted)
             if saving and ranks.size > 1:  # unlike processors round differently, and would drift
-                self._restore(ranks.share(self._checkpoint))
+                self._state.restore(ranks.share(self._checkpoint))
         return interrupted
 
     def _update(self) -> tuple[Scalars, bool]:
@@ -204,7 +209,9 @@ class _Session:
         experience.begin_update()
         with (
             seeded(stream, experience.runner.device),
-            users_code(f"{name} failed") if self._config.users_code() else nullcontext(),
+            users_code(f"{name} failed", running=True)
+            if self._config.users_code()
+            else nullcontext(),
         ):
             scalars = self._algorithm.update()
         scalars = as_scalars(scalars, f"{name}'s update") | experience.end_update()
@@ -213,8 +220,5 @@ class _Session:
         return self._callback(scalars, vars(experience.clock))
 
     def _checkpoint(self) -> Checkpoint:
-        checkpoint = state.save(self._algorithm, self._experience)
+        checkpoint = self._state.save()
         return checkpoint if self._opponent is None else self._opponent.noted_in(checkpoint)
-
-    def _restore(self, checkpoint: Checkpoint) -> None:
-        state.restore(self._algorithm, self._experience, checkpoint)

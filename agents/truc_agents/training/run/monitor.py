@@ -97,7 +97,8 @@ class Monitor:
             log.warning("the run ends before its checkpoint at %d decisions.", unreached[0])
 
     def _policy(self) -> Policy:
-        return frozen(self._algorithm.policy, self._config.rules, self._config.ppo.sharpen)
+        config = self._config
+        return frozen(self._algorithm.policy, config.rules, config.ppo.sharpen, config.episode)
 
     def _duels(self, policy: Policy) -> dict[str, float]:
         config, seed = self._config, self._clock.updates

@@ -46,7 +46,7 @@ class Opponent:
         answers = resumed.tensors.get("opponent")
         if resumed.version == 1:
             log.warning("%s is too old to tell if %s is still the same.", folder, config.opponent)
-        elif answers is not None and not _alike(self.answers, answers):
+        elif answers is not None and not _alike(self.answers, answers, _met(config)):
             raise TrucError(
                 f"cannot resume {folder}: {config.opponent} no longer plays as it did when the run "
                 "began. To train on against the new one, begin another run with --start-from."
@@ -83,5 +83,10 @@ def recall(
         ) from None
 
 
-def _alike(first: Array | None, second: Array) -> bool:
-    return first is not None and bool(np.allclose(first, second, atol=1e-4))
+def _met(config: Config) -> Array:
+    """The views at a score that the run plays at."""
+    return ~probe_views(config.rules, _PROBES).score.any(axis=1) | (config.episode == "match")
+
+
+def _alike(first: Array | None, second: Array, rows: Array | slice = slice(None)) -> bool:
+    return first is not None and bool(np.allclose(first[rows], second[rows], atol=1e-4))

@@ -1,6 +1,7 @@
 """The processes that train one agent: one alone, or the ranks that `torchrun` starts."""
 
 import os
+import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -14,10 +15,12 @@ import torch.distributed as dist
 from torch import Tensor
 
 from truc_env.errors import TrucError, quoted
-from truc_env.machine import core_count
+from truc_env.machine import core_count, usable_threads
 
 T = TypeVar("T")
 PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own
+# Torch for Windows is built without libuv, which its store would use (pytorch/pytorch#139990).
+_ADDRESS = "env://?use_libuv=0" if sys.platform == "win32" else "env://"
 
 
 class LostRank(TrucError):
@@ -60,10 +63,10 @@ class Ranks:
                 dist.all_gather_object(every, ours)
         return every
 
-    def cores(self) -> int:
-        """This rank's part of its machine."""
-        here = self.size if self.threads else int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        return max(core_count() // here, 1)
+    def cores(self, threads: int) -> int:
+        """What this rank uses for the setting `threads`: at most its part of its machine."""
+        here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        return self.threads or min(usable_threads(threads), max(core_count() // here, 1))
 
     def device(self, name: str) -> torch.device:
         try:
@@ -122,7 +125,7 @@ def joined() -> Iterator[Ranks]:
     if joining:
         has_gpus = torch.cuda.is_available() and dist.is_nccl_available()
         with lost_rank():
-            store, rank, size = next(dist.rendezvous("env://", timeout=PATIENCE))
+            store, rank, size = next(dist.rendezvous(_ADDRESS, timeout=PATIENCE))
             store = dist.PrefixStore(_this_start(store, rank, size), store)
             backend = "cpu:gloo,cuda:nccl" if has_gpus else "gloo"
             dist.init_process_group(backend, store=store, rank=rank, world_size=size)

@@ -152,7 +152,7 @@ class Replay(_Section):
     )
     afresh: bool = Field(
         default=False,
-        description="deep-cfr: learn the regrets from the first weights in each update",
+        description="deep-cfr: learn the regrets anew in each update, in ten times the steps",
     )
     even_average: bool = Field(
         default=False, description="deep-cfr: the agent weighs all iterations alike"

@@ -1,8 +1,7 @@
 """All that training changes, into a checkpoint and back."""
 
-from collections.abc import Iterator
+import logging
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,90 +13,112 @@ from truc_agents.storage import Damaged
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.experience import Experience
 from truc_agents.training.memory import Memory
-from truc_agents.training.networks.building import load_weights, weights_of
+from truc_agents.training.networks.building import load_weights, seeded, weights_of
 from truc_agents.training.networks.policy import export, load_agent
-from truc_env.errors import TrucError
+from truc_agents.training.run.attributes import Attributes
+from truc_env.errors import TrucError, seed_sequence
 
 _SOAP_STATE = ("mean", "square", "left", "right", "left_basis", "right_basis")
+_KEEP = "Keep state in numbers, lists, dicts, arrays, tensors, networks or trainer.memory()."
+
+log = logging.getLogger(__name__)
 
 
-def _attributes(algorithm: Algorithm) -> Iterator[tuple[str, nn.Module, str, Any]]:
-    """Optimisers and plain numbers, which a state_dict leaves out, by their full names."""
-    for path, module in algorithm.named_modules():
-        for name, value in vars(module).items():
-            number = isinstance(module, Algorithm) and type(value) in (int, float, bool)
-            if isinstance(value, Optimizer) or (number and name != "training"):
-                yield f"{path}.{name}".lstrip("."), module, name, value
+class State:
+    """Make it while the algorithm is new."""
 
+    def __init__(self, algorithm: Algorithm, experience: Experience) -> None:
+        self._algorithm, self._experience, self._config = algorithm, experience, experience.config
+        hooks = (experience.shaping, algorithm.trainer._extra_loss)
+        own = {h.what: getattr(h.function, "__self__", h.function) for h in hooks if h is not None}
+        self._attributes, self._lost = Attributes(algorithm, own), list[str]()
 
-def save(algorithm: Algorithm, experience: Experience) -> Checkpoint:
-    """On a CPU its tensors share the networks' memory, so write it before the next update."""
-    config = experience.config
-    model = Model(config.model, config.network.width, config.network.depth)
-    agent = export(algorithm.policy, config.rules, replace(model, sharpen=config.ppo.sharpen))
-    tensors = {f"state.{name}": array for name, array in weights_of(algorithm).items()}
-    values: dict[str, Any] = {}
-    for path, _, _, value in _attributes(algorithm):
-        if isinstance(value, Optimizer):
-            packed, value = value.state_dict(), {}
-            for index, state in packed["state"].items():
-                for name, item in state.items():
-                    if isinstance(item, torch.Tensor):
-                        tensors[f"optimiser.{path}/{index}/{name}"] = item.cpu().numpy()
-                    else:
-                        value[f"{index}/{name}"] = item
-            value["rates"] = [float(group["lr"]) for group in packed["param_groups"]]
-        values[path] = value
-    tensors |= {"equity": experience.equity.counts, **agent.tensors}
-    training = asdict(experience.clock) | {"settings": config.fixed(), "state": values}
-    if any(isinstance(module, Memory) for module in algorithm.modules()):
-        training["memories"] = True
-    return replace(agent, tensors=tensors, algorithm=config.algorithm, training=training)
+    def save(self) -> Checkpoint:
+        """On a CPU its tensors share the networks' memory, so write it before the next update."""
+        algorithm, config, network = self._algorithm, self._config, self._config.network
+        model = Model(config.model, network.width, network.depth, sharpen=config.ppo.sharpen)
+        agent = export(algorithm.policy, config.rules, model, self._new_network)
+        tensors, lost = self._attributes.pack()
+        if lost and not self._lost:
+            log.warning("this run will not resume, as %s cannot be stored. %s", lost[0], _KEEP)
+        self._lost = lost
+        tensors |= {f"state.{name}": array for name, array in weights_of(algorithm).items()}
+        tensors |= {"equity": self._experience.equity.counts, **agent.tensors}
+        training = asdict(self._experience.clock) | {"settings": config.fixed(), "lost": lost}
+        if any(isinstance(module, Memory) for module in algorithm.modules()):
+            training["memories"] = True
+        agent = replace(agent, algorithm=config.algorithm, episode=config.episode)
+        return replace(agent, tensors=tensors, training=training)
 
-
-def restore(algorithm: Algorithm, experience: Experience, checkpoint: Checkpoint) -> None:
-    if checkpoint.version == 1:
+    def resume(self, checkpoint: Checkpoint) -> None:
+        """`restore`, unless the run would not go on as if it had never stopped."""
+        config = self._config
+        if checkpoint.version == 1:
+            try:
+                return self.restore(_from_format_1(checkpoint))
+            except (KeyError, RuntimeError, TypeError, ValueError) as error:
+                # Its header has no checksum, and the settings fit, so this can only be damage.
+                at = checkpoint.training.get("decisions")
+                cause = str(error).splitlines()[0]
+                raise Damaged(f"the checkpoint at {at} decisions is damaged ({cause}).") from None
+        if lost := checkpoint.training.get("lost"):
+            raise TrucError(
+                f"cannot resume, as {', '.join(lost)} could not be stored. {_KEEP} "
+                "--start-from begins a new run with this one's agent."
+            )
+        if reason := load_agent(self._new_network(), checkpoint):
+            raise TrucError(f"cannot resume with the model {config.model}: {reason}.")
         try:
-            return _restore(algorithm, experience, _from_format_1(checkpoint))
-        except (KeyError, RuntimeError, TypeError, ValueError) as error:
-            # Its header has no checksum, and the settings fit, so this can only be damage.
-            at = checkpoint.training.get("decisions")
-            cause = str(error).splitlines()[0]
-            raise Damaged(f"the checkpoint at {at} decisions is damaged ({cause}).") from None
-    try:
-        if reason := load_agent(algorithm.policy, checkpoint):
-            raise TrucError(f"cannot resume with the model {experience.config.model}: {reason}.")
-        _restore(algorithm, experience, checkpoint)
-    except (KeyError, RuntimeError) as error:
-        raise TrucError(
-            f"cannot resume: the algorithm {experience.config.algorithm} no longer has the "
-            f"networks and state that were stored ({' '.join(str(error).split())[:200]})."
-        ) from None
+            self.restore(checkpoint)
+        except (KeyError, RuntimeError) as error:
+            raise TrucError(
+                f"cannot resume: the algorithm {config.algorithm} no longer has the "
+                f"networks and state that were stored ({' '.join(str(error).split())[:200]})."
+            ) from None
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        algorithm, experience = self._algorithm, self._experience
+        if checkpoint.version > 2:
+            with seeded(seed_sequence(0)):  # for the networks that it makes
+                self._attributes.unpack(checkpoint.tensors)
+        else:
+            _restore_format_2(algorithm, checkpoint)
+        load_weights(algorithm, checkpoint.group("state"))
+        experience.equity.counts = np.array(checkpoint.tensors["equity"])
+        experience.equity.refresh()
+        for name in asdict(experience.clock):
+            setattr(experience.clock, name, checkpoint.training[name])
+
+    def _new_network(self) -> nn.Module:
+        """As a reader of the checkpoint makes it, but by another seed than the run's first."""
+        with seeded(seed_sequence(self._config.seed, 0)):
+            return self._algorithm.trainer._build_network()
 
 
-def _restore(algorithm: Algorithm, experience: Experience, checkpoint: Checkpoint) -> None:
-    load_weights(algorithm, checkpoint.group("state"))
-    for path, module, name, value in list(_attributes(algorithm)):
-        stored = checkpoint.training["state"][path]
-        if not isinstance(value, Optimizer):
-            setattr(module, name, stored)
-            continue
-        items = {key: item for key, item in stored.items() if key != "rates"}
-        for key, array in checkpoint.group("optimiser").items():
-            if key.startswith(f"{path}/"):
-                items[key.removeprefix(f"{path}/")] = torch.tensor(array)
-        packed = value.state_dict()
-        packed["state"] = {}
-        for key, item in items.items():
-            index, _, entry = key.partition("/")
-            packed["state"].setdefault(int(index), {})[entry] = item
-        for group, rate in zip(packed["param_groups"], stored["rates"], strict=True):
-            group["lr"] = rate
-        value.load_state_dict(packed)
-    experience.equity.counts = np.array(checkpoint.tensors["equity"])
-    experience.equity.refresh()
-    for name in asdict(experience.clock):
-        setattr(experience.clock, name, checkpoint.training[name])
+def _restore_format_2(algorithm: Algorithm, checkpoint: Checkpoint) -> None:
+    """Beside the weights, it has only optimisers and plain numbers, by their full names."""
+    for owner, module in algorithm.named_modules():
+        for name, value in list(vars(module).items()):
+            path, stored = f"{owner}.{name}".lstrip("."), checkpoint.training["state"]
+            number = type(value) in (int, float, bool) and name != "training"
+            if number and isinstance(module, Algorithm):
+                setattr(module, name, stored[path])
+            elif isinstance(value, Optimizer):
+                _restore_optimiser(value, path, checkpoint)
+
+
+def _restore_optimiser(optimiser: Optimizer, path: str, checkpoint: Checkpoint) -> None:
+    items, packed = dict(checkpoint.training["state"][path]), optimiser.state_dict()
+    for group, rate in zip(packed["param_groups"], items.pop("rates"), strict=True):
+        group["lr"] = rate
+    for key, array in checkpoint.group("optimiser").items():
+        if key.startswith(f"{path}/"):
+            items[key.removeprefix(f"{path}/")] = torch.tensor(array)
+    packed["state"] = {}
+    for key, item in items.items():
+        index, _, entry = key.partition("/")
+        packed["state"].setdefault(int(index), {})[entry] = item
+    optimiser.load_state_dict(packed)
 
 
 def _from_format_1(old: Checkpoint) -> Checkpoint:
