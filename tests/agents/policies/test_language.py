@@ -289,7 +289,7 @@ def test_a_model_that_names_no_move_is_stopped_early(measure):
     assert len(asked) <= 64
 
 
-def test_a_figure_needs_nineteen_moves_in_twenty_to_be_the_agents(tmp_path):
+def test_a_figure_needs_nineteen_moves_in_twenty_to_be_the_agents(tmp_path, mini_hand):
     def duel(every):
         game = {"episode": "hand", "record": tmp_path / f"{every}.jsonl"}
         return truc_agents.duel(stammering(every)[0], "caller", "mini", 40, **game)
@@ -297,7 +297,10 @@ def test_a_figure_needs_nineteen_moves_in_twenty_to_be_the_agents(tmp_path):
     assert duel(20).replies["Speaker"].defaulted > 0
     with pytest.raises(TrucError, match="over 5%"):
         duel(15)
-    for measure in truc_agents.bluffs, lambda path: truc_agents.review(path, judge="honest"):
+    for measure in (
+        truc_agents.bluffs,
+        lambda path: truc_agents.review(path, judge=mini_hand.folder),
+    ):
         with pytest.raises(TrucError, match="over 5%"):
             measure(tmp_path / "15.jsonl")
 

@@ -43,7 +43,8 @@ class LanguageModel:
         identity = ",".join([f"llm:{self.model}", *(f"{k}={self.settings[k]}" for k in replying)])
         # OpenAI's key goes only to the address that is set beside it.
         place = {"url": os.environ.get("OPENAI_BASE_URL"), "key": "OPENAI_API_KEY"}
-        settings = _SERVER | ({"key": None} if "url" in self.settings else place) | self.settings
+        place = {"key": None} if "url" in self.settings else place
+        settings: dict[str, Any] = _SERVER | place | self.settings
         if settings["url"] and not self.scores:
             concurrency = settings.pop("concurrency")
             server = _needing("openai", "server").Server(self.model, **settings)

@@ -93,7 +93,7 @@ class Server:
         choice, usage = answer["choices"][0], answer.get("usage") or {}
         message = choice.get("message") or {}  # a filter may leave none
         content = message.get("content") or message.get("refusal") or ""
-        chunks = content if isinstance(content, list) else [content]
+        chunks: list[Any] = content if isinstance(content, list) else [content]
         thought = [each["thinking"] for each in chunks if _is_thinking(each)]
         reasoning = message.get("reasoning") or message.get("reasoning_content") or thought
         read, written = (int(usage.get(f"{part}_tokens") or 0) for part in ("prompt", "completion"))

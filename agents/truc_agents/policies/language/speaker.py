@@ -157,13 +157,11 @@ class Speaker:
     def _ask(self, exchanges: dict[str, Exchange], notes: Notes | None, seed: str) -> None:
         new, lock = [], threading.Lock()
         for key, exchange in exchanges.items():
-            match None if notes is None else notes.get(key):
-                case str(text):
-                    exchange.hear(Reply(text))
-                case {"text": str()} as known:
-                    exchange.hear(Reply(**known))
-                case _:
-                    new.append(key)
+            known = None if notes is None else notes.get(key)
+            if isinstance(known, str | dict):  # older folders have only the text
+                exchange.hear(Reply(known) if isinstance(known, str) else Reply(**known))
+            else:
+                new.append(key)
 
         def heard(index: int, reply: Reply) -> None:
             with lock:
