@@ -104,7 +104,7 @@ class _Walk:
         if hasattr(kind, "rests_on"):
             return [item.rests_on()]
         if isinstance(item, Rules):
-            return [item.nearest_preset()]
+            return [item.differences(Rules())]
         own = [kind, _attributes(item)] if is_users(kind.__module__) else []
         if isinstance(item, Mapping) and item is not os.environ:
             return [*own, *sorted(item.items(), key=lambda entry: repr(entry[0]))]

@@ -62,9 +62,8 @@ class WorkFolder:
 
     def _entry(self, value: Any, rules: Rules | None) -> Any:
         if isinstance(value, Rules):
-            preset, options = value.nearest_preset()
-            return [preset, options] if options else preset
-        if isinstance(value, str | int | float | list | tuple | dict | None):
+            return {"name": value.name, "options": value.differences(Rules())}
+        if isinstance(value, str | int | float | None) or type(value) in (list, tuple, dict):
             return value
         return self._stack.enter_context(fingerprinted(value, rules))
 
@@ -148,7 +147,7 @@ def refuse_changes(path: Path, then: Basis, now: Basis) -> None:
                 f"{path} was made with another {name}: its code, settings or weights differ, or "
                 "the version of Python does. Put it back as it was, or choose a new folder."
             )
-        was, value = (getattr(each, "name", each) for each in (was, value))
+        was, value = (v["name"] if _is_rules(v) else getattr(v, "name", v) for v in (was, value))
         raise TrucError(f"{path} was made with {name} {was}, not {value}. Choose a new folder.")
 
 
@@ -157,11 +156,17 @@ def _changed(then: Basis, now: Basis) -> list[str]:
 
 
 def _same(first: Any, second: Any) -> bool:
+    if _is_rules(first) and _is_rules(second):  # a new preset may give the same rules a new name
+        return bool(first["options"] == second["options"])
     if not (_is_fingerprint(first) and _is_fingerprint(second)):
         return bool(first == second)
     plays = [each["plays"] for each in (first, second) if "plays" in each]
     alike = len(plays) < 2 or math.isclose(*plays, rel_tol=1e-6)  # processors round differently
     return alike and first["fingerprint"] == second["fingerprint"]
+
+
+def _is_rules(entry: Any) -> bool:
+    return isinstance(entry, dict) and entry.keys() == {"name", "options"}
 
 
 def _is_fingerprint(entry: Any) -> bool:

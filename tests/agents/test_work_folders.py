@@ -18,6 +18,7 @@ from truc_agents.storage import locked, work_folder
 from truc_agents.training.run import folder as run_folder
 from truc_env import RAISE, TrucError
 from truc_env.player import Seated
+from truc_env.rules import PRESETS
 
 RUN = QUICK | {"episode": "hand", "hands": 64, "threads": 1}
 
@@ -53,6 +54,14 @@ def test_a_folder_is_for_one_kind_of_work_and_one_process():
     with pytest.raises(TrucError, match="holds a duel, not a solution"):
         truc_agents.solve("mini", "hand", out="duel")
     with locked(Path("duel")), pytest.raises(TrucError, match="another process"):
+        duel("random")
+
+
+def test_rules_count_by_their_options_whatever_they_are_called(monkeypatch):
+    first = duel("random", target=3)
+    monkeypatch.setitem(PRESETS, "short", first.rules)
+    assert duel("random", target=3) == first
+    with pytest.raises(TrucError, match=r"made with rules mini.*, not mini"):
         duel("random")
 
 

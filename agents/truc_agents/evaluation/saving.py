@@ -12,7 +12,7 @@ from typing import Any
 
 from truc_agents.storage import read_json, refuse_changes, work_folder
 from truc_env.files import os_errors, write_atomically
-from truc_env.rules import Rules
+from truc_env.rules import PRESETS, Rules
 
 HANDS = "hands.jsonl"
 _OLDER_MANIFEST = "duel.json"
@@ -61,8 +61,10 @@ def duel_folder(
         if not (path / _OLDER_MANIFEST).exists():
             return False
         known = [getattr(a, "identity", "") or name for name, a in zip(names, agents, strict=True)]
-        now = {"version": 1, "agents": known, **game, "rules": list(rules.nearest_preset())}
-        refuse_changes(path, read_json(path / _OLDER_MANIFEST, "duel", 1), now)
+        then = read_json(path / _OLDER_MANIFEST, "duel", 1)
+        if then.get("rules") in ([name, rules.differences(each)] for name, each in PRESETS.items()):
+            then["rules"] = rules
+        refuse_changes(path, then, {"version": 1, "agents": known, **game})
         return True
 
     with work_folder(path, "duel", game | dict(zip(_ROLES, agents, strict=False)), older) as folder:
