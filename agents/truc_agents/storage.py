@@ -147,8 +147,13 @@ def refuse_changes(path: Path, then: Basis, now: Basis) -> None:
                 f"{path} was made with another {name}: its code, settings or weights differ, or "
                 "the version of Python does. Put it back as it was, or choose a new folder."
             )
-        was, value = (v["name"] if _is_rules(v) else getattr(v, "name", v) for v in (was, value))
-        raise TrucError(f"{path} was made with {name} {was}, not {value}. Choose a new folder.")
+        raise TrucError(
+            f"{path} was made with {name} {_shown(was)}, not {_shown(value)}. Choose a new folder."
+        )
+
+
+def _shown(entry: Any) -> Any:
+    return entry["name"] if _is_rules(entry) else getattr(entry, "name", entry)
 
 
 def _changed(then: Basis, now: Basis) -> list[str]:

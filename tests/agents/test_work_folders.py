@@ -61,7 +61,7 @@ def test_rules_count_by_their_options_whatever_they_are_called(monkeypatch):
     first = duel("random", target=3)
     monkeypatch.setitem(PRESETS, "short", first.rules)
     assert duel("random", target=3) == first
-    with pytest.raises(TrucError, match=r"made with rules mini.*, not mini"):
+    with pytest.raises(TrucError, match="made with rules short, not mini"):
         duel("random")
 
 

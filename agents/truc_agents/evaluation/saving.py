@@ -62,7 +62,7 @@ def duel_folder(
             return False
         known = [getattr(a, "identity", "") or name for name, a in zip(names, agents, strict=True)]
         then = read_json(path / _OLDER_MANIFEST, "duel", 1)
-        if then.get("rules") in ([name, rules.differences(each)] for name, each in PRESETS.items()):
+        if then.get("rules") in [[name, rules.differences(each)] for name, each in PRESETS.items()]:
             then["rules"] = rules
         refuse_changes(path, then, {"version": 1, "agents": known, **game})
         return True
