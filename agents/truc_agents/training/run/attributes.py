@@ -172,9 +172,9 @@ class _Unpacker:
         if kind == "array":
             return self._take(np.array(self._tensors[contents]))
         if kind == "tensor":
-            return self._take(self._tensor(*contents, now))
+            return self._take(self._tensor(now, *contents))
         if kind == "container":
-            return self._container(*contents, now)
+            return self._container(now, *contents)
         if kind == "network" and type(now).__qualname__ != type(self._policy).__qualname__:
             now = self._trainer.network()
         if now is None:
@@ -193,7 +193,7 @@ class _Unpacker:
         self._taken.add(id(value))
         return value
 
-    def _tensor(self, key: str, on_cpu: bool, now: Any) -> Tensor:
+    def _tensor(self, now: Any, key: str, on_cpu: bool) -> Tensor:
         tensor = torch.tensor(self._tensors[key], device="cpu" if on_cpu else self._trainer.device)
         learns = isinstance(now, Tensor) and now.requires_grad and now.is_leaf
         if learns or isinstance(now, nn.Parameter):
@@ -201,7 +201,7 @@ class _Unpacker:
             return now
         return tensor
 
-    def _container(self, name: str, limit: int | None, items: list[Any], now: Any) -> Any:
+    def _container(self, now: Any, name: str, limit: int | None, items: list[Any]) -> Any:
         if type(now).__name__ != name:
             now = deque(maxlen=limit) if name == "deque" else _CONTAINERS[name]()
         self._take(now)

@@ -85,7 +85,7 @@ def recall(
 
 def _met(config: Config) -> Array:
     """The views at a score that the run plays at."""
-    return ~probe_views(config.rules, _PROBES).score.any(axis=1) | (config.episode == "match")
+    return (probe_views(config.rules, _PROBES).score.sum(axis=1) == 0) | (config.episode == "match")
 
 
 def _alike(first: Array | None, second: Array, rows: Array | slice = slice(None)) -> bool:
