@@ -16,7 +16,9 @@ _SAMPLES = 256  # a line of play that is rarer than one in so many is drawn, and
 _TABLES = 512  # played out at a time
 
 
-def deal_luck(judge: Judge, hands: Array, sides: Array) -> Array:
+def deal_luck(
+    judge: Judge, hands: Array, sides: Array, samples: int = _SAMPLES, seed: int = 0
+) -> Array:
     """What the deal gave a side of each finished hand: half of how much more its cards were worth
     than the other side's would have been, with the judge playing every seat.
 
@@ -28,9 +30,9 @@ def deal_luck(judge: Judge, hands: Array, sides: Array) -> Array:
         dealt = hands[field][:, : each * rules.players]
         tables.state[field][count:, : each * rules.players] = np.roll(dealt, each, axis=1)
     tables.redeal(tables.all)
-    tables.state["rng"] = 0
+    tables.state["rng"] = seed
     values = [
-        table_values(rules, part, judge.policy, _SAMPLES, judge.payoffs[judge.starts(part, 0)])
+        table_values(rules, part, judge.policy, samples, judge.payoffs[judge.starts(part, 0)])
         for part in np.split(tables.state, range(_TABLES, 2 * count, _TABLES))
     ]
     real, swapped = np.concatenate(values).reshape(2, count)

@@ -21,6 +21,7 @@ from truc_env.rules.cards import rank_letter
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import action_count, card_kinds, first_signal, kind_count
 from truc_env.tables.tables import check_score
+from truc_env.views.counts import count_odds
 
 Typed = str | Sequence[str]
 
@@ -126,6 +127,8 @@ def heard_from(rules: Rules, spoken: list[str]) -> Array:
         if word.lower() != "good" or not turn:
             count = int(word) if word.isdecimal() else word
             table["heard"][speaker] = check_int("a count that is said", count, 0, envit.MAX_COUNT)
+            if not count_odds(rules)[table["heard"][speaker]]:
+                raise TrucError(f"no hand of {rules.name} has a count of {count}.")
         envit.declare(ruleset(rules)[0], table)
     return table["heard"]
 

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import io
+import mimetypes
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -19,19 +20,24 @@ from starlette.exceptions import HTTPException
 
 from truc_agents.policies.equilibrium import EQUILIBRIUM
 from truc_agents.policies.loading import default_opponent, load_all, policy_of
+from truc_agents.web.differences import costliest
 from truc_agents.web.errors import Conflict, NotFound
 from truc_agents.web.exploring import Line, explore
 from truc_agents.web.guard import MAX_BODY, Guard
 from truc_agents.web.jobs import Jobs
-from truc_agents.web.reviews import MAX_HANDS, Record, read_upload, review
+from truc_agents.web.reviews import review
 from truc_agents.web.roster import Roster
-from truc_agents.web.tables import USER, Table, Tables
+from truc_agents.web.tables import Table, Tables
+from truc_agents.web.uploads import MAX_HANDS, Hands, read_upload
 from truc_agents.wording import printable
 from truc_env.errors import TrucError
+from truc_env.policy import Policy
 from truc_env.render.faces import large_face
 from truc_env.rules import Rules
 
 _UPLOADS = 16  # that are kept
+# A browser refuses a script or a style of another type, and on Windows any program can set these.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 
 
 class _Strict(BaseModel):
@@ -54,20 +60,27 @@ class Move(_Strict):
     version: int
 
 
-class Position(GameChoice):
+class Start(GameChoice):
     agent: str
     checkpoint: int | None = None
     leader: int = 0
     dealer: int = 0
     turned: str | None = None
+
+
+class Position(Start):
     moves: str = ""
-    said: str = "27"
+    said: str = ""
+
+
+class Comparison(Start):
+    other: str
+    other_checkpoint: int | None = None
 
 
 class Judging(_Strict):
     judge: str | None = None
-    episode: Literal["match", "hand"] = "match"
-    side: Literal["0", "1", "a", "b"] = "0"
+    player: str = "0"
 
 
 class Routes:
@@ -75,7 +88,7 @@ class Routes:
 
     def __init__(self, roster: Roster, folder: Path) -> None:
         self._roster, self._tables, self._jobs = roster, Tables(folder, roster), Jobs()
-        self._uploads: OrderedDict[str, tuple[Rules, list[Record]]] = OrderedDict()
+        self._uploads: OrderedDict[str, Hands] = OrderedDict()
 
     async def _answer(self, key: Hashable, work: Callable[[], Any]) -> Response:
         job = self._jobs.of(key, work)
@@ -93,7 +106,10 @@ class Routes:
         return JSONResponse({"games": self._roster.choices(), "limits": limits})
 
     async def game(self, choice: Annotated[GameChoice, Query()]) -> Response:
-        return await self._answer(choice, lambda: self._roster.describe(self._rules(choice)))
+        answer = await self._answer(choice, lambda: self._roster.describe(self._rules(choice)))
+        if answer.status_code == 200:
+            self._jobs.forget(choice)  # a run gains checkpoints while it trains
+        return answer
 
     def deal(self, seating: Seating) -> Response:
         rules = self._rules(seating)
@@ -104,92 +120,96 @@ class Routes:
 
     async def _settled(self, name: str) -> Table | Response:
         table = self._tables[name]
-        if not await table.job.finishes():
+        if not await (job := table.job).finishes() or job is not table.job:
             return JSONResponse(table.job.progress, 202)
         if not table.ready:
             self._tables.forget(name)
             table.job.future.result()
         return table
 
-    async def table(
-        self, name: str, since: Annotated[int, Query(ge=0)] = 0, hints: bool = False
-    ) -> Response:
-        table = await self._settled(name)
-        return JSONResponse(table.state(since, hints)) if isinstance(table, Table) else table
+    async def _ready(self, name: str) -> Table:
+        """A move is never dropped: it waits for a table that is being restored."""
+        while not isinstance(table := await self._settled(name), Table):
+            pass
+        return table
 
-    async def move(self, name: str, move: Move, hints: bool = False) -> Response:
-        await self._settled(name)
-        self._tables[name].play(move.move, move.version)
-        return await self.table(name, move.version, hints)
+    async def table(self, name: str, since: Annotated[int, Query(ge=0)] = 0) -> Response:
+        table = await self._settled(name)
+        return JSONResponse(table.state(since)) if isinstance(table, Table) else table
+
+    async def move(self, name: str, move: Move) -> Response:
+        (await self._ready(name)).play(move.move, move.version)
+        return await self.table(name, move.version)
 
     async def resign(self, name: str) -> Response:
-        await self._settled(name)
-        self._tables[name].resign()
+        (await self._ready(name)).resign()
         return await self.table(name)
 
     async def records(self, name: str) -> Response:
         """Records have every card, so they are not given out while the match goes on."""
-        if not isinstance(table := await self._settled(name), Table):
-            return table
+        table = await self._ready(name)
         if not table.over:
             raise Conflict("records show all the cards, so they wait until the match is over.")
-        data = table.records.read_bytes() if table.hands else b""
+        if not table.hands:
+            raise Conflict("no hand was finished, so there are no records.")
         headers = {"Content-Disposition": f'attachment; filename="truc-{name[:6]}.jsonl"'}
-        return Response(data, media_type="application/jsonl", headers=headers)
+        return Response(table.records.read_bytes(), 200, headers, "application/jsonl")
 
     async def review_table(self, name: str, judge: str | None = None) -> Response:
         if not isinstance(table := await self._settled(name), Table):
             return table
-        if not (hands := list(table.hands)):
-            raise Conflict("no hand is finished yet.")
-        work = functools.partial(
-            self._review, table.rules, hands, Judging(judge=judge), USER, table.names
+        if not table.hands:
+            raise Conflict("no hand is finished yet, so there is nothing to review.")
+        hands, resigned = Hands(table.rules, "match", list(table.hands)), table.resigned
+        return await self._answer(
+            (name, len(hands.records), resigned, judge),
+            lambda: self._review(hands, Judging(judge=judge), table.names) | {"resigned": resigned},
         )
-        return await self._answer((name, len(hands), judge), work)
 
-    async def upload(self, request: Request) -> Response:
+    async def upload(
+        self, request: Request, episode: Literal["match", "hand"] | None = None
+    ) -> Response:
         data = await request.body()
-        name = hashlib.sha256(data).hexdigest()[:24]
-        self._uploads[name] = await run_in_threadpool(read_upload, data)
+        name = hashlib.sha256(f"{episode}".encode() + data).hexdigest()[:24]
+        self._uploads[name] = await run_in_threadpool(read_upload, data, episode)
         while len(self._uploads) > _UPLOADS:
             self._uploads.popitem(last=False)
         return JSONResponse({"id": name}, 201)
 
     async def review_upload(self, name: str, judging: Annotated[Judging, Query()]) -> Response:
-        if name not in self._uploads:
+        if (hands := self._uploads.get(name)) is None:
             raise NotFound("that file is no longer here. Upload it again.")
-        rules, hands = self._uploads[name]
-        names = [f"Player {seat}" for seat in range(rules.players)]
-        return await self._answer(
-            (name, judging), lambda: self._review(rules, hands, judging, None, names)
-        )
+        names = [f"Player {seat}" for seat in range(hands.rules.players)]
+        return await self._answer((name, judging), lambda: self._review(hands, judging, names))
 
-    def _review(
-        self,
-        rules: Rules,
-        hands: list[Record],
-        how: Judging,
-        seat: int | None,
-        names: Sequence[str],
-    ) -> dict[str, Any]:
-        name = how.judge or default_opponent(rules)  # whose estimates need no solve
-        if (name, how.episode) == (EQUILIBRIUM, "hand") and name in self._roster.names(rules):
+    def _review(self, hands: Hands, how: Judging, names: Sequence[str]) -> dict[str, Any]:
+        rules, adviser = hands.rules, default_opponent(hands.rules)
+        name = how.judge or adviser  # whose estimates need no solve
+        if (name, hands.episode) == (EQUILIBRIUM, "hand") and name in self._roster.names(rules):
             (judge,), _ = load_all([EQUILIBRIUM], rules, episode="hand")
         else:
-            judge = policy_of(self._roster.agent(name, rules), name)
-        found = review(hands, rules, (name, judge), how.episode, how.side, seat, names)
-        return found | {"game": self._roster.describe(rules)}
+            judge = self._policy(name, rules)
+        found = review(hands, judge, self._policy(adviser, rules), how.player, names)
+        return found | {"judge": name, "adviser": adviser, "game": self._roster.describe(rules)}
+
+    def _policy(self, name: str, rules: Rules, checkpoint: int | None = None) -> Policy:
+        return policy_of(self._roster.agent(name, rules, checkpoint), name)
 
     async def explore(self, at: Annotated[Position, Query()]) -> Response:
         def work() -> dict[str, Any]:
-            rules, (moves, said) = (
-                self._rules(at),
-                (re.findall(r"[^\s,]+", text) for text in (at.moves, at.said)),
-            )
-            line = Line(rules, (at.leader, at.dealer), at.turned, moves, said or ["27"])
-            return explore(
-                line, policy_of(self._roster.agent(at.agent, rules, at.checkpoint), at.agent)
-            )
+            rules = self._rules(at)
+            moves, said = (re.findall(r"[^\s,]+", text) for text in (at.moves, at.said))
+            line = Line(rules, (at.leader, at.dealer), at.turned, moves, said)
+            return explore(line, self._policy(at.agent, rules, at.checkpoint))
+
+        return await self._answer(at, work)
+
+    async def costs(self, at: Annotated[Comparison, Query()]) -> Response:
+        def work() -> dict[str, Any]:
+            rules = self._rules(at)
+            agent = self._policy(at.agent, rules, at.checkpoint)
+            other = self._policy(at.other, rules, at.other_checkpoint)
+            return costliest(rules, (at.leader, at.dealer), at.turned, agent, other)
 
         return await self._answer(at, work)
 
@@ -218,6 +238,8 @@ def _refused(request: Request, error: Exception) -> Response:
 
 
 def make_app(roster: Roster, folder: Path, hosts: Sequence[str]) -> Guard:
+    for suffix, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app, routes = FastAPI(openapi_url=None), Routes(roster, folder)
     for kind in TrucError, RequestValidationError, HTTPException:
         app.add_exception_handler(kind, _refused)
@@ -232,6 +254,7 @@ def make_app(roster: Roster, folder: Path, hosts: Sequence[str]) -> Guard:
     app.post("/api/uploads")(routes.upload)
     app.get("/api/uploads/{name}/review")(routes.review_upload)
     app.get("/api/explore")(routes.explore)
+    app.get("/api/costs")(routes.costs)
     app.get("/cards/{suits}/{name}.png")(_card)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return Guard(app, hosts)

@@ -13,29 +13,34 @@ from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
 from truc_agents.solver.public import opening
-from truc_env.engine import arrays
+from truc_agents.web.moves import described
+from truc_agents.web.words import card_words, picture_of
+from truc_env.engine import arrays, envit
 from truc_env.engine.legality import LEGAL, REASONS
 from truc_env.engine.moves import advance, sees_partner
-from truc_env.engine.state import ANSWER_ENVIT, MAX_MOVES, TABLE, Array, ruleset
+from truc_env.engine.state import ANSWER_ENVIT, MAX_MOVES, TABLE, Array, Table, ruleset
 from truc_env.engine.unseen import fitting_counts
 from truc_env.errors import TrucError, check_choice
 from truc_env.policy import Policy, ask
-from truc_env.rules import Rules, customs
+from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS, card_move, side_moves
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
 from truc_env.rules.kinds import cards_only, first_envit, kind_count, kind_names, kind_powers
 from truc_env.tables.tables import check_score
 from truc_env.views import Views
-from truc_env.views.counts import counts_of
+from truc_env.views.counts import count_odds, counts_of
 
 _PARTNERS = 8  # random hands of its partners for each hand, where a seat sees them
 _STRENGTH_SAMPLES = 32
+_USUAL_COUNT = 27  # that the leader says, until another is chosen
+_NEVER = 0.01  # below this, a move is taken for the noise of a network or a solver
 _NOTABLE = 0.05  # a weak hand that raises this often is marked as a bluff
 
 
 class Line:
     """The public table before each move and after the last. Seat 0 leads. A card is named by its
-    kind, also when it is face down."""
+    kind, also when it is face down. The line stops at a move that cannot be made, as after a
+    change of the score, and `cut` then says why."""
 
     def __init__(
         self,
@@ -52,20 +57,28 @@ class Line:
         self.rules, table = rules, opening(rules, check_score(rules, score))[:1]
         if rules.trumps == "turned":
             table["turned"] = rules.ranks.index(check_choice("turned rank", turned, rules.ranks))
-        table["heard"] = heard_from(rules, list(said)) if rules.envits else NONE
+        if rules.envits:
+            usual = min(np.flatnonzero(count_odds(rules)), key=lambda n: abs(n - _USUAL_COUNT))
+            table["heard"] = heard_from(rules, list(said) or [str(usual)])
         self.turned = int(table["turned"][0])
         cards = kind_names(rules, self.turned)
         laid = [
             card_move(card, down) for down in (False, True)[: 1 + rules.face_down] for card in cards
         ]
         self.moves, states, self.actions = [*CALLS, *laid, *side_moves(rules)], [table.copy()], []
-        for number, move in enumerate(moves, 1):
-            self.actions.append(self.moves.index(check_choice("move", move, self.moves)))
-            if reason := self.refusal(table, self.actions[-1]):
-                raise TrucError(f"move {number}, {move}, cannot be made: {reason}.")
+        self.cut = None
+        for move in moves:
+            known = move in self.moves
+            if reason := self.refusal(table, self.moves.index(move)) if known else "it is unknown":
+                self.cut = f"The line stops before “{move}”, since {reason}."
+                break
+            self.actions.append(self.moves.index(move))
             advance(ruleset(rules)[0], table[0], self.actions[-1])
             states.append(table.copy())
         self.states = np.concatenate(states)
+        self.said = said_at(rules, table[0])
+        if self.said and self.said[: len(said)] != list(said):
+            raise TrucError("after the leader's count, a seat says a better one, or good.")
 
     def left(self, table: Array) -> Array:
         """The copies of each kind that have not been played."""
@@ -81,15 +94,32 @@ class Line:
     def played(self, seat: int) -> list[int]:
         return [kind for kind in self.states["played"][-1, :, seat].tolist() if kind != NONE]
 
-    def label(self, step: int, action: int) -> str:
-        move, state = self.moves[action], self.states[step]
-        idle = action == FOLD and not state["asked"]
-        return move if idle else customs.word(self.rules, move, int(state["offered"]))
+    def move(self, step: int, action: int) -> dict[str, Any]:
+        state = self.states[step]
+        return described(self.rules, state, self.moves[action]) | {"seat": int(state["seat"])}
+
+    def trail(self) -> list[dict[str, Any]]:
+        return [self.move(step, action) for step, action in enumerate(self.actions)]
+
+    def would_say(self, turn: int, count: int) -> bool:
+        """Whether the seat that speaks at this turn would declare such a count."""
+        table = self.states[[-1]][0]
+        table["heard"][speaker := table["speakers"][turn]] = count
+        envit.declare(ruleset(self.rules)[0], table)
+        return bool(table["said"][speaker] == count)
+
+
+def said_at(rules: Rules, table: Table) -> list[str]:
+    """The declarations of the envit, in order."""
+    speakers = table["speakers"][table["speakers"] != NONE] if rules.envits else []
+    return [
+        "good" if table["said"][seat] == NONE else str(table["said"][seat]) for seat in speakers
+    ]
 
 
 class Range:
     """Every hand that a seat may still hold. `prior` counts the deals of each, and `reach` is the
-    agent's chance of making that seat's moves with it."""
+    agent's chance of making that seat's moves and declaration with it."""
 
     def __init__(self, line: Line, seat: int, policy: Policy) -> None:
         self._line, self._seat, rules = line, seat, line.rules
@@ -105,16 +135,18 @@ class Range:
         self.dealt = np.hstack(
             [np.tile(np.array(played, np.int64), (len(self.hands), 1)), self.hands]
         )
-        self.reach = np.ones(len(self.hands))
+        self.fits = np.ones(len(self.hands), np.bool_)  # what the seat declared
+        if line.said:
+            view, scratch = self.views(-1).records[0], np.zeros(1, TABLE)[0]
+            fitting = fitting_counts(ruleset(rules)[0], view, 0, scratch)
+            self.fits = fitting >> counts_of(rules, self.dealt) & 1 == 1
+        if not self.fits.any():
+            raise TrucError("with the cards that were played, no hand has the count that was said.")
+        self.reach = self.fits.astype(float)
         for step, action in enumerate(line.actions):
             if line.states["seat"][step] == seat:
-                self.reach *= self.chances(policy, step)[:, action]
-        if rules.envits:
-            view, scratch = self.views(-1).records[0], np.zeros(1, TABLE)[0]
-            self.reach *= (
-                fitting_counts(ruleset(rules)[0], view, 0, scratch) >> counts_of(rules, self.dealt)
-                & 1
-            )
+                chances = self.chances(policy, step)[:, action]
+                self.reach *= np.where(chances < _NEVER, 0, chances)
 
     def views(self, step: int, rng: np.random.Generator | None = None) -> Views:
         """With `rng`, its partners get random cards."""
@@ -146,43 +178,42 @@ class Range:
     def chances(self, policy: Policy, step: int) -> Array:
         return np.mean([ask(policy, views) for views in self.samples(step)], axis=0)
 
-    @property
-    def weights(self) -> Array:
-        """Where the agent never gets here, all hands count alike."""
-        weights = self.prior * self.reach if self.reach.any() else self.prior
-        return weights / weights.sum()
+    def may_make(self, action: int) -> bool:
+        """A card must be in some hand that fits."""
+        line = self._line
+        held = self.hands[self.fits] == (action - FIRST_CARD) % kind_count(line.rules)
+        is_card = FIRST_CARD <= action < first_envit(line.rules)
+        return not line.refusal(line.states[-1:], action) and (not is_card or bool(held.any()))
+
+    def mean(self, values: Array) -> float | None:
+        """Over the hands that get here, if any does."""
+        weights = self.prior * self.reach
+        return float(weights @ values / weights.sum()) if weights.any() else None
 
     def summary(self) -> dict[str, Any]:
-        rules = self._line.rules
-        powers = np.array(kind_powers(rules))[self.hands]
-        holds = [
-            float(self.weights @ (powers == p).any(axis=1))
-            for p in range(kind_powers(rules)[-1] + 1)
-        ]
-        return {"holds": holds, "left": float(self.prior @ self.reach / self.prior.sum())}
+        powers = kind_powers(self._line.rules)
+        held = np.array(powers)[self.hands]
+        holds = [self.mean((held == power).any(axis=1)) for power in range(powers[-1] + 1)]
+        return {"holds": holds, "reach": float(self.prior @ self.reach / self.prior.sum())}
 
 
 def explore(line: Line, policy: Policy) -> dict[str, Any]:
     rules, now = line.rules, line.states[-1]
     ranges = [Range(line, seat, policy) for seat in range(rules.players)]
-    trail = [
-        {"seat": int(line.states["seat"][step]), "label": line.label(step, action)}
-        for step, action in enumerate(line.actions)
+    powers = [
+        {"label": name, "words": card_words(rules, name), "card": picture_of(rules, name)}
+        for name in kind_names(cards_only(rules), line.turned)
     ]
-    found = {"powers": kind_names(cards_only(rules), line.turned), "trail": trail, "seat": None}
+    found: dict[str, Any] = {"powers": powers, "trail": line.trail(), "cut": line.cut, "seat": None}
     found |= {"ranges": [each.summary() for each in ranges], "stake": rules.stakes[now["level"]]}
+    found["declared"] = [_declaration(line, turn, ranges) for turn in range(len(line.said))]
     if now["seat"] == NONE:
         return found
     own = ranges[now["seat"]]
     chances, views = own.chances(policy, -1), own.samples(-1)[0]
     moves = [
-        {
-            "move": move,
-            "label": line.label(-1, action),
-            "share": float(own.weights @ chances[:, action]),
-        }
-        for action, move in enumerate(line.moves)
-        if not line.refusal(line.states[-1:], action)
+        line.move(-1, action) | {"share": own.mean(chances[:, action])}
+        for action in filter(own.may_make, range(len(line.moves)))
     ]
     mixes = _mixes(rules, own.hands, chances)
     weak = strength(views, _STRENGTH_SAMPLES) < WEAK
@@ -193,6 +224,14 @@ def explore(line: Line, policy: Policy) -> dict[str, Any]:
         bluffs = (count_strength(rules, views.count) < WEAK) * mixes["envit"]
         found["counts"] = _cells(views.count[:, None], own, mixes, bluffs)
     return found
+
+
+def _declaration(line: Line, turn: int, ranges: list[Range]) -> dict[str, Any]:
+    """What a seat said, and all that it could have said with the cards that it has played."""
+    seat = int(line.states["speakers"][-1, turn])
+    counts = np.unique(counts_of(line.rules, ranges[seat].dealt)).tolist()
+    options = dict.fromkeys(str(n) if line.would_say(turn, n) else "good" for n in counts)
+    return {"seat": seat, "said": line.said[turn], "options": list(options)}
 
 
 def _mixes(rules: Rules, hands: Array, chances: Array) -> dict[str, Array]:
@@ -211,23 +250,21 @@ def _mixes(rules: Rules, hands: Array, chances: Array) -> dict[str, Array]:
 
 
 def _cells(keys: Array, own: Range, mixes: dict[str, Array], bluffs: Array) -> list[dict[str, Any]]:
-    """The hands with one key are a cell. `reach` is how often they get here, from 0 to 1."""
+    """The hands with one key are a cell. One that never gets here has no mix."""
     cells, places = np.unique(keys, axis=0, return_inverse=True)
-    places, weights = places.ravel(), own.prior * (own.reach + 1e-9)
+    places, weights = places.ravel(), own.prior * own.reach
+    totals = np.bincount(places, weights)
 
-    def mean(values: Array, by: Array = weights) -> Array:
-        return np.bincount(places, by * values) / np.bincount(places, by)
+    def mean(values: Array) -> Array:
+        return np.bincount(places, weights * values) / np.where(totals, totals, 1)
 
-    reach, means, bluffing = (
-        mean(own.reach, own.prior),
-        {n: mean(v) for n, v in mixes.items()},
-        mean(bluffs),
-    )
+    reach, bluffing = totals / np.bincount(places, own.prior), mean(bluffs)
+    means = {name: mean(chances) for name, chances in mixes.items()}
     return [
         {
             "key": key,
-            "reach": round(float(reach[n] / (reach.max() or 1)), 3),
-            "mix": {name: round(float(v[n]), 3) for name, v in means.items() if v[n] >= 0.0005},
+            "reach": float(reach[n]),
+            "mix": {name: round(float(v[n]), 3) for name, v in means.items() if v[n] >= 0.005},
             "bluff": bool(bluffing[n] >= _NOTABLE),
         }
         for n, key in enumerate(cells.tolist())

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,14 @@ from truc_agents.policies.loading import (
     load_with,
 )
 from truc_agents.policies.scripted import BUILT_IN
+from truc_agents.web.words import deck_words, picture_of, spelled_out, suit_names
 from truc_env.errors import TrucError, check_choice
 from truc_env.files import user_path
 from truc_env.player import is_player
 from truc_env.render.manual import manual
 from truc_env.rules import PRESETS, Rules
 from truc_env.rules.customs import code
-from truc_env.rules.kinds import cards_only, kind_names, trump_count
+from truc_env.rules.kinds import cards_only, kind_names
 
 _CATCH = 0.3  # at a table with gestures
 _SCRIPTED = ("sampler", "honest", "bluffer")
@@ -102,16 +104,19 @@ class Roster:
 
     def describe(self, rules: Rules) -> dict[str, Any]:
         """What the page shows of a game. It holds no card of any deal."""
-        agents = self.names(rules)
+        agents, silent = self.names(rules), replace(rules, signals=0, catch=0)
         return {
-            "name": rules.name,
+            "name": _title(rules),
             "players": rules.players,
             "suits": rules.suits,
             "ranks": list(rules.ranks),
             "target": rules.target,
             "turns": rules.trumps == "turned",
-            "declares": bool(rules.envits) and rules.declare == "now",
-            "manual": manual(rules, "match").splitlines(),
+            "counts": bool(rules.envits),
+            "catch": rules.catch if rules.signals else None,
+            "manual": spelled_out(rules, manual(silent, "match")).splitlines(),
+            "cards": deck_words(rules),
+            "suit_names": suit_names(rules),
             "order": _order(rules),
             "agents": agents,
             "policies": [n for n in agents if n != ADAPTIVE and not is_player(self._named.get(n))],
@@ -125,6 +130,18 @@ class Roster:
         ]
 
 
+def _title(rules: Rules) -> str:
+    """What the page lets one choose is put in words."""
+    base, options = rules.nearest_preset()
+    if options.keys() - {"players", "signals", "catch"}:
+        return rules.name
+    return (
+        base
+        + f" for {rules.players}" * ("players" in options)
+        + " with gestures" * bool(rules.signals)
+    )
+
+
 def _counts(rules: Rules) -> list[int]:
     """The numbers of players that these rules allow."""
     counts = []
@@ -136,11 +153,8 @@ def _counts(rules: Rules) -> list[int]:
 
 def _order(rules: Rules) -> list[dict[str, Any]]:
     """A card of each power, from strong to weak. Trumps that a turned card sets are left out."""
-    if rules.trumps == "turned":
-        return [{"card": rank + rules.suits[0], "label": rank} for rank in rules.ranks[::-1]]
-    names = kind_names(cards_only(rules))
-    trumps = names[len(names) - trump_count(rules) :]
-    plain = {
-        card[0]: card for card in map(rules.card_name, range(rules.deck)) if card not in trumps
-    }
-    return [{"card": plain.get(name, name), "label": name} for name in names[::-1]]
+    names = rules.ranks if rules.trumps == "turned" else kind_names(cards_only(rules))
+    return [
+        {"card": picture_of(rules, name), "label": name, "trump": len(name) > 1}
+        for name in names[::-1]
+    ]

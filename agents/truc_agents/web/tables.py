@@ -15,6 +15,7 @@ from truc_agents.storage import Damaged
 from truc_agents.web.errors import Conflict, NotFound
 from truc_agents.web.frames import frame
 from truc_agents.web.jobs import Job
+from truc_agents.web.moves import described
 from truc_agents.web.roster import Roster
 from truc_env import records
 from truc_env.errors import TrucError, check_choice, check_version, seed_sequence
@@ -73,17 +74,20 @@ class Table:
     def _let_agents_move(self) -> None:
         moves, tables = self._stored["moves"], self._game._tables
         try:
-            while self._game.seat not in (None, USER) and not self._stored["resigned"]:
+            while self._game.seat not in (None, USER) and not self.resigned:
                 rng = np.random.default_rng(seed_sequence(self._stored["seed"], 1, len(moves)))
                 moves.append(
                     self._make(int(sample(self._company.chances(tables, tables.all), rng)[0]))
                 )
         finally:
             self._save()
-        self._hint = {}
+        self._offered = []
         if self._game.seat == USER:
-            chances = ask(self._adviser, self._game.view())[0].tolist()
-            self._hint = {m: chances[action] for m, action in self._game.move_actions().items()}
+            hints = ask(self._adviser, self._game.view())[0].tolist()
+            self._offered = [
+                described(self.rules, tables.state[0], move) | {"hint": hints[action]}
+                for move, action in self._game.move_actions().items()
+            ]
 
     def _save(self) -> None:
         write_atomically(self._path, json.dumps(self._stored).encode())
@@ -96,12 +100,14 @@ class Table:
         return self.job.future.done() and self.job.future.exception() is None
 
     @property
+    def resigned(self) -> bool:
+        return self._stored["resigned"]
+
+    @property
     def over(self) -> bool:
-        return self._game.over or self._stored["resigned"]
+        return self._game.over or self.resigned
 
     def _check_playing(self) -> None:
-        if not self.ready:
-            raise Conflict("it is not your move yet.")
         if self.over:
             raise Conflict("this match is over.")
 
@@ -124,22 +130,27 @@ class Table:
         self._stored["resigned"] = True
         self.job = Job(self._save)
 
-    def state(self, since: int, hints: bool) -> dict[str, Any]:
-        """Of a table that is ready. With `since` 0 it has the frames of the hand in play."""
-        dealt = max(n for n, each in enumerate(self.frames) if not each["events"])
+    def state(self, since: int) -> dict[str, Any]:
+        """Of a table that is ready. With `since` 0 it has the last frame, and all earlier lines."""
         stored = self._stored
         state = {
             "version": len(self.frames),
-            "frames": self.frames[since or dealt :],
+            "frames": self.frames[since or -1 :],
+            "moves": [] if self.over else self._offered,
             "hands": len(self.hands),
             "over": self.over,
-            "winner": 1 if stored["resigned"] else self._game.winner,
-            "hint": self._hint if hints and not self.over else None,
+            "resigned": self.resigned,
+            "winner": 1 if self.resigned else self._game.winner,
         }
         if since:
             return state
-        seated = {"opponent": stored["opponent"], "partner": stored["partner"]}
-        return state | seated | {"names": self.names, "game": self._roster.describe(self.rules)}
+        return state | {
+            "opponent": stored["opponent"],
+            "adviser": default_opponent(self.rules),
+            "log": [{"lines": each["lines"], "phase": each["phase"]} for each in self.frames[:-1]],
+            "names": self.names,
+            "game": self._roster.describe(self.rules),
+        }
 
 
 class Tables:

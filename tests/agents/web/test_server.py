@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import math
+import mimetypes
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +13,19 @@ import pytest
 
 import truc_agents
 from support import HANDS
+from truc_agents.web.words import deck_words
 from truc_env import RAISE, Game, records
 from truc_env.policy import ask
+from truc_env.rules.customs import code
 
 RECORD = {"rules": "catalan", "dealer": 1, "hands": HANDS, "points": [0, 1]}
 RECORD["moves"] = [[0, "4b"], [1, "raise"], [0, "fold"]]
+
+ENVIT = "/api/explore?game=argentine&agent=honest&moves=envit,accept"
+
+
+def two_records(**changes):
+    return f"{json.dumps(RECORD)}\n{json.dumps(RECORD | changes)}"
 
 
 class Client:
@@ -46,7 +56,7 @@ class Client:
     def move(self, table, state, move=None):
         made = {"move": move or state["frames"][-1]["legal_moves"][-1], "version": state["version"]}
         assert self.send(f"/api/{table}/moves", made)[0] in (200, 202)
-        return self.get(f"{table}?since={state['version']}&hints=true")
+        return self.get(f"{table}?since={state['version']}")
 
 
 @pytest.fixture
@@ -54,10 +64,11 @@ def client(site):
     return Client(site[0])
 
 
-def cards_in(data):
-    return set(re.findall(r"(?<![A-Za-z0-9])[A2-7SCRJQK][ocebdsh](?![a-z])", json.dumps(data))) - {
-        "As"
-    }
+def cards_in(data, rules):
+    """By their codes, or in words."""
+    names = {name: card for card, words in deck_words(rules).items() for name in (card, words)}
+    found = re.findall(r"\b(\w+ of \w+|\w\w)\b", json.dumps(data))
+    return {names[name] for name in found if name in names}
 
 
 @pytest.mark.parametrize(
@@ -71,12 +82,12 @@ def cards_in(data):
 )
 def test_no_response_has_a_card_that_the_seat_has_not_seen(client, site, seating, rng):
     table = client.deal(**seating)
-    states = [client.get(f"{table}?hints=true")]
+    states = [client.get(f"{table}")]
     assert client.send(f"/api/{table}/records")[0] == 409
     while states[-1]["hands"] < 3 and not states[-1]["over"]:
         legal = states[-1]["frames"][-1]["legal_moves"]
         states.append(client.move(table, states[-1], str(rng.choice(legal[1:]))))
-    review = client.get(f"{table}/review?judge=honest")
+    review = client.get(f"{table}/review?judge=caller")
     assert review.pop("game") == states[0].pop("game")  # which is the same for every deal
     stored = json.loads((site[1] / f"{table[7:]}.json").read_text())
     assert str(stored["seed"]) not in json.dumps([states, review])
@@ -90,19 +101,18 @@ def test_no_response_has_a_card_that_the_seat_has_not_seen(client, site, seating
             cards = {m for _, m in hand.moves} | {hand.turned, *hand.dealt[0]}
             seen.append(cards | set(hand.dealt[2] if hand.open_sides[0] else ()))
     frames = [frame for state in states for frame in state.pop("frames")]
-    steps = [step for hand in review.pop("hands") for step in hand["steps"]]
+    steps = [step for hand in review.pop("hands") for step in hand]
+    gestures = {each.meaning for each in code(game.rules)}  # they name cards, truly or not
     for known, part in [
         *zip(seen[::-1], frames[::-1], strict=False),
         *zip(seen, steps, strict=False),
     ]:
-        trumps = part.get("frame", part).pop("trumps")  # named by the rules, wherever they lie
-        if seating.get("gestures"):
-            part.get("frame", part).pop("moves")  # a gesture's label is the card that it stands for
-        assert cards_in(part) <= known, trumps
-        assert cards_in(part) or not part.get("frame", part)["hands"][0]
+        part.get("frame", part).pop("trumps")  # named by the rules, wherever they lie
+        assert cards_in(part, game.rules) <= known | gestures
+        assert cards_in(part, game.rules) or not part.get("frame", part)["hands"][0]
     for state in states:
-        assert cards_in(state) <= seen[state["version"] - 1]
-    assert cards_in(review) == set()
+        assert cards_in(state, game.rules) <= seen[state["version"] - 1] | gestures
+    assert cards_in(review, game.rules) == set()
 
 
 def test_a_move_is_played_once_however_often_it_is_sent(client):
@@ -162,10 +172,42 @@ def test_a_review_of_an_upload_is_that_of_the_command(client, tmp_path):
     truc_agents.duel("maniac", "honest", "mini", 6, episode="hand", record=tmp_path / "h")
     data = b"\xef\xbb\xbf" + (tmp_path / "h").read_bytes().replace(b"\n", b"\r\n\r\n")
     name = json.loads(client.send("/api/uploads", data)[1])["id"]
-    hands = client.get(f"uploads/{name}/review?side=a&episode=hand&judge=equilibrium")["hands"]
-    review = truc_agents.review(tmp_path / "h", side="a", episode="hand")
+    found = client.get(f"uploads/{name}/review?player=a&judge=equilibrium")
+    review = truc_agents.review(tmp_path / "h", side="a")
     for name, figure in ("loss", review.loss_per_hand), ("luck", review.luck.value):
-        assert np.mean([hand[name] for hand in hands]) == pytest.approx(figure)
+        assert found[name]["value"] / review.hands == pytest.approx(figure)
+
+
+def test_a_match_has_one_review_at_the_table_and_uploaded_in_any_order(client):
+    table = client.deal(game="mini", opponent="caller")
+    state = client.get(table)
+    while not state["over"]:
+        state = client.move(table, state)
+    lines = client.send(f"/api/{table}/records")[1].splitlines()
+    name = json.loads(client.send("/api/uploads", "\n".join(lines[::-1]))[1])["id"]
+    own, sent = client.get(f"{table}/review"), client.get(f"uploads/{name}/review")
+    for found in own, sent:
+        found["hands"] = [[step.get("decision") for step in hand] for hand in found["hands"]]
+        del found["names"], found["players"]
+    assert len(lines) > 1
+    assert own == sent | {"resigned": False}
+    total = own["before"][0]["value"] + own["luck"]["value"] + own["play"]["value"]
+    assert total == pytest.approx(1 - state["winner"], abs=1e-6)
+    costs = [o["cost"] for hand in own["hands"] for d in hand if d for o in d["options"]]
+    assert all(cost["margin"] for cost in costs if cost["value"])
+    other = client.get(f"uploads/{name}/review?player=1")
+    for ours, theirs in zip(own["before"], other["before"], strict=True):
+        assert ours["value"] + theirs["value"] == pytest.approx(1)
+
+
+def test_the_costs_of_a_difference_add_up_to_what_the_agent_loses(client):
+    """One point from the end a hand is the match, so a duel of single hands measures it too."""
+    found = client.get("costs?game=mini&agent=random&other=honest&leader=3&dealer=3")
+    duel = truc_agents.duel("random", "honest", "mini", 40_000, target=1)
+    assert found["total"]["value"] == pytest.approx(0.5 - duel.win_rate, abs=0.012)
+    assert 0 < found["total"]["margin"] < 0.01
+    listed = sum(position["cost"]["value"] for position in found["positions"]) / 2  # seats
+    assert 0.5 < listed / found["total"]["value"] < 1.1
 
 
 def test_the_grid_and_the_ranges_are_the_agents_own(client):
@@ -184,7 +226,7 @@ def test_the_grid_and_the_ranges_are_the_agents_own(client):
     tables = truc_agents.bluffs("honest", matches=20_000, episode="hand").decisions.query(
         "move == 0"
     )
-    assert weak["left"] == pytest.approx((tables.action == "raise").mean(), abs=0.015)
+    assert weak["reach"] == pytest.approx((tables.action == "raise").mean(), abs=0.015)
 
 
 @pytest.mark.parametrize(
@@ -199,9 +241,20 @@ def test_the_grid_and_the_ranges_are_the_agents_own(client):
 )
 def test_any_line_can_be_explored(client, position):
     found = client.get(f"explore?agent=bluffer&{position}")
+    assert found["cut"] is None
     for cell in found.get("cells", []) + found.get("counts", []):
-        assert sum(cell["mix"].values()) == pytest.approx(1, abs=0.01)
-    assert all(np.isfinite(each["holds"]).all() for each in found["ranges"])
+        assert sum(cell["mix"].values()) == pytest.approx(np.sign(cell["reach"]), abs=0.02)
+    assert all(np.isfinite(each["holds"]).all() for each in found["ranges"] if each["reach"])
+
+
+def test_a_seat_gets_here_as_often_as_its_cells_do(client):
+    found = client.get("explore?game=mini&agent=bluffer&moves=raise,accept")
+    deals = [
+        math.prod(math.comb(4, cell["key"].count(rank)) for rank in range(3))
+        for cell in found["cells"]
+    ]
+    reach = np.average([cell["reach"] for cell in found["cells"]], weights=deals)
+    assert 0 < found["ranges"][0]["reach"] == pytest.approx(reach) != 1
 
 
 @pytest.mark.parametrize(
@@ -229,9 +282,18 @@ def test_any_line_can_be_explored(client, position):
         ("/api/tables", "[", {"Content-Type": "application/json"}, 422, "JSON"),
         ("/api/tables/nothing", None, {}, 404, "no such table"),
         ("/api/uploads", "", {"Content-Length": "1000001"}, 413, "1,000,000 bytes"),
-        ("/api/uploads", json.dumps(RECORD | {"points": [1, 0]}), {}, 400, "the file: line 1"),
+        ("/api/uploads", json.dumps(RECORD | {"points": [1, 0]}), {}, 400, "on line 1 does"),
+        ("/api/uploads", "name,points\nAnna,3", {}, 400, "holds no records"),
+        ("/api/uploads", b"\x89PNG\xff", {}, 400, "holds no records"),
+        ("/api/uploads", "", {}, 400, "holds no records"),
+        ("/api/uploads", two_records(rules="paulista"), {}, 400, "line 2 does not follow"),
+        ("/api/uploads", two_records(options={"target": 9}), {}, 400, "several games"),
+        ("/api/uploads", two_records(episode="match"), {}, 409, "both matches and single"),
+        ("/api/uploads", json.dumps(RECORD) + '\n{"rul', {}, 400, "line 2 of that file is cut"),
         ("/api/uploads", f"{json.dumps(RECORD)}\n" * 201, {}, 400, "200 hands"),
-        ("/api/explore?game=mini&agent=honest&moves=accept", None, {}, 400, "no raise waits"),
+        (f"{ENVIT}&said=15", None, {}, 400, "no hand of argentine has a count of 15"),
+        (f"{ENVIT}&said=27,20", None, {}, 400, "says a better one"),
+        (f"{ENVIT},7o&said=3", None, {}, 400, "no hand has the count"),
         ("/api/explore?game=mini&agent=honest&leader=4", None, {}, 400, "score"),
         ("/api/explore?game=mini&agent=honest&checkpoint=1", None, {}, 400, "no checkpoint"),
         ("/cards/oceb/wrong.png", None, {}, 404, "no such card"),
@@ -242,6 +304,26 @@ def test_a_bad_request_gets_its_cause(client, path, body, headers, status, cause
     while (answer := client.send(path, body, **headers))[0] == 202:
         pass
     assert (answer[0], cause in json.loads(answer[1])["error"]) == (status, True)
+
+
+def test_a_runs_new_checkpoint_is_offered_at_once(client, monkeypatch):
+    from truc_agents.web import roster
+
+    client.get("game?game=mini")
+    monkeypatch.setattr(roster, "checkpoints_of", lambda run: [run / "007.safetensors"])
+    assert [7] in client.get("game?game=mini")["checkpoints"].values()
+
+
+def test_scripts_and_styles_have_their_types_whatever_the_system_says(serving, tmp_path):
+    for suffix in ".js", ".css":
+        mimetypes.add_type("text/plain", suffix)
+    with serving(tmp_path) as address:
+        connection = http.client.HTTPConnection(Client(address).host)
+        for path, wanted in ("/js/main.js", "text/javascript"), ("/css/page.css", "text/css"):
+            connection.request("HEAD", path)
+            with connection.getresponse() as response:
+                assert response.headers.get_content_type() == wanted
+        connection.close()
 
 
 def test_the_command_says_when_its_port_is_taken(truc, site):

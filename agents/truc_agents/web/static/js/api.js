@@ -1,11 +1,11 @@
 // Talking to the server, with its progress and its errors shown in the notice.
 
-import { h, put, sleep } from "./dom.js";
+import { h, put, sentence, sleep } from "./dom.js";
 
 const notice = document.querySelector("#notice");
 
 export function showError(error) {
-  if (error.name !== "AbortError") put(notice, h("p.error", {}, error.message));
+  if (error.name !== "AbortError") put(notice, h("p.error", {}, sentence(error.message)));
 }
 
 export function clearNotice() {
@@ -23,14 +23,11 @@ export function query(values) {
 }
 
 async function send(path, options) {
-  let response;
-  try {
-    response = await fetch(`api/${path}`, options);
-  } catch (error) {
-    if (error.name === "AbortError") throw error;
-    throw new Error("The server does not answer. Start it again and reload: no match is lost.");
-  }
-  const body = await response.json().catch(() => ({ error: "The server failed." }));
+  const response = await fetch(`api/${path}`, options).catch(() => null);
+  const body = await response?.json().catch(() => null);
+  options.signal?.throwIfAborted();
+  if (!response) throw new Error("The server does not answer. Start it again: no match is lost.");
+  if (!body) throw new Error("The server failed. Its terminal says why.");
   if (!response.ok) throw Object.assign(new Error(body.error), { status: response.status });
   return { body, waiting: response.status === 202 };
 }

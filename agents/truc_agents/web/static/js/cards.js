@@ -2,23 +2,25 @@
 
 import { h } from "./dom.js";
 
-const SPANISH = { o: "coins", c: "cups", e: "swords", b: "batons" };
-const FRENCH = { d: "diamonds", s: "spades", h: "hearts", c: "clubs" };
-const RANKS = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
-const COURT = { S: "sota", C: "cavall", R: "rei" };
-
-export function cardName(name, game) {
-  if (!name) return "a hidden card";
-  const suits = [...game.suits].every((suit) => suit in SPANISH) ? SPANISH : FRENCH;
-  const [rank, suit] = name;
-  return `${RANKS[rank] ?? COURT[rank] ?? rank} of ${suits[suit] ?? suit}`;
-}
-
 export function card(name, game, { trump, down, fresh } = {}) {
   const classes = [trump && "trump", down && name && "down", fresh && "fresh"].filter(Boolean);
+  const how = down ? ", face down" : trump ? ", a trump" : "";
+  const words = (game.cards[name] ?? "a hidden card") + how;
   return h(["img.card", ...classes].join("."), {
     src: `cards/${game.suits}/${name ?? "back"}.png`,
-    alt: cardName(name, game) + (down ? ", face down" : trump ? ", a trump" : ""),
+    alt: words,
+    title: words,
     draggable: "false",
   });
+}
+
+// A move within a line of text: its card's picture, its name and what it does.
+export function moveName(move, game, note) {
+  const picture = move.card && h("span", { "aria-hidden": "true" }, card(move.card, game));
+  return h(
+    "span.move",
+    {},
+    picture,
+    h("span", {}, move.label, " ", h("small", {}, move.effect, " ", note)),
+  );
 }

@@ -1,43 +1,42 @@
-// The user's cards and calls as buttons. The frame says which are legal, and what they are called.
+// The user's cards and calls as buttons. The server says which are legal, and what they do.
 
-import { card, cardName } from "./cards.js";
-import { button, h, percent } from "./dom.js";
+import { card } from "./cards.js";
+import { button, h, once, percent } from "./dom.js";
 
-const KEYS = { raise: "r", accept: "a", fold: "f", envit: "e" };
+const KEYS = { raise: "r", accept: "a", fold: "f", envit: "e" }; // no larger envit has a key
 
-function hinted(hint, move) {
-  return hint?.[move] >= 0.005 && h("span.hint", {}, percent(hint[move]));
+function hinted({ hint }) {
+  return hint >= 0.005 && h("span.hint", {}, percent(hint));
 }
 
-// With no `onmove` they are all disabled.
-export function cardButtons(frame, game, hint, onmove) {
+export function cardButtons(frame, game, moves, onmove) {
   return frame.hands[0].map((name, place) => {
-    const may = (move) => onmove && frame.legal_moves.includes(move);
-    const face = [card(name, game, { trump: frame.trumps.includes(name) }), hinted(hint, name)];
-    const down = `down:${name}`;
+    const [up, down] = moves.filter((move) => move.card === name);
+    const face = [card(name, game, { trump: frame.trumps.includes(name) }), up && hinted(up)];
+    const play = (move) => once(() => onmove(move));
     return h(
       "div.own",
       {},
-      button("play", face, () => onmove(name), {
-        disabled: !may(name),
-        "aria-keyshortcuts": place + 1,
-      }),
-      may(down) &&
-        button("hide", ["face down", hinted(hint, down)], () => onmove(down), {
-          "aria-label": `${cardName(name, game)}, face down`,
+      button("play", face, play(up), { disabled: !up, "aria-keyshortcuts": place + 1 }),
+      down &&
+        button("hide", ["face down", hinted(down)], play(down), {
+          "aria-label": `${down.label}, face down`,
         }),
     );
   });
 }
 
-export function callButtons(frame, hint, onmove) {
-  const calls = frame.moves.filter(({ kind }) => kind !== "card" && kind !== "down");
-  return [...calls.slice(1), ...calls.slice(0, 1)].map(({ move, kind, label }) => {
-    const plain = label !== move && h("small", {}, move.replace(":", " "));
-    return button(`call.${kind}`, [label, plain, hinted(hint, move)], () => onmove(move), {
-      "aria-keyshortcuts": KEYS[kind],
-    });
-  });
+export function callButtons(moves, onmove) {
+  const last = ({ move }) => move === "fold";
+  const calls = moves.filter((move) => !move.card).sort((one, other) => last(one) - last(other));
+  return calls.map((call) =>
+    button(
+      `call.${call.kind}`,
+      [call.label, " ", h("small", {}, call.effect), hinted(call)],
+      once(() => onmove(call)),
+      { "aria-keyshortcuts": call.kind !== "concede" && KEYS[call.move] },
+    ),
+  );
 }
 
 export function listenForKeys(within, signal) {

@@ -33,6 +33,11 @@ export function button(classes, label, onclick, more = {}) {
   return h(`button.${classes}`, { type: "button", onclick, ...more }, label);
 }
 
+// The second click of a double click is no new intention, whatever now lies under it.
+export const once = (onclick) => (event) => event.detail < 2 && onclick();
+
+export const link = (classes, label, href) => h(`a.${classes}`, { href }, label);
+
 // Each option is a value, or [value, label].
 export function choice(label, options, chosen, onchange) {
   const listed = options.map((option) => {
@@ -62,4 +67,5 @@ export function redraw(element, ...children) {
 }
 
 export const percent = (share, places = 0) => `${(100 * share).toFixed(places)}%`;
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));

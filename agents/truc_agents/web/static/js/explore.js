@@ -1,122 +1,155 @@
 // Any line of play, for one agent or two. The address holds the whole position.
 
-import { get, query, showError } from "./api.js";
-import { button, choice, h, percent, redraw } from "./dom.js";
-import { grid, legend, ranges } from "./grid.js";
+import { clearNotice, get, query } from "./api.js";
+import { costs } from "./costs.js";
+import { button, choice, h, put, redraw, sentence, sleep, toggle } from "./dom.js";
+import { difference, grid, legend, ranges } from "./grid.js";
+import { line } from "./line.js";
 import { setRules } from "./rules.js";
 
-const seatName = (seat) => (seat ? `Seat ${seat}` : "Leader");
+const DRAG = 150; // milliseconds that a slider rests before its checkpoint is asked for
 
-function setUp(at, games, game, go) {
-  const scores = Array.from({ length: game.target }, (_, points) => points);
-  const restart = (name) => (value) => go({ [name]: value, moves: null });
-  const listed = games.find(({ key }) => key === at.game);
-  const choose = (changes) => {
-    location.hash = `#/explore?${query({ game: at.game, ...changes })}`;
+// The checkpoint that is nearest to the one chosen, or else a run's latest.
+function checkpointOf(side, at, game) {
+  const counts = game.checkpoints[at[side]] ?? [];
+  const wanted = at[`${side}-at`] ?? counts.at(-1);
+  return counts.toSorted((one, other) => Math.abs(one - wanted) - Math.abs(other - wanted))[0];
+}
+
+const decisions = (count) => `after ${count.toLocaleString("en")} decisions`;
+
+function slider(side, at, game, onslide) {
+  const counts = game.checkpoints[at[side]] ?? [];
+  if (counts.length < 2) return null;
+  const words = (count) => `${at[side]}, ${decisions(count)}`;
+  const chosen = checkpointOf(side, at, game);
+  const text = h("span", {}, words(chosen));
+  const oninput = ({ target }) => {
+    put(text, words(counts[target.value]));
+    onslide({ [`${side}-at`]: counts[target.value] });
   };
-  const said = h("input", {
-    value: at.said ?? "27",
-    size: 10,
-    onchange: ({ target }) => go({ said: target.value }),
-  });
-  return h(
-    "div.row",
-    {},
-    choice(
-      "Game",
-      games.map(({ key, name }) => [key, name]),
-      at.game,
-      (key) => choose({ game: key }),
-    ),
-    choice("Players", listed.counts, game.players, (players) => choose({ players })),
-    choice("Leader's score", scores, at.leader, restart("leader")),
-    choice("Dealer's score", scores, at.dealer, restart("dealer")),
-    game.turns && choice("Turned", game.ranks, at.turned, restart("turned")),
-    game.declares && h("label.field", {}, h("span", {}, "Counts said, as in 27 good"), said),
-    choice("Agent", game.policies, at.a, (a) => go({ a, "a-at": null })),
-    choice("Beside", [["", "nobody"], ...game.policies], at.b ?? "", (b) =>
-      go({ b, "b-at": null }),
-    ),
-  );
+  const range = { type: "range", max: counts.length - 1, value: counts.indexOf(chosen) };
+  return h("label.field.slider", {}, text, h("input", { ...range, "data-focus": side, oninput }));
 }
 
-function line(found, made, go) {
-  const upTo = (count) => () => go({ moves: made.slice(0, count).join(",") });
-  const trail = found.trail.map(({ seat, label }, step) =>
-    button(`step.side-${seat % 2}`, `${seatName(seat)}: ${label}`, upTo(step + 1)),
-  );
-  const next = (found.moves ?? []).map(({ move, label, share }, place) =>
-    button(
-      "next",
-      [label, h("small", {}, percent(share))],
-      () => go({ moves: [...made, move].join(",") }),
-      {
-        "data-focus": `next ${place}`,
-      },
-    ),
-  );
-  const title = found.seat === null ? "The hand is over" : `${seatName(found.seat)} to move`;
+function setUp(at, games, game, change, onslide) {
+  const scores = Array.from({ length: game.target }, (_, points) => points);
+  const names = games.map(({ key, name }) => [key, name]);
+  const { counts } = games.find(({ key }) => key === at.game);
+  const set = (name) => (value) => change({ [name]: value, [`${name}-at`]: null });
+  const restart = (values) => {
+    location.hash = `#/explore?${query(values)}`;
+  };
   return [
-    h("nav.row.tight", { "aria-label": "The line so far" }, button("step", "Deal", upTo(0)), trail),
-    h("h1", {}, `${title}, at a stake of ${found.stake}`),
-    h("div.row.tight", {}, next),
+    choice("Game", names, at.game, (key) => restart({ game: key })),
+    choice("Players", counts, game.players, (players) => restart({ game: at.game, players })),
+    choice("Leader's score", scores, at.leader, set("leader")),
+    choice("Dealer's score", scores, at.dealer, set("dealer")),
+    game.turns && choice("Turned card", game.ranks, at.turned, set("turned")),
+    choice("Agent", game.policies, at.a, set("a")),
+    choice("Compare with", [["", "nobody"], ...game.policies], at.b ?? "", set("b")),
+    ["a", "b"].map((side) => slider(side, at, game, onslide)),
   ];
-}
-
-function slider(counts, chosen, label, onpick) {
-  const place = chosen ? counts.indexOf(Number(chosen)) : counts.length - 1;
-  const text = h("span", {}, `After ${counts[place]?.toLocaleString("en")} decisions`);
-  const input = h("input", {
-    type: "range",
-    max: counts.length - 1,
-    value: place,
-    "data-focus": label,
-    onchange: ({ target }) => onpick(String(counts[target.value])),
-  });
-  return h("label.field", {}, text, input);
 }
 
 export async function explore({ main, signal, values }) {
   const { games } = await get("games", {}, signal);
-  const given = { game: games[0].key, ...Object.fromEntries(values) };
-  const game = await get("game", { game: given.game, players: given.players }, signal);
-  const at = { a: game.policies[0], turned: game.turns ? game.ranks.at(-1) : null, ...given };
-  const go = (changes) => {
-    location.hash = `#/explore?${query({ ...at, ...changes })}`;
-  };
-  const { a, b, "a-at": _a, "b-at": _b, ...position } = at;
-  const sides = b ? ["a", "b"] : ["a"];
-  const ask = (side) =>
-    get("explore", { ...position, agent: at[side], checkpoint: at[`${side}-at`] }, signal);
-  const controls = setUp(at, games, game, go);
-  setRules(game);
-  if (!main.children.length) redraw(main, h("section.panel", {}, controls));
-  const found = await Promise.all(sides.map(ask)).catch(showError);
-  if (signal.aborted) return;
-  if (!found)
-    return redraw(
-      main,
+  const at = { game: games[0].key, ...Object.fromEntries(values) };
+  const describe = (until) => get("game", { game: at.game, players: at.players }, until);
+  let game = await describe(signal);
+  at.a ??= game.policies[0];
+  if (game.turns) at.turned ??= game.ranks.at(-1);
+  const [controls, shown, listed] = [h("div.row.panel"), h("div.explored"), h("div")];
+  let loading = new AbortController();
+
+  // Each choice goes into `at` at once, and drops whatever an earlier one was still loading.
+  async function go(changes, dragged) {
+    Object.assign(at, changes);
+    history[dragged || !changes ? "replaceState" : "pushState"](null, "", `#/explore?${query(at)}`);
+    loading.abort();
+    loading = new AbortController();
+    const until = AbortSignal.any([signal, loading.signal]);
+    clearNotice();
+    shown.ariaBusy = true;
+    try {
+      if (dragged) await sleep(DRAG);
+      else await catchUp(until);
+      await show(until);
+    } catch (error) {
+      if (until.aborted) return;
+      const back = button("", "Back to the deal", () => go({ moves: null, said: null }));
+      put(shown, h("section.panel", {}, h("p.error", {}, sentence(error.message)), back));
+    }
+    shown.ariaBusy = false;
+  }
+
+  // A run that is training gains and loses checkpoints.
+  async function catchUp(until) {
+    const before = JSON.stringify(game.checkpoints);
+    game = await describe(until);
+    if (JSON.stringify(game.checkpoints) !== before) drawControls();
+  }
+
+  function drawControls() {
+    const change = (changes) => {
+      go({ ...changes, costs: null });
+      drawControls();
+    };
+    const onslide = (changes) => go({ ...changes, costs: null }, true);
+    redraw(controls, setUp(at, games, game, change, onslide));
+  }
+
+  async function show(until) {
+    const { leader, dealer, turned, moves, said, players } = at;
+    const start = { game: at.game, players, leader, dealer, turned };
+    const agent = (side) => ({ agent: at[side], checkpoint: checkpointOf(side, at, game) });
+    const sides = at.b ? ["a", "b"] : ["a"];
+    const found = await Promise.all(
+      sides.map((side) => get("explore", { ...start, ...agent(side), moves, said }, until)),
+    );
+    const [a, b] = sides.map((side) => {
+      const { agent: name, checkpoint } = agent(side);
+      return checkpoint === undefined ? name : `${name} ${decisions(checkpoint)}`;
+    });
+    // What is shown belongs to the position before, so it takes no choice while another loads.
+    const step = (changes) => shown.ariaBusy !== "true" && go(changes);
+    const differs = b && at.difference && found[0].cells;
+    const columns = (differs ? [difference(...found)] : found).map((each, place) =>
       h(
-        "section.panel",
+        "section.panel.strategy",
         {},
-        controls,
-        button("", "Back to the deal", () => go({ moves: null })),
+        h("h2", {}, differs ? `What ${a} does more often than ${b}` : [a, b][place]),
+        each.cells && grid(each, game),
+        !differs && ranges(each, game),
       ),
     );
-
-  const columns = sides.map((side, index) => {
-    const counts = game.checkpoints[at[side]];
-    const key = `${side}-at`;
-    return h(
-      "section.panel.strategy",
+    const comparing = h(
+      "section.panel",
       {},
-      h("h2", {}, index ? b : a),
-      counts.length > 1 && slider(counts, at[key], key, (count) => go({ [key]: count })),
-      found[index].cells && grid(found[index]),
-      h("div.ranges", {}, ranges(found[index], seatName)),
+      h(
+        "div.row",
+        {},
+        toggle("Show their difference", at.difference, (on) => go({ difference: on && 1 })),
+        toggle("List where it costs most", at.costs, (on) => go({ costs: on && 1 })),
+      ),
+      listed,
     );
-  });
-  const made = at.moves?.split(",").filter(Boolean) ?? [];
-  const top = h("section.panel", {}, controls, line(found[0], made, go), legend(found));
-  redraw(main, top, h("div.columns", {}, columns));
+    if (!at.costs) put(listed);
+    redraw(
+      shown,
+      h("div", {}, line(found[0], a, game, step), b && comparing),
+      h("div.columns", {}, legend(found, game, differs), columns),
+    );
+    if (!b || !at.costs) return;
+    shown.ariaBusy = false;
+    const other = { other: at.b, other_checkpoint: agent("b").checkpoint };
+    const costly = await get("costs", { ...start, ...agent("a"), ...other }, until);
+    const open = (changes) => go(changes).then(() => shown.scrollIntoView());
+    put(listed, costs(costly, { a, b }, game, open));
+  }
+
+  setRules(game);
+  drawControls();
+  put(main, controls, shown);
+  await go();
 }

@@ -2,103 +2,121 @@
 
 import { clearNotice, get, post, showError } from "./api.js";
 import { callButtons, cardButtons, listenForKeys } from "./controls.js";
-import { button, choice, h, put, redraw, sleep, toggle } from "./dom.js";
+import { button, choice, h, link, once, put, sleep, toggle } from "./dom.js";
 import { setRules } from "./rules.js";
 import { keep, noteMatch, recall } from "./saved.js";
 import { table } from "./table.js";
 
 const PACES = { slow: 1500, normal: 800, instant: 0 }; // milliseconds for a move
-const HAND_OVER = 3; // times as long
+const SLIP = 400; // milliseconds after a move, in which a second tap or key is a slip
 
 export async function play({ main, signal }, id) {
   const path = `tables/${id}`;
-  const hints = () => recall("hints", false);
-  let state = await get(path, { hints: hints() }, signal);
-  const setting = { game: state.game, names: state.names };
-  const title = `${state.game.name}, against ${state.opponent}`;
-  const [felt, calls, settings] = [h("div"), h("div.calls"), h("div.settings")];
+  const first = await get(path, {}, signal);
+  const { game, adviser } = first;
+  const title = `${game.name}, against ${first.opponent}`;
+  const [felt, calls, links] = [h("div"), h("div.calls"), h("div.row")];
+  const status = h("p.status", { role: "status" });
   const log = h("ol.log", { role: "log", "aria-label": "The moves", tabindex: 0 });
-  let frame;
-  let busy = false;
+  const desk = h("div.desk", {}, felt, status, calls);
+  const pace = () => PACES[recall("pace", "normal")];
+  let [state, [frame], busy] = [first, first.frames, false];
 
-  function ending() {
-    const verdict = ["You win the match!", "You lose the match."][state.winner] ?? "Nobody wins.";
-    return [
-      h("strong.verdict", { role: "status" }, verdict),
-      state.hands > 0 && h("a.button.primary", { href: `#/review/table/${id}` }, "Review"),
-      h("a.button", { href: "#/play" }, "New match"),
-    ];
+  function standing() {
+    const verdict = state.resigned ? "resigned" : (["won", "lost"][state.winner] ?? "drew");
+    const score = frame.standing.join("–");
+    return state.over ? `You ${verdict} the match at ${score}` : `In play at ${score}`;
   }
 
   function draw() {
-    const onmove = busy || state.over ? null : move;
-    const hint = onmove && state.hint;
-    put(felt, table(frame, setting, cardButtons(frame, setting.game, hint, onmove)));
-    put(calls, onmove ? callButtons(frame, hint, onmove) : !busy && ending());
-    const setHints = (on) => {
-      keep("hints", on);
-      if (!busy) return act(() => null);
-    };
-    redraw(
-      settings,
-      toggle("Hints", hints(), setHints),
-      choice("Pace", Object.keys(PACES), recall("pace", "normal"), (pace) => keep("pace", pace)),
-      state.hands > 0 && h("a", { href: `#/review/table/${id}` }, "Review the hands so far"),
+    const moves = busy ? [] : state.moves;
+    const ended = !busy && state.over;
+    const review = (classes, text) =>
+      state.hands > 0 && link(classes, text, `#/review/table/${id}`);
+    put(felt, table(frame, first, cardButtons(frame, game, moves, move)));
+    put(status, ended ? `${standing()}.` : (!busy && frame.question) || frame.lines[0]);
+    put(calls, callButtons(moves, move));
+    if (ended)
+      put(calls, review("button.primary", "Review"), link("button", "New match", "#/play"));
+    put(
+      links,
+      review("", "Review the hands so far"),
       state.over
-        ? h("a", { href: `api/${path}/records`, download: true }, "Download the records")
+        ? state.hands > 0 && link("", "Download the records", `api/${path}/records`)
         : button("quiet", "Resign", resign, { disabled: busy }),
     );
+    noteMatch(id, { title, standing: standing(), hands: state.hands });
   }
 
-  function note(each) {
-    log.append(...each.lines.map((line) => h(`li.${each.events.length ? "" : "deal"}`, {}, line)));
+  function note({ lines, phase }) {
+    log.append(...lines.map((line) => h(`li.${phase}`, {}, line)));
     log.scrollTop = log.scrollHeight;
-    frame = each;
+  }
+
+  // A hand's result stays until it has been read.
+  function nextHand() {
+    return new Promise((done) => {
+      put(calls, button("primary", "Next hand", once(done), { "aria-keyshortcuts": "n" }));
+    });
   }
 
   async function act(request) {
     if (busy) return;
-    const keyboard = document.activeElement?.matches(".felt :focus-visible, .calls :focus-visible");
-    const since = state.version;
+    const keyboard = document.activeElement?.matches(".desk :focus-visible");
+    let steady = sleep(SLIP);
     busy = true;
     clearNotice();
     draw();
     try {
-      const answer = await Promise.resolve(request()).catch((error) => {
+      const answer = await request().catch((error) => {
         if (error.status !== 409) throw error;
         showError(error); // another tab has moved, so catch up with it
       });
-      const next = answer ?? (await get(path, { since, hints: hints() }, signal));
+      const next = answer ?? (await get(path, { since: state.version }, signal));
       for (const [number, each] of next.frames.entries()) {
-        const pace = PACES[recall("pace", "normal")];
-        if (number > 0) await sleep(frame.outcome ? HAND_OVER * pace : pace);
+        if (frame.outcome && pace()) {
+          await steady.then(nextHand);
+          steady = sleep(SLIP);
+        } else if (number > 0) await sleep(pace());
         signal.throwIfAborted();
+        frame = each;
         note(each);
         draw();
       }
       state = next;
+      await steady;
     } finally {
       busy = false;
       draw();
     }
-    if (keyboard) main.querySelector(".own :enabled, .calls button, .calls a")?.focus();
+    if (keyboard) desk.querySelector(":enabled, a")?.focus();
   }
 
-  function move(name) {
-    const made = { move: name, version: state.version };
-    return act(() => post(`${path}/moves?hints=${hints()}`, made, signal));
+  function move({ move: name, kind, effect }) {
+    if (kind === "concede" && !confirm(`Nobody has raised. Fold anyway, and ${effect}?`)) return;
+    return act(() => post(`${path}/moves`, { move: name, version: state.version }, signal));
   }
 
   function resign() {
-    if (confirm("Resign this match?"))
-      return act(() => post(`${path}/resign`, {}).then(() => null));
+    if (confirm("Resign this match?")) act(() => post(`${path}/resign`, {}).then(() => null));
   }
 
-  setRules(setting.game);
-  noteMatch(id, title);
+  function showHints(on) {
+    keep("hints", on);
+    desk.classList.toggle("hinted", on);
+  }
+
+  const settings = h(
+    "div.row",
+    {},
+    choice("Pace", Object.keys(PACES), recall("pace", "normal"), (name) => keep("pace", name)),
+    toggle(`Hints: how often ${adviser} makes each move`, recall("hints", false), showHints),
+  );
+  setRules(game);
+  showHints(recall("hints", false));
   listenForKeys(main, signal);
-  const aside = h("aside.panel", {}, h("h1", {}, title), log, settings);
-  put(main, h("div.split", {}, h("div", {}, felt, calls), aside));
-  state.frames.forEach(note);
+  const aside = h("aside.panel", {}, h("h1", {}, title), log, settings, links);
+  put(main, h("div.split", {}, desk, aside));
+  [...first.log, frame].forEach(note);
   draw();
 }

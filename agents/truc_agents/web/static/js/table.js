@@ -12,18 +12,7 @@ function lastWords(frame, seat) {
   const event = frame.events[at];
   const old = frame.events.slice(at).some((later) => later.move === "card");
   const tone = old ? "old" : event.raised_to ? "loud" : "";
-  return h(`span.bubble.${tone}`, {}, event.word, event.raised_to && `! ${event.raised_to}`);
-}
-
-function notes(frame, seat) {
-  const gesture = frame.events.find((event) => event.seat === seat && event.signal !== null);
-  const said = frame.envit?.said.find(([speaker]) => speaker === seat);
-  const count = frame.counts[seat];
-  return [
-    gesture && (gesture.word ?? `signal ${gesture.signal}`),
-    said && `says ${said[1] ?? "good"}`,
-    Number.isInteger(count) && `count ${count}`,
-  ].filter(Boolean);
+  return h(`span.bubble.${tone}`, {}, event.word, event.raised_to && `, for ${event.raised_to}`);
 }
 
 function seatOf(frame, seat, { game, names }, cards) {
@@ -33,17 +22,22 @@ function seatOf(frame, seat, { game, names }, cards) {
     `section.seat.side-${seat % 2}.${seat === frame.to_move ? "moving" : ""}`,
     { "aria-label": names[seat] },
     h("div.speech", {}, lastWords(frame, seat)),
-    h("div.held", {}, cards ?? frame.hands[seat].map(shown)),
+    h(
+      `div.held.${!cards && frame.hands[seat][0] ? "open" : ""}`,
+      {},
+      cards ?? frame.hands[seat].map(shown),
+    ),
     h("div.name", {}, names[seat], dealer),
-    h("div.notes", {}, notes(frame, seat).join(" · ")),
+    h("div.notes", {}, frame.notes[seat].join(" · ")),
   );
 }
 
 function trickOf(frame, number, { game, names }) {
   const trick = frame.tricks[number];
   const last = frame.events.at(-1);
+  const latest = trick && trick === frame.tricks.at(-1);
   const laid = (trick?.cards ?? []).map((event) => {
-    const fresh = trick === frame.tricks.at(-1) && last.move === "card" && last.seat === event.seat;
+    const fresh = latest && last.move === "card" && last.seat === event.seat;
     const how = { trump: frame.trumps.includes(event.card), down: event.face_down, fresh };
     return h(
       `figure.side-${event.seat % 2}.${trick.taker === event.seat ? "taker" : ""}`,
@@ -54,12 +48,12 @@ function trickOf(frame, number, { game, names }) {
   });
   const won = trick?.finished && trick.taker !== null;
   const title = won
-    ? `Won by ${names[trick.taker]}`
+    ? `${names[trick.taker]} won`
     : trick?.finished
       ? "Tied"
       : `Trick ${number + 1}`;
   return h(
-    `section.trick.${won ? `side-${trick.taker % 2}` : ""}`,
+    `section.trick.${won ? `side-${trick.taker % 2}` : ""}.${latest ? "latest" : ""}`,
     { "aria-label": `Trick ${number + 1}` },
     h("div.laid", {}, laid),
     h("div.title", {}, title),
@@ -67,31 +61,19 @@ function trickOf(frame, number, { game, names }) {
 }
 
 function board(frame, { game, names }) {
-  const teams = names[0] === "You" ? ["We", "They"] : ["Even seats", "Odd seats"];
-  const team = (side) => (names.length === 2 ? names : teams)[side];
+  const teams = names[0] === "You" ? ["We", "They"] : ["Even", "Odd"];
+  const team = (side) => (names.length === 2 ? names : teams)[side].replace(/\d$/, "$&:");
   const sides = [0, 1].map((side) =>
     h(`div.side-${side}`, {}, h("span", {}, team(side)), h("strong", {}, frame.standing[side])),
   );
-  const turned =
-    frame.turned &&
-    h(
-      "div.turned",
-      {},
-      card(frame.turned, game),
-      h("span", {}, `Trumps ${frame.trumps.join(" ")}`),
-    );
+  const trumps = frame.trumps.toReversed().map((name) => card(name, game, { trump: true }));
+  const turned = frame.turned && ["Turned", card(frame.turned, game)];
   return h(
     "div.board",
     {},
     h("div.score", {}, sides, h("small", {}, `to ${game.target}`)),
-    turned,
-    frame.envit_state && h("div.envit", {}, `Envit: ${frame.envit_state}`),
-    h(
-      "div.stake",
-      {},
-      h("span", {}, frame.offer ? `Play for ${frame.offer}?` : "Stake"),
-      h("strong", {}, frame.stake),
-    ),
+    trumps.length > 0 && h("div.trumps", {}, turned, "Trumps, best first", trumps),
+    h("div.stake", {}, "Stake", h("strong", {}, frame.stake), frame.offer && `→ ${frame.offer}?`),
   );
 }
 
@@ -113,7 +95,13 @@ export function table(frame, setting, ownCards) {
       {},
       TRICKS.map((number) => trickOf(frame, number, setting)),
     ),
-    h("div.result", {}, frame.result && h("p", {}, frame.result)),
+    frame.outcome
+      ? h(
+          "div.result",
+          {},
+          frame.result.map((reason) => h("div", {}, reason)),
+        )
+      : h("p.news", {}, frame.news),
     h("div.near", {}, seatOf(frame, 0, setting, ownCards)),
   );
 }

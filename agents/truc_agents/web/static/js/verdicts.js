@@ -1,24 +1,77 @@
-// The figures of a review: one decision's options, and the totals.
+// The words and figures of a review: its verdict, one decision's options, and the totals.
 
-import { button, h, percent } from "./dom.js";
+import { card, moveName } from "./cards.js";
+import { button, h, percent, sentence } from "./dom.js";
 
+// A figure has a `value`, and if it is an estimate the `margin` of its interval.
 export function formatter(episode) {
   const plain = (value) => (episode === "match" ? percent(value, 1) : value.toFixed(2));
   const signed = (value) => (value < 0 ? "−" : "+") + plain(Math.abs(value));
-  return { plain, signed, value: episode === "match" ? plain : signed };
+  const value = episode === "match" ? plain : signed;
+  const figure = ({ value: amount, margin }, show = value) =>
+    h("span.figure", {}, show(amount), margin && h("small", {}, ` ±${plain(margin)}`));
+  return {
+    value,
+    figure,
+    change: (each) => figure(each, signed),
+    cost: (each) => [
+      figure(each, (cost) => plain(Math.max(cost, 0))),
+      episode === "hand" && " points",
+    ],
+    unit: episode === "match" ? "Chance of winning" : "Points",
+  };
 }
 
-export function options(decision, judge, format) {
-  if (!decision) return h("p.faint", {}, "No decision is judged here.");
-  const best = decision.options[0].value;
-  const rows = decision.options.map(({ move, value, interval, probability, played }) => {
-    const error = interval && h("small", {}, ` ±${format.plain((interval[1] - interval[0]) / 2)}`);
+const worstFirst = (steps) =>
+  [...steps.entries()]
+    .filter(([, step]) => step.mistake)
+    .sort(([, one], [, other]) => other.decision.cost.value - one.decision.cost.value);
+
+export function verdict(found, steps, format) {
+  const { result, luck, play, loss } = found;
+  const who = new Map(found.players).get(found.player);
+  const [lost, sign] = [result.value < 0, Math.sign(result.value)];
+  const close = Math.abs(luck.value - play.value) <= luck.margin + play.margin;
+  const cause = sign * play.value > sign * luck.value ? "play" : "the luck of the cards";
+  const why = close ? "by luck and play alike" : `mostly by ${cause}`;
+  const even = Math.abs(result.value) <= result.margin + 1e-6;
+  const ground = even ? "broke even" : `${lost ? "lost" : "gained"} ground ${why}`;
+  let said = `${who} ${ground}`;
+  if (found.one_match && found.over) said = `${who} ${lost ? "lost" : "won"} ${why}`;
+  else if (found.resigned) said = `You resigned, and so lost. Until then you ${ground}`;
+  else if (found.one_match) said = `The match is not over. So far ${said.replace("You", "you")}`;
+  const blamed = lost && !even && !close && cause === "play";
+  const own = blamed && loss.value >= -play.value / 2;
+  const whose = who === "You" ? "your" : "its";
+  if (blamed && !own) said += `, though ${whose} own moves explain little of it`;
+  const [, worst] = worstFirst(steps)[0] ?? [];
+  if (!worst) return `${said}. No move was a clear mistake.`;
+  const slip = `${worst.decision.deed} in hand ${worst.hand + 1}`;
+  const lead = own ? `: ${slip}` : `. The worst mistake, ${slip},`;
+  return [`${said}${lead} cost `, format.cost(worst.decision.cost), "."];
+}
+
+function judgement({ mistake, cost, deed, hint, options }, { judge, adviser, exact }, format) {
+  if (mistake) {
+    const hinted = ` The hints give it ${percent(hint)}, but they only show what ${adviser} does.`;
+    const said = [`${sentence(deed)} was ${mistake}. It cost `, format.cost(cost), "."];
+    return h("p.mistake", {}, said, hint >= 0.1 && hinted);
+  }
+  const [likeliest] = options.toSorted((one, other) => other.probability - one.probability);
+  const slight = `its cost is slight, or ${exact ? `${judge} mixes it in` : "unsure"}`;
+  const spared = `no mistake: ${likeliest.played ? `it is ${judge}'s likeliest move` : slight}`;
+  return h("p.sound", {}, `${sentence(deed)} was ${cost.value > 0 ? spared : "the best move"}.`);
+}
+
+export function options({ decision, frame }, found, format) {
+  const rows = decision.options.map((option) => {
+    const { worth, cost, probability, played } = option;
     const cells = [
-      [format.value(value), error],
-      value < best ? format.signed(value - best) : "best",
+      format.figure(worth),
+      cost.value > 0 ? format.change({ ...cost, value: -cost.value }) : "best",
       percent(probability),
     ];
-    const name = h("th", { scope: "row" }, played ? `${decision.played} (played)` : move);
+    const name = h("th", { scope: "row" }, moveName(option, found.game, played && "(played)"));
     return h(
       `tr.${played ? "played" : ""}`,
       {},
@@ -26,42 +79,56 @@ export function options(decision, judge, format) {
       cells.map((cell) => h("td", {}, cell)),
     );
   });
-  const titles = ["Move", "Value", "Gap", judge].map((text) => h("th", { scope: "col" }, text));
-  const verdict = decision.mistake
-    ? h("p.mistake", {}, `That is ${decision.mistake}. It loses ${format.plain(decision.loss)}.`)
-    : h("p.sound", {}, `No mistake. Its loss is ${format.plain(Math.max(decision.loss, 0))}.`);
+  const mover = `Move of ${found.names[frame.to_move]}`.replace("Move of You", "Your move");
+  const titles = [mover, format.unit, "Against the best", `${found.judge} plays it`];
+  const head = titles.map((text) => h("th", { scope: "col" }, text));
   return [
-    h("table.options", {}, h("tr", {}, titles), rows),
-    verdict,
+    judgement(decision, found, format),
+    h("table.options", {}, h("tr", {}, head), rows),
     decision.reply && h("blockquote", {}, decision.reply),
   ];
 }
 
-export function totals(hands, format) {
-  const sum = (name) => hands.reduce((total, hand) => total + hand[name], 0);
-  const figures = {
-    Result: format.signed(sum("skill") + sum("luck")),
-    Skill: format.signed(sum("skill")),
-    Luck: format.signed(sum("luck")),
-    "Own loss": format.plain(Math.max(sum("loss"), 0)),
-  };
-  const listed = Object.entries(figures).map(([name, figure]) =>
-    h("div", {}, h("dt", {}, name), h("dd", {}, figure)),
-  );
-  return h("dl.totals", {}, listed);
+export function totals(found, format) {
+  const { before, after, one_match: match, resigned } = found;
+  const last = after.at(-1);
+  const unit =
+    found.episode === "match" ? "The hands of one win add up to about +50%" : "In points";
+  const rows = [
+    match && ["At the start", "The chance before any card was dealt", format.figure(before[0])],
+    ["Luck", "What the deals were worth", format.change(found.luck)],
+    ["Play", "What the moves of all seats made of the cards", format.change(found.play)],
+    resigned && [
+      "Resigning",
+      "The chance that was left",
+      format.change({ ...last, value: -last.value }),
+    ],
+    match
+      ? ["At the end", "The sum of the rows above", format.figure(resigned ? { value: 0 } : last)]
+      : ["In all", unit, format.change(found.result)],
+    ["Own loss", "What the reviewed moves gave up, against the best ones", format.cost(found.loss)],
+  ];
+  const drawn = rows.filter(Boolean).map(([name, meaning, figure]) => {
+    const title = h("th", { scope: "row" }, name, " ", h("small.meaning", {}, meaning));
+    return h("tr", {}, title, h("td", {}, figure));
+  });
+  return h("table.sums", {}, drawn);
 }
 
-export function mistakes(steps, format, onpick) {
-  const listed = [...steps.entries()]
-    .filter(([, step]) => step.mistake)
-    .sort(([, one], [, other]) => other.decision.loss - one.decision.loss)
-    .map(([index, { hand, decision }]) => {
-      const text = `Hand ${hand + 1}: ${decision.mistake}, ${format.signed(-decision.loss)}`;
-      return h(
-        "li",
-        {},
-        button("link", text, () => onpick(index)),
-      );
-    });
+export function mistakes(steps, game, format, onpick) {
+  const listed = worstFirst(steps).map(([index, { hand, decision, frame }]) => {
+    const held = frame.hands[frame.to_move].map((name) => card(name, game));
+    const text = h(
+      "span",
+      {},
+      `Hand ${hand + 1}: ${decision.mistake}, `,
+      format.cost(decision.cost),
+    );
+    return h(
+      "li",
+      {},
+      button("link", [held, text], () => onpick(index)),
+    );
+  });
   return listed.length ? h("ul.mistakes", {}, listed) : h("p.faint", {}, "None was found.");
 }
