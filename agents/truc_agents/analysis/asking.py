@@ -14,6 +14,7 @@ from truc_agents.analysis.values import interval_of
 from truc_agents.policies.equilibrium import EQUILIBRIUM, Equilibrium
 from truc_agents.policies.loading import Agent, Models, agent_name, load_all
 from truc_agents.policies.tabular import by_score
+from truc_agents.solver.cfr import SLIP
 from truc_agents.solver.size import SOLVING, obstacle
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import tree_id
@@ -35,7 +36,7 @@ _LIKELIEST = 5
 
 @dataclass(frozen=True)
 class Option:
-    """A legal move. `probability` is the agent's, and `interval` is None if `value` is exact."""
+    """A legal move. `probability` is the agent's. Only a sampled `value` has an `interval`."""
 
     move: str
     probability: float
@@ -58,7 +59,8 @@ class Holding:
 @dataclass(frozen=True)
 class Answer:
     """`moves` are best first. Values are points in single hands, and the chance of winning in a
-    match. `off_path` lists who has made a move that the equilibrium never does: "you", "opponent".
+    match. `off_path` lists who has made moves that the equilibrium hardly does: "you", "opponent".
+    After the opponent's, its cards are a guess, and the values are not `exact`.
     """
 
     moves: list[Option]
@@ -70,6 +72,7 @@ class Answer:
     judge: str
     episode: str
     rules: Rules
+    stand_ins: list[str]
 
 
 def ask(
@@ -105,8 +108,9 @@ def ask(
     if judge is None:
         judge = _default_judge(rules, episode, at)
         loaded += load_all([judge], rules, episode=episode)[0]
-    name = EQUILIBRIUM if isinstance(judge, Equilibrium) else agent_name(judge)
-    warn_of_stand_ins(loaded, episode)
+    solves = isinstance(judge, Equilibrium) and judge.solves(episode)
+    name = EQUILIBRIUM if solves else agent_name(judge)
+    stand_ins = warn_of_stand_ins(loaded, episode)
     views = at.own.views(rules)
     now, usual = views[-1:], policies.ask(loaded[-1], views)
     with judging(loaded[-1], rules, episode, seed, _SAMPLES) as judged:
@@ -122,10 +126,11 @@ def ask(
         )
         for action, move in _names(at, now).items()
     ]
-    you_left = judged.exact and not usual[np.arange(len(views) - 1), at.own.actions[:-1]].all()
+    own = usual[np.arange(len(views) - 1), at.own.actions[:-1]]
+    you_left = judged.exact and (own < SLIP).any()
     return Answer(
         sorted(found, key=lambda option: -option.value),
-        judged.exact,
+        judged.exact and not opponent_left[0],
         [who for who, left in (("you", you_left), ("opponent", opponent_left[0])) if left],
         _holdings(now, loaded[-1], at.seat, np.random.default_rng(seed)),
         at.seat,
@@ -133,6 +138,7 @@ def ask(
         name,
         episode,
         rules,
+        stand_ins,
     )
 
 

@@ -49,7 +49,7 @@ class Judge(ABC):
 
     @abstractmethod
     def values(self, views: Views) -> tuple[MoveValues, Array]:
-        """Each action's value, and whether the other side is known to have left its policy."""
+        """Each action's value, and whether the other side seems to have left its policy."""
 
     @abstractmethod
     def advantages(self, views: Views, seen: Views, actions: Array) -> Array:
@@ -109,15 +109,15 @@ class ExactJudge(Judge):
             self._openings[score] = self._latest[1].opening
         return self._latest[1]
 
-    def values(self, views: Views) -> tuple[MoveValues, Array]:
+    def values(self, views: Views, known: bool = False) -> tuple[MoveValues, Array]:
         found, off_path = np.empty(views.mask.shape), np.empty(len(views), np.bool_)
         played_at = self._solution.played_at
         for score, rows in sorted(by_score(views), key=lambda group: played_at(group[0])):
-            found[rows], off_path[rows] = self._at(score).of(views[rows])
+            found[rows], off_path[rows] = self._at(score).of(views[rows], known)
         return MoveValues(found[:, None].repeat(2, axis=1)), off_path
 
     def advantages(self, views: Views, seen: Views, actions: Array) -> Array:
-        values = self.values(views)[0].values
+        values = self.values(views, known=True)[0].values
         return values[np.arange(len(views)), actions] - np.nanmax(values, axis=1)
 
     def openings(self, starts: tuple[Array, ...]) -> Array:
@@ -138,9 +138,12 @@ class RolloutJudge(Judge):
 
     def __init__(self, policy: Policy, rules: Rules, episode: str, seed: int, samples: int) -> None:
         self._rng, self._samples = np.random.default_rng(seed_sequence(seed, 7, 7, 7)), samples
-        self._seed, self._lineup, payoffs = seed, [policy] * rules.players, point_payoffs(rules)
-        if episode == "match":
-            payoffs = match_payoffs(policy, policy, rules, _TABLE_HANDS, self._rng)
+        self._seed, self._lineup = seed, [policy] * rules.players
+        self._tables = payoffs = point_payoffs(rules)
+        if episode == "match":  # each replicate has its own, so that intervals cover their error
+            given = policy, policy, rules, _TABLE_HANDS // REPLICATES, self._rng
+            self._tables = np.stack([match_payoffs(*given) for _ in range(REPLICATES)], axis=3)
+            payoffs = self._tables.mean(axis=3)
         super().__init__(policy, rules, episode, payoffs)
 
     def values(self, views: Views) -> tuple[MoveValues, Array]:
@@ -156,7 +159,7 @@ class RolloutJudge(Judge):
         return MoveValues(np.concatenate(found)[places]), np.zeros(len(views), np.bool_)
 
     def _rolled_out(self, views: Views, rng: np.random.Generator) -> Array:
-        paid = payoffs_at(self.payoffs, views)
+        paid = payoffs_at(self._tables, views)
         return move_values(views, self._lineup, rng, self._samples, REPLICATES, paid).replicates
 
     def advantages(self, views: Views, seen: Views, actions: Array) -> Array:

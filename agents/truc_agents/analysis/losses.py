@@ -31,6 +31,7 @@ KINDS = (
     "the wrong gesture",
 )
 NO_MISTAKE = -1
+_USUAL = 0.1  # the equilibrium's chance of a move
 _MIXED_IN = 0.001  # below this is only what the solver's first iterations left on a move
 _SLIGHT = 0.01  # of the first stake
 _SURE = 2.365  # standard errors: Student's t for 95%, with a rollout judge's replicates
@@ -56,12 +57,21 @@ class Losses:
 
 def losses_in(judge: Judge, hands: Array) -> Losses:
     """Each move is judged on the view of its seat alone. Every loss counts, but it is no mistake
-    to make the judge's likeliest move, or one that the equilibrium mixes in."""
+    to make the judge's likeliest move, or one that the equilibrium mixes in.
+
+    Off the path the other seat's cards are a guess, so no move is known to be the best. There a
+    move loses only what it is worth less than each of the equilibrium's usual ones.
+    """
     moves = moves_in(judge.rules, hands)
     views, rows = moves.views(judge.rules), np.arange(len(moves.actions))
     values, off_path = judge.values(views)
     found = np.nan_to_num(values.replicates, nan=-np.inf)
-    gains = found - found[rows, :, moves.actions][..., None]
+    gains, chances = found - found[rows, :, moves.actions][..., None], ask(judge.policy, views)
+    usual = chances >= np.minimum(chances.max(axis=1, keepdims=True), _USUAL)
+    barred = np.tile(off_path[:, None], chances.shape[1])
+    for compared in moves.actions, np.where(usual, gains[:, 0], np.inf).argmin(axis=1):
+        barred[rows, compared] = False
+    gains = np.where(barred[:, None], -np.inf, gains)
     # The best of some noisy values looks better than it is. So each half of the replicates
     # scores the move that the other half chose.
     first, second = np.split(gains, 2, axis=1)
@@ -74,7 +84,6 @@ def losses_in(judge: Judge, hands: Array) -> Losses:
     better, kind = gains.mean(axis=1).argmax(axis=1), np.full(len(rows), NO_MISTAKE)
     least = replicates.mean(axis=1) - _SURE * standard_error(replicates)
     wrong = least > _SLIGHT * payoffs_at(judge.stakes, views)
-    chances = ask(judge.policy, views)
     wrong &= chances[rows, moves.actions] < (_MIXED_IN if judge.exact else chances.max(axis=1))
     weak = strength(views[wrong]) < WEAK
     kind[wrong] = _kinds(judge.rules, moves.only(wrong), better[wrong], weak)

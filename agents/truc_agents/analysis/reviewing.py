@@ -138,10 +138,8 @@ class _Tally:
         swapped = sides ^ (self._side in ("1", "b"))
         seats = found.moves.states["seat"] ^ swapped[hand]
         result = judge.paid(hands, sides) - judge.standing(hands, sides)
-        for sums, values in zip(
-            self._sums, (1, result, deal_luck(judge, hands, sides)), strict=False
-        ):
-            np.add.at(sums, buckets, values)
+        figures = np.stack([np.ones(len(lines)), result, deal_luck(judge, hands, sides)])
+        np.add.at(self._sums[:3].T, buckets, figures.T)
         np.add.at(self._sums[3:], (seats, buckets[hand]), loss)
         self.hands += len(lines)
         for line, swap in zip(lines, swapped.tolist(), strict=True):

@@ -71,14 +71,16 @@ def move_values(
     """Each action's value to the viewer's side, if every seat goes on as its policy in `lineup`.
 
     The lineup starts with the viewer. Values are the hand's points, or else `payoffs[view,
-    outcome]`, with the outcomes of `outcome_points`. `samples` are shared between the replicates.
+    outcome]` or `payoffs[view, replicate, outcome]`, with the outcomes of `outcome_points`.
+    `samples` are shared between the replicates.
     """
     if len(lineup) != views.rules.players:
         raise TrucError(f"the lineup needs a policy for each of {views.rules.players} seats.")
     if views.waiting.any():
         raise TrucError("only a seat that is to move has moves to value.")
     points = outcome_points(views.rules)
-    payoffs = np.broadcast_to(points if payoffs is None else payoffs, (len(views), len(points)))
+    if payoffs is None or payoffs.ndim < 3:
+        payoffs = np.broadcast_to(points if payoffs is None else payoffs, (len(views), len(points)))
     each, step = max(samples // replicates, 1), max(_CHUNK // samples, 1)
     found = np.empty((len(views), replicates, views.mask.shape[1]))
     for start in range(0, len(views), step):
@@ -99,8 +101,9 @@ def table_values(
 
 
 def _by_points(rules: Rules, payoffs: Array) -> Array:
-    """[row, our points, theirs]."""
-    return payoffs[:, outcomes(rules).index].astype(float, order="C")
+    """[row, our points, theirs], with the leading axes as rows."""
+    rows = payoffs.reshape(-1, payoffs.shape[-1])
+    return rows[:, outcomes(rules).index].astype(float, order="C")
 
 
 def _roll_out(

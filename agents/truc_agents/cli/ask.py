@@ -7,11 +7,11 @@ from truc_agents.cli import common
 from truc_agents.evaluation.reports.review_tables import basis
 from truc_agents.wording import percent, signed
 
-_OFF_PATH = {
-    "you": "{} never gets here with your cards. The values still hold.",
-    "opponent": "{} never plays as your opponent has. That is taken for a slip, which tells "
-    "nothing of its cards.",
-}
+_HARDLY_HERE = "{} almost never gets here with your cards."
+_SLIPPED = (
+    "Values are not exact: {0} almost never plays as your opponent has, so its cards are a guess. "
+    "They allow for a slip with any hand, and for {0} to play on from there."
+)
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -75,9 +75,12 @@ def run(args: Namespace) -> None:
     players = list(dict.fromkeys([answer.agent, answer.judge]))
     rows = (_row(answer, option, len(players)) for option in answer.moves)
     common.print_table(("move", *players, "value"), rows)
-    print(f"\n{basis(answer.exact, answer.judge, answer.episode)}")
-    for who in answer.off_path:
-        print(_OFF_PATH[who].format(answer.judge))
+    if "opponent" in answer.off_path:
+        print(f"\n{_SLIPPED.format(answer.judge)}")
+    else:
+        print(f"\n{basis(answer.exact, answer.judge, answer.episode)}")
+    if "you" in answer.off_path:
+        print(_HARDLY_HERE.format(answer.judge))
     for holding in answer.holdings:
         partner = (holding.position - answer.position) % 2 == 0
         who = f"Your {'partner' if partner else 'opponent'} at position {holding.position}"

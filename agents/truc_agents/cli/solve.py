@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from truc_agents.cli import common
 from truc_agents.progress import progress_bar
 from truc_agents.solver.solving import TOLERANCE, solve
+from truc_env.errors import normalise
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -36,6 +37,8 @@ def run(args: Namespace) -> None:
         )
     if solution.exploitability > solution.tolerance:
         print("truc solve: the iterations ran out before the tolerance was met.", file=sys.stderr)
+    if solution.exploitability > TOLERANCE[normalise(args.episode)]:
+        print("truc solve: so loose a solution plays, but is no equilibrium.", file=sys.stderr)
     if args.json:
         common.print_json(solution)
         return

@@ -37,7 +37,8 @@ class Duel:
     """How the first agent did. The intervals are 95%, over the pairs of duplicate matches.
 
     `luck_removed` is None, or says by what it was taken out of the figure that the episode is
-    played for: "exact values" or "rollouts". `replies` has the counts of each text agent.
+    played for: "exact values" or "rollouts". `replies` has the counts of each text agent, and
+    `stand_ins` a note on each solution that was made for the other episode.
     """
 
     win_rate: float
@@ -49,6 +50,7 @@ class Duel:
     rules: Rules
     luck_removed: str | None = None
     replies: dict[str, Replies] = field(default_factory=dict, hash=False)
+    stand_ins: list[str] = field(default_factory=list, hash=False)
 
 
 def duel(
@@ -83,7 +85,7 @@ def duel(
         raise TrucError("a partner needs a game of teams.")
     lineup = [policies[0], policies[1], *[policies[0 if partner is None else 2], policies[1]] * 2]
     code, work = episode_code(episode), blocks(matches, seed, rules)
-    warn_of_stand_ins(policies, episode)
+    stand_ins = warn_of_stand_ins(policies, episode)
     # Against itself, an agent would play each match twice over with the same draws.
     self_play = partner is None and (a is b or (isinstance(a, str | os.PathLike) and a == b))
     names = distinct([agent_name(agent) for agent in agents])
@@ -108,7 +110,7 @@ def duel(
                 report(min((2 * block.first_pair + tables) / matches, 1))
 
         for wave in play_in_waves(sitting, recorder, played):
-            _write(record, sitting, wave)
+            _write(record, episode, sitting, wave)
         return sitting, recorder
 
     wins, points, steady, judge = Ratio(), Ratio(), Skewed(), None
@@ -124,7 +126,7 @@ def duel(
         for sitting, recorder in parallel_map(play, work, 1 if slow else threads_for(*policies)):
             block, results = sitting.block, sitting.results()
             if not slow:
-                _write(record, sitting, recorder)
+                _write(record, episode, sitting, recorder)
             twos = np.full(block.pairs, 2)
             wins.add(results.wins, twos, results.cohorts)
             points.add(results.points, results.hands, results.cohorts)
@@ -146,7 +148,7 @@ def duel(
         figures[episode] = min(max(steady.value, low), high), steady.around(unseen, low, high)
         removed = "exact values" if judge.exact else "rollouts"
     counts = int(wins.y), int(points.y)
-    return Duel(*figures["match"], *figures["hand"], *counts, rules, removed, replies)
+    return Duel(*figures["match"], *figures["hand"], *counts, rules, removed, replies, stand_ins)
 
 
 def _judged_side(agents: Sequence[Any], episode: str) -> int:
@@ -162,14 +164,14 @@ def _judged_side(agents: Sequence[Any], episode: str) -> int:
     return 1
 
 
-def _write(path: PathLike | None, sitting: Sitting, recorder: Recorder) -> None:
+def _write(path: PathLike | None, episode: str, sitting: Sitting, recorder: Recorder) -> None:
     if path is None:
         return
     (rows, tables), first, said = recorder.hands(), sitting.block.first_pair, sitting.company.said
     lines = (
         with_replies(
-            Hand(sitting.tables.rules, table).record()
-            | {"match": 2 * first + row, "side_of_a": row & 1},
+            Hand(sitting.tables.rules, table, episode=episode).record()
+            | {"seed": sitting.block.seed, "match": 2 * first + row, "side_of_a": row & 1},
             said.get((row, int(table["hands_played"])), {}),
         )
         for row, table in zip(rows.tolist(), tables, strict=True)

@@ -81,6 +81,7 @@ class Tournament:
     points_per_hand: list[list[float]] = field(default_factory=list)
     points_intervals: list[list[list[float]]] = field(default_factory=list)
     replies: dict[str, Replies] = field(default_factory=dict)  # of each text agent
+    stand_ins: list[str] = field(default_factory=list)  # solutions of the other episode
 
     def ranking(self) -> list[int]:
         return sorted(range(len(self.agents)), key=lambda n: (-self.ratings[n], self.agents[n]))
@@ -152,7 +153,7 @@ def tournament(
     report = progress or (lambda done, text: None)
     names = distinct(names)
 
-    warn_of_stand_ins(policies, episode)
+    stand_ins = warn_of_stand_ins(policies, episode)
 
     played = round_robin(names, policies, rules, episode, matches, seed, report)
     payoffs, intervals = played.payoff.matrices()
@@ -197,6 +198,7 @@ def tournament(
         points_per_hand=points,
         points_intervals=points_intervals,
         replies=played.replies,
+        stand_ins=stand_ins,
     )
 
 

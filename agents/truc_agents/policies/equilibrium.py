@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from truc_agents.policies.tabular import Strategy, Tabular, TabularPolicy
 from truc_agents.progress import progress_bar
+from truc_agents.solver.cfr import METHOD
 from truc_agents.solver.folder import Folder
 from truc_agents.solver.scores import shipped_chances
 from truc_agents.solver.solving import TOLERANCE, check_solvable, settings_of, solve_into
@@ -48,7 +49,7 @@ class Equilibrium(Tabular):
         return type(self), (self.rules, self.episode, self._start)
 
     def rests_on(self) -> object:
-        return self._rules, settings_of(self.episode, TOLERANCE[self.episode], self._start)
+        return METHOD, self._rules, settings_of(self.episode, TOLERANCE[self.episode], self._start)
 
     def chances(self) -> Array:
         return self._solution(self._start).chances() if self._shipped is None else self._shipped
@@ -70,11 +71,22 @@ class Equilibrium(Tabular):
     def _open(self, start: Score | None) -> TabularPolicy:
         name = "-".join(map(str, (self.episode, *(start or ()))))
         path = cache_folder() / "equilibria" / self._rules.slug / name
+        if not ((manifest := self._cached(path)) and manifest["finished"]):
+            self._solve(path, start)
+        if not (solution := TabularPolicy(path)).solves(self.episode):
+            raise TrucError(
+                f"the solver's iterations ran out before it found an equilibrium of "
+                f"{self._rules.name}. The nearest that it got is the agent {path}."
+            )
+        return solution
+
+    def _cached(self, path: Path) -> dict[str, Any] | None:
+        """The manifest there, if it is whole, of these rules, and made as it would be today."""
         with suppress(TrucError):
-            if (solution := TabularPolicy(path)).rules == self.rules:
-                return solution
-        self._solve(path, start)
-        return TabularPolicy(path)
+            rules, manifest = read_manifest(path)
+            current = all(entry.get("method") == METHOD for entry in manifest["strategies"])
+            return manifest if current and rules == self.rules else None
+        return None
 
     def _solve(self, path: Path, start: Score | None) -> None:
         """Another process may be at the same work. This one then waits, and finds it done."""
@@ -82,9 +94,7 @@ class Equilibrium(Tabular):
         what = self.episode if start is None else "score {}-{}".format(*start)
         log.warning("solving the %s of %s, once, into %s", what, self._rules.name, path)
         with progress_bar(f"solving the {what}") as progress, locked(path, wait=True):
-            try:
-                read_manifest(path)
-            except TrucError:  # a cache holds nothing that cannot be made again
+            if self._cached(path) is None:  # a cache holds nothing that cannot be made again
                 with os_errors("write", path):
                     for leftover in contents(path):
                         leftover.unlink()

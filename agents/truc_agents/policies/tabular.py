@@ -1,6 +1,5 @@
 """A strategy that is written out for every information set, as a policy."""
 
-import functools
 import logging
 import math
 import os
@@ -13,8 +12,9 @@ from weakref import WeakSet
 
 import numpy as np
 
-from truc_agents.solver.scores import DEALS, LEADS, worth_between
+from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
 from truc_agents.solver.solved import Solved
+from truc_agents.solver.solving import TOLERANCE
 from truc_agents.solver.stored import (
     BRANCH,
     SOLUTION,
@@ -126,7 +126,7 @@ class Tabular(Solved):
     def _read(self, score: Score) -> Strategy: ...
 
     def solves(self, episode: str) -> bool:
-        """Whether it is an equilibrium of this episode at every score."""
+        """Whether it is an equilibrium of this episode, at every score that it plays."""
         return (self.kind, self.episode) == (SOLUTION, episode)
 
     def shares(self, score: Score) -> Array:
@@ -155,15 +155,18 @@ class Tabular(Solved):
                 self._strategies.clear()
                 self._bytes = 0
 
-    def warn_unless_solved_for(self, episode: str) -> None:
-        if episode != self.episode:
-            self._warn(f"was solved for {EPISODES[self.episode]}. In {EPISODES[episode]}")
-
-    def _warn(self, where: str) -> None:
+    def stand_in_note(self, episode: str) -> str | None:
+        if episode == self.episode:
+            return None
+        claim = "equilibrium" if self.kind == SOLUTION else self.kind
+        note = (
+            f"{self.name} was solved for {EPISODES[self.episode]}. In {EPISODES[episode]} it "
+            f"plays on, but is no {claim}."
+        )
         if not self._warned:
             self._warned = True
-            claim = "equilibrium" if self.kind == SOLUTION else self.kind
-            log.warning("%s %s it plays on, but is no %s.", self.name, where, claim)
+            log.warning("%s", note)
+        return note
 
     def _strategy(self, score: Score) -> Strategy:
         with self._lock:
@@ -204,7 +207,8 @@ class Tabular(Solved):
 class TabularPolicy(Tabular):
     """A solution folder as an agent.
 
-    At a score that the folder lacks it warns, and plays the nearest one that has the same tree.
+    One of single hands plays the same at every score that has the same tree. One of a match
+    refuses a score that it lacks.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -214,7 +218,7 @@ class TabularPolicy(Tabular):
             raise TrucError(f"{folder} is unfinished. Run the command that began it again.")
         super().__init__(str(folder), rules, self.manifest["kind"], self.manifest["episode"])
         self.entries = {entry["score"]: entry for entry in self.manifest["strategies"]}
-        self._nearest = functools.cache(self._find_nearest)
+        self._alike = {tree_id(rules, score): score for score in self.entries}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.folder,)
@@ -230,32 +234,28 @@ class TabularPolicy(Tabular):
         return sums
 
     def solves(self, episode: str) -> bool:
-        return super().solves(episode) and self.manifest.get("score") is None
+        """Not if it stopped short of the default tolerance."""
+        return super().solves(episode) and self.manifest["exploitability"] <= TOLERANCE[episode]
 
     def chances(self) -> Array:
+        if self.manifest.get("score") and (shipped := shipped_chances(self.rules)) is not None:
+            return shipped
         best = np.zeros((2, self.rules.target, self.rules.target))
         for score, entry in self.entries.items():
             best[LEADS, *score], best[DEALS, *score[::-1]] = entry["best_responses"]
         return worth_between(best, 0.5)
 
     def played_at(self, score: Score) -> Score:
-        return self._nearest(score)
+        alike = self._alike.get(tree_id(self.rules, score)) if self.episode == "hand" else score
+        if alike is None or alike not in self.entries:
+            raise TrucError(
+                f"{self.folder} was not solved at the score {score[0]}-{score[1]}, so it cannot "
+                "play there. Make one for the whole match, with no --score."
+            )
+        return alike
 
     def _read(self, score: Score) -> Strategy:
         return self._read_entry(self.folder, self.entries[score])
-
-    def _find_nearest(self, score: Score) -> Score:
-        if score in self.entries:
-            return score
-        number = tree_id(self.rules, score)
-        alike = [other for other in self.entries if tree_id(self.rules, other) == number]
-        if not alike:
-            raise TrucError(f"{self.folder} has no strategy for a hand at the score {score}.")
-        self._warn(
-            f"was solved for {EPISODES[self.episode]}, and not at the score "
-            f"{score[0]}-{score[1]}. At such scores"
-        )
-        return min(alike, key=lambda other: abs(np.subtract(other, score)).sum())
 
 
 def by_score(views: Views) -> Iterator[tuple[Score, Array]]:

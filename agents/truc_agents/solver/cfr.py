@@ -1,4 +1,9 @@
-"""Discounted CFR (Brown and Sandholm, 2019) for one hand, and its strategy as it is stored."""
+"""Discounted CFR (Brown and Sandholm, 2019) for one hand, and its strategy as it is stored.
+
+Plain CFR leaves noise wherever the equilibrium hardly goes. So at first each seat meets one that
+trembles (Farina, Kroer and Sandholm, 2017), and learns what to do everywhere. That strategy then
+anchors the rest of the iterations, which move a decision only as far as it is reached.
+"""
 
 from collections.abc import Sequence
 
@@ -9,7 +14,12 @@ from truc_agents.solver.walk import REGRET, RESPOND, Job, Walker
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.state import Array
 
-_ALPHA, _GAMMA = 1.5, 3  # beta is 0: negative regrets are halved
+METHOD = 2  # solutions in the cache, and iterations that were saved, must be of this one
+SLIP = np.float32(0.003)  # the chance of each slot for a seat that trembles
+_TREMBLING = 60  # iterations
+_ALPHA = 1.5  # beta is 0: negative regrets are halved
+_ANCHOR_REGRET = 0.5  # first stakes, times a decision's chance if the other seat plays at random
+_ANCHOR_WEIGHT = 1e4  # in the average, where the nth iteration after it has n squared
 
 
 class Cfr:
@@ -28,21 +38,29 @@ class Cfr:
         for _ in range(10 + self.iterations // 8):
             discount = np.float32(1 - 1 / (self.iterations**_ALPHA + 1))
             self.iterations += 1
-            weight = np.float32(self.iterations**_GAMMA)
-            # At first both seats face uniform play, so that every information set learns
-            # something sensible even if no later iteration reaches it.
-            sources = [self.regrets.copy() if self.iterations == 1 else self.regrets, self.regrets]
+            since = self.iterations - _TREMBLING
+            weight = np.float32(since**2 if since > 0 else self.iterations**3)
+            tremble = SLIP * np.float32(since <= 0)
             for seat, sign in enumerate((1, -1)):
-                job = Job(REGRET, seat, sign * centred, sources[seat], self.sums, discount, weight)
-                self.walker.walk(job)
-            if self.iterations == 1:
-                np.copyto(self.regrets, sources[0], where=self.regrets == 0)
-                self.sums[:] = 0
+                how = discount, weight, tremble
+                self.walker.walk(Job(REGRET, seat, sign * centred, self.regrets, self.sums, *how))
+            if since == 0:
+                self._anchor(centred)
+
+    def _anchor(self, payoffs: Array) -> None:
+        """Begin the average again from the strategy so far, and lean the regrets toward it."""
+        np.multiply(unpack(self.walker.tree, self.shares(np.uint16)), 1 / 65535, out=self.sums)
+        at_random, lean = np.zeros((2, len(self.sums)), np.float32)
+        same = np.full_like(payoffs, _ANCHOR_REGRET * abs(payoffs[len(payoffs) // 2 + 1]))
+        for seat in (0, 1):  # with one payoff, a slot's value is that times its chance
+            self.walker.walk(Job(RESPOND, seat, same, at_random, lean))
+        lean *= self.sums
+        self.regrets += lean
+        self.sums *= _ANCHOR_WEIGHT
 
     def shares(self, dtype: type) -> Array:
-        """The average strategy. Where it never goes, the latest one stands in."""
-        faint = 1e-6 * self.iterations ** (_GAMMA + 1) / (_GAMMA + 1)
-        return pack(self.walker.tree, self.sums, dtype, self.regrets, faint)
+        """The average strategy."""
+        return pack(self.walker.tree, self.sums, dtype, self.regrets, 1e-30)
 
 
 def respond(

@@ -10,7 +10,7 @@ import numpy as np
 
 from truc_agents.solver import unfinished
 from truc_agents.solver.backward import Hands, hands_of
-from truc_agents.solver.cfr import Cfr, unpack
+from truc_agents.solver.cfr import METHOD, Cfr, unpack
 from truc_agents.solver.folder import Folder, open_folder
 from truc_agents.solver.length import ample_hands
 from truc_agents.solver.merging import spread
@@ -154,7 +154,8 @@ def _solve_all(
         for score in group:
             responses = [float(best[LEADS, *score]), float(best[DEALS, *score[::-1]])]
             stored = spread(hands.forest[score], shares.pop(score), whole[score])
-            folder.add(score, whole[score], stored, best_responses=responses, iterations=iterations)
+            figures = {"best_responses": responses, "iterations": iterations, "method": METHOD}
+            folder.add(score, whole[score], stored, **figures)
         folder.commit_if_due()
         tidy(partway)
     return best

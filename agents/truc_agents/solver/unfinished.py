@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.solver.cfr import Cfr
+from truc_agents.solver.cfr import METHOD, Cfr
 from truc_agents.solver.stored import Score
 from truc_env.engine.state import Array
 from truc_env.files import write_atomically
@@ -21,8 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def _key(score: Score, name: str) -> str:
-    """Release 0.1.0 saved those of a whole tree, which are of no use, under other keys."""
-    return f"{score} merged {name}"
+    return f"{score} {name} of method {METHOD}"
 
 
 def save(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truc_agents.solver.cfr import respond, response_job
+from truc_agents.solver.cfr import SLIP, respond, response_job
 from truc_agents.solver.stored import slot_action, state_of
 from truc_agents.solver.tree import Tree
 from truc_agents.solver.walk import MAX_WIDTH, Walker, chances_at, descend
@@ -13,8 +13,7 @@ from truc_env.engine.views import next_move, rewind
 from truc_env.rules.constants import FOLD, NONE
 from truc_env.views import Views
 
-# A move that the strategy never makes is taken for a slip, as likely with one hand as another.
-_SLIP = np.float32(1e-6)
+_RARE = 0.2  # a view is off the path if slips would account for this share of its chance
 _SCALE = np.float32(1e15)  # of the ranges, so that several slips stay within single precision
 _PLACE = np.dtype([("node", "i8"), ("state", "i8"), ("mass", "f8"), ("off_path", "?")])
 
@@ -29,13 +28,18 @@ class Values:
         self._scratch = np.zeros_like(strategy)  # costs nothing until it is written to
         self.opening = respond(walker, strategy, payoffs, self._found)
 
-    def of(self, views: Views) -> tuple[Array, Array]:
-        """[view, action], with NaN for an illegal action, and whether each view is off the path:
-        the strategy makes the other seat's moves with no hand that it can have."""
+    def of(self, views: Views, known: bool = False) -> tuple[Array, Array]:
+        """[view, action], with NaN for an illegal action, and whether each view is off the path.
+
+        There the strategy hardly makes the other seat's moves, so they may be slips, which are as
+        likely with one hand as another. If that seat is `known` to follow the strategy, only moves
+        that it never makes are.
+        """
         tree, rules = self._walker.tree, ruleset(views.rules)
         places = np.empty(len(views), _PLACE)
         reach = np.zeros((len(views), tree.cards.shape[1]), np.float32)
-        _locate(rules, tree, self._strategy, views.records, places, reach, np.zeros(1, TABLE))
+        rare, scratch = 1.0 if known else _RARE, np.zeros(1, TABLE)
+        _locate(rules, tree, self._strategy, views.records, rare, places, reach, scratch)
         nodes, seats = tree.nodes[places["node"]], -views.leader % 2
         values = np.full(views.mask.shape, np.nan)
 
@@ -74,12 +78,13 @@ def _locate(
     tree: Tree,
     strategy: Array,
     views: Array,
+    rare: float,
     places: Array,
     reach: Array,
     scratch: Array,
 ) -> None:
     """Follow each view's moves down the tree, with the other seat's range. That allows for slips
-    only where nothing else explains its moves."""
+    only off the path."""
     rules, table, states = ruleset[0], scratch[0], reach.shape[1]
     chances, ranges = np.zeros((MAX_WIDTH, states), np.float32), np.zeros((3, states), np.float32)
     for row in range(len(views)):
@@ -101,17 +106,19 @@ def _locate(
                     for state in range(states):
                         ranges[slips, state] = ranges[2, state]
                         for slot in range(node.width):
-                            chances[slot, state] = max(chances[slot, state], _SLIP)
+                            chances[slot, state] = max(chances[slot, state], SLIP)
             action = next_move(rules, view, table)
         place, pair = places[row], tree.pairs[tree.nodes[at].pair]
-        place.node, place.state, place.mass = at, state_of(rules, view), 0
-        for slips in range(2):
-            if place.mass == 0:
-                place.off_path = slips == 1
-                for other in range(pair.states[1 - seat]):
-                    at = signed(pair.start[seat] + other * pair.states[seat]) + place.state
-                    place.mass += tree.weights[at] * ranges[slips, other]
-                    reach[row, other] = ranges[slips, other]
+        place.node, place.state = at, state_of(rules, view)
+        steady = slipping = 0.0
+        for other in range(pair.states[1 - seat]):
+            at = signed(pair.start[seat] + other * pair.states[seat]) + place.state
+            steady += tree.weights[at] * ranges[0, other]
+            slipping += tree.weights[at] * ranges[1, other]
+        place.off_path = steady <= (1 - rare) * slipping
+        place.mass = slipping if place.off_path else steady
+        for other in range(pair.states[1 - seat]):
+            reach[row, other] = ranges[int(place.off_path), other]
 
 
 @compiled

@@ -32,7 +32,7 @@ LOOK, REGRET, RESPOND = range(3)
 BARRED = np.float32(-np.inf)  # as a regret or a value: the seat may never take this slot
 MAX_WIDTH = FIRST_CARD + 2 * HAND
 _SHARED_FROM = 100_000  # nodes; below this, handing out work costs more than it saves
-_ONE, _TINY = np.float32(1), np.float32(1e-30)
+_ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-30)
 
 
 class Job(NamedTuple):
@@ -48,6 +48,7 @@ class Job(NamedTuple):
     result: Array
     discount: np.float32 = _ONE  # of positive regrets
     weight: np.float32 = _ONE  # of this iteration in the average
+    tremble: np.float32 = _ZERO  # the chance that the other seat takes each slot by a slip
 
 
 class Stack(NamedTuple):
@@ -184,6 +185,11 @@ def _open(tree: Tree, stack: Stack, job: Job, node: Node, depth: int) -> None:
                 total = load_first(job.result, place, states - at, LANES)
                 total += weight * load(chances[slot], at, LANES)
                 store_first(job.result, place, states - at, total)
+    if job.tremble:
+        steady = _ONE - np.float32(node.width) * job.tremble
+        for slot in range(node.width):
+            for at in range(0, states, LANES):
+                store(chances[slot], at, steady * load(chances[slot], at, LANES) + job.tremble)
 
 
 @inlined

@@ -4,8 +4,11 @@ import pytest
 import brute_force
 import truc_agents
 from support import Quirky, random_actions, random_rules
+from truc_agents.analysis import judges
 from truc_agents.analysis.judges import judging
 from truc_agents.analysis.position import position_of
+from truc_agents.solver.query import views_between
+from truc_agents.solver.tree import Forest
 from truc_env import Game, Rules
 from truc_env.policy import ask
 from truc_env.views.seat import seat_view
@@ -13,6 +16,39 @@ from truc_env.views.seat import seat_view
 TINY = Rules.load("mini", suits="oce")
 TURNED = Rules.load("mini", ranks="23", trumps="turned", stakes=(1, 3))
 HIDING = Rules.load(TINY, face_down=True, reraise=True, brink=True, three_ties="nobody", target=3)
+
+
+def test_a_tighter_solve_moves_few_values_also_where_the_equilibrium_hardly_goes(mini_hand):
+    """Without the trembling and the anchor, it moves 14% by over 0.05, and 9% by over 0.3."""
+    rules, found = Rules.load("mini"), []
+    tree = Forest(rules, idle_folds=False)[0, 0]
+    views = views_between(rules, tree, (0, 0), 0, len(tree.nodes))[0]
+    for name in "equilibrium", mini_hand.folder:
+        with judging(truc_agents.load(name, rules, episode="hand"), rules, "hand", 0, 0) as judge:
+            found.append(judge.values(views)[0].values[:, 1:])
+    moved = abs(found[0] - found[1])[views.mask[:, 1:] == 1]
+    assert (moved > 0.05).mean() < 0.1
+    assert (moved > 0.3).mean() < 0.035
+
+
+def test_after_moves_that_the_equilibrium_hardly_makes_no_value_is_called_exact(truc, mini_hand):
+    words = "ask", "--rules", "mini", "--episode", "hand", "--hand", "2,2,2", "--moves"
+    usual, tight = (
+        truc(*words, "A,raise,accept", "--json", "--judge", judge).json
+        for judge in ("equilibrium", mini_hand.folder)
+    )
+    assert (usual["exact"], usual["off_path"]) == (False, ["opponent"])
+    assert usual["moves"][0]["value"] == pytest.approx(tight["moves"][0]["value"], abs=0.05)
+    assert "not exact" in truc(*words, "A,raise,accept").out
+
+
+def test_an_interval_in_a_match_covers_the_error_of_the_table_of_chances(monkeypatch):
+    monkeypatch.setattr(judges, "_TABLE_HANDS", 4000)
+    asked = {"hand": "A,A,2", "moves": "raise", "score": (1, 0), "judge": "honest"}
+    answers = [truc_agents.ask(None, "mini", seed=seed, **asked) for seed in range(8)]
+    folds = [next(each for each in answer.moves if each.move == "fold") for answer in answers]
+    mean = np.mean([each.value for each in folds])  # a fold's value is a cell of that table
+    assert sum(each.interval[0] < mean < each.interval[1] for each in folds) >= 6
 
 
 @pytest.mark.parametrize(
@@ -39,7 +75,7 @@ def test_exact_values_are_those_of_playing_out_every_deal(rules, episode, rng):
 
                 if game.hand.moves or not seed:  # a first move takes brute force long
                     expected = brute_force.move_values(policy, game, payoff)
-                    values, off_path = judge.values(view)
+                    values, off_path = judge.values(view, known=True)
                     assert np.array_equal(np.isfinite(values.values), view.mask)
                     assert off_path[0] == (not expected)
                     for action in expected:

@@ -35,6 +35,12 @@ def test_records_keep_their_episode_and_every_reader_takes_it(tmp_path, episode)
     assert truc_agents.review(without_episodes(path)).episode == episode
 
 
+@pytest.mark.parametrize("episode", ["match", "hand"])
+def test_a_duel_writes_its_episode(tmp_path, episode):
+    truc_agents.duel("honest", "random", "mini", 2, episode=episode, record=tmp_path / "h")
+    assert {line.record["episode"] for line in RecordFile(tmp_path / "h")} == {episode}
+
+
 def test_of_matches_and_single_hands_in_one_file_one_kind_must_be_picked(tmp_path):
     path = play(play(tmp_path / "h", "match", range(2)), "hand", range(5))
     for read in truc_agents.review, truc_agents.bluffs:

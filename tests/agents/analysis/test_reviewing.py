@@ -26,15 +26,16 @@ def duel_into(path, agent, matches, episode="hand", against="equilibrium", rules
 
 @pytest.mark.parametrize("episode", ["hand", "match"])
 def test_the_loss_is_what_the_agent_really_loses_to_the_equilibrium(tmp_path, episode):
-    played = duel_into(tmp_path / "h", "bluffer", 1000, episode)
+    count = {"hand": 1000, "match": 300}[episode]
+    played = duel_into(tmp_path / "h", "bluffer", count, episode)
     ours, theirs = (truc_agents.review(tmp_path / "h", side=s) for s in "ab")
-    truth = truc_agents.duel("bluffer", "equilibrium", "mini", 60_000, 1, episode=episode)
+    truth = truc_agents.duel("bluffer", "equilibrium", "mini", 30_000, 1, episode=episode)
     lost = (
-        -truth.points_per_hand if episode == "hand" else (0.5 - truth.win_rate) * 1000 / ours.hands
+        -truth.points_per_hand if episode == "hand" else (0.5 - truth.win_rate) * count / ours.hands
     )
     assert abs(ours.loss_per_hand - lost) < np.ptp(ours.interval) < lost
     assert (ours.exact, ours.hands, theirs.mistakes) == (True, played.hands, [])
-    assert theirs.loss_per_hand < lost / 5
+    assert theirs.loss_per_hand < lost / 10
     assert ours.result.value == pytest.approx(ours.skill.value + ours.luck.value)
     if episode == "hand":
         assert ours.result.value == pytest.approx(played.points_per_hand)
@@ -42,15 +43,20 @@ def test_the_loss_is_what_the_agent_really_loses_to_the_equilibrium(tmp_path, ep
 
 def test_every_move_is_priced_so_the_loss_is_the_gap_to_the_best_one(tmp_path):
     """Also where the equilibrium makes the move often, if it is not quite the best."""
-    duel_into(tmp_path / "h", "honest", 60)
+    duel_into(tmp_path / "h", "bluffer", 60)
     judge, found = truc_agents.load("equilibrium", "mini", episode="hand"), []
     truc_agents.review(tmp_path / "h", each=found.append)
     gaps = []
     with judging(judge, judge.rules, "hand", 0, 0) as judged:
         for each in found:
             game = next(itertools.islice(records.steps(each.record), each.move, None))
-            values = judged.values(game.view())[0].values[0]
-            gaps.append(np.nanmax(values) - values[game.move_actions()[each.played]])
+            values, usual = (
+                judged.values(game.view())[0].values[0],
+                ask(judge, game.view())[0] >= 0.1,
+            )
+            bar = values[usual].min() if each.off_path else np.nanmax(values)
+            gaps.append(max(bar - values[game.move_actions()[each.played]], 0))
+    assert {each.off_path for each in found} == {True, False}
     assert [each.loss for each in found] == pytest.approx(gaps, abs=1e-7)
 
 

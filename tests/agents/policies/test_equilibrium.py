@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -68,6 +69,21 @@ def test_a_damaged_cache_is_made_again(cache, name, harm):
     before = answers()
     harm(cache / "match" / name)
     assert np.array_equal(answers(), before)
+
+
+def test_what_an_earlier_solver_left_in_the_cache_is_solved_again(cache, monkeypatch):
+    expected = answers("hand")
+    shutil.rmtree(cache)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(solving, "METHOD", None)
+        truc_agents.solve(MINI, "hand", out=cache / "hand", tolerance=1e-4)
+    assert np.array_equal(answers("hand"), expected)
+
+
+def test_a_solve_whose_iterations_run_out_is_not_the_equilibrium(cache, monkeypatch):
+    monkeypatch.setattr(solving, "MAX_ITERATIONS", 1)
+    with pytest.raises(TrucError, match="iterations ran out"):
+        answers("hand")
 
 
 @pytest.mark.slow

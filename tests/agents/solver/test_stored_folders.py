@@ -101,12 +101,41 @@ def test_a_solution_of_the_other_episode_says_so_once(mini_hand, mini_match, cap
     assert ["is no equilibrium" in message for message in caplog.messages] == [True, True]
 
 
-def test_a_response_says_so_at_a_score_that_it_never_solved(tmp_path, caplog):
-    truc_agents.exploit("honest", "mini", score=(3, 3), out=tmp_path)
-    truc_agents.duel(tmp_path, "honest", matches=10)
-    (message,) = caplog.messages
-    assert "not at the score 0-0" in message
-    assert "is no best response" in message
+@pytest.mark.parametrize("use", USES[:3])
+def test_a_result_keeps_the_note_that_a_solution_only_stood_in(mini_hand, use):
+    assert use(mini_hand.folder, "hand").stand_ins == []
+    (note,) = use(mini_hand.folder, "match").stand_ins
+    assert "is no equilibrium" in note
+
+
+@pytest.mark.parametrize("use", USES)
+def test_no_other_score_stands_in_for_one_that_was_never_solved(tmp_path, use):
+    truc_agents.exploit("honest", "mini", score=(3, 3), out=tmp_path / "response")
+    truc_agents.solve("mini", score=(3, 3), out=tmp_path / "solution")
+    for name in "response", "solution":
+        with pytest.raises(TrucError, match="was not solved at the score"):
+            use(tmp_path / name, "match")
+
+
+def test_a_solution_of_one_score_judges_there_as_the_whole_one_does(tmp_path, mini_match):
+    part = truc_agents.solve("mini", score=(2, 2), out=tmp_path, tolerance=5e-4).folder
+    ours, whole = (
+        truc_agents.ask(judge=judge, hand="3,2,A", score=(2, 2))
+        for judge in (part, mini_match.folder)
+    )
+    assert ours.exact
+    assert ours.moves[0].value == pytest.approx(whole.moves[0].value, abs=0.005)
+    with pytest.raises(TrucError, match="not solved at the score 0-0"):
+        truc_agents.ask(judge=part, hand="3,2,A")
+
+
+def test_a_loose_solution_judges_as_any_agent_does_and_is_no_equilibrium(tmp_path):
+    loose = truc_agents.solve("mini", "hand", out=tmp_path, tolerance=0.5).folder
+    assert not truc_agents.ask(judge=loose, hand="3,2,A", episode="hand").exact
+    duel = truc_agents.duel("honest", loose, matches=4, episode="hand", low_variance=True)
+    assert duel.luck_removed == "rollouts"
+    with pytest.raises(TrucError, match="takes an equilibrium of single hands"):
+        truc_agents.bluffs("honest", episode="hand", solution=loose)
 
 
 def test_solutions_that_outgrow_memory_are_read_again_as_needed(mini_match, tmp_path, monkeypatch):

@@ -71,6 +71,7 @@ class Bluffs:
     # In games that have them. All the figures above are of the truc alone.
     envit: dict[str, Estimate] = field(default_factory=dict)
     gestures: dict[str, Estimate] = field(default_factory=dict)
+    stand_ins: list[str] = field(default_factory=list)  # solutions of the other episode
 
     @property
     def decisions(self) -> Any:
@@ -112,11 +113,11 @@ class _Play:
             yield functools.partial(played, *setting, block, self.threshold, raises_only)
 
     def measure(self, name: str, policy: Policy, other: Policy | None) -> Bluffs:
-        warn_of_stand_ins([policy, other], self.episode)
+        stand_ins = warn_of_stand_ins([policy, other], self.episode)
         tally = _Tally(self.rules, self.threshold)
         for play in self.samples(policy, other, name):
             tally.add(play(), play)
-        return replace(tally.result(name), policy=policy, episode=self.episode)
+        return replace(tally.result(name), policy=policy, episode=self.episode, stand_ins=stand_ins)
 
 
 class _Tally:

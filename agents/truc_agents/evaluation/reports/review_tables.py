@@ -32,8 +32,8 @@ def summary(result: Review) -> list[str]:
         lines.append("A loss is a lower bound, since rollouts may miss the best move.")
     if result.off_path:
         lines.append(
-            f"{result.off_path:,} came after a move that {result.judge} never makes. "
-            "Such a move is taken for a slip, which tells nothing of the cards."
+            f"{result.off_path:,} came after moves that {result.judge} almost never makes. Those "
+            "may be slips with any cards, so these decisions' values are a guess."
         )
     return lines + reply_counts(result.replies)
 
