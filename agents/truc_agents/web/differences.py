@@ -34,7 +34,7 @@ Key = tuple[tuple[int, ...], tuple[str, ...]]  # a position's actions and declar
 def costliest(
     rules: Rules, score: Sequence[int], turned: str | None, agent: Policy, other: Policy
 ) -> dict[str, Any]:
-    """A cost is the chance of winning the match that is lost, over all the hands in that seat."""
+    """A cost is the chance of winning the match that is lost, as the mean over all the hands."""
     start, count = Line(rules, score, turned, [], []), _HANDS // rules.players
     setup = {"score": score, "dealer": rules.players - 1}
     setup["turned"] = turned and turned + rules.suits[0]
@@ -48,7 +48,7 @@ def costliest(
                 costs |= _costs(judge, agent, seat, tables)
 
     def by_hand(key: Key) -> Array:
-        return np.bincount(list(costs[key]), list(costs[key].values()), count)
+        return np.bincount(list(costs[key]), list(costs[key].values()), count) / rules.players
 
     # The largest of some noisy figures is too large, so the even hands choose and the odd measure.
     common = [key for key in costs if len(costs[key]) >= _FEWEST_VISITS]
@@ -61,7 +61,7 @@ def costliest(
     costly = [position for position in positions if position["cost"]["value"] > 0]
     return {
         "positions": sorted(costly, key=lambda position: -position["cost"]["value"]),
-        "total": _mean(sum(map(by_hand, costs), np.zeros(count)) / rules.players),
+        "total": _mean(sum(map(by_hand, costs), np.zeros(count))),
         "hands": count * rules.players,
     }
 

@@ -215,7 +215,8 @@ def test_the_hand_at_eleven_is_announced_and_a_resigned_match_is_lost(page):
     expect(page.get_by_role("log")).to_contain_text("Agent may play it for 3, or give up 1")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Resign").click()
-    page.locator(".calls").get_by_role("link", name="Review").click()
+    review = page.locator(".calls").get_by_role("link", name="Review").get_attribute("href")
+    page.goto(f"/{review}?judge=caller")  # which is quick
     expect(page.locator(".verdict")).to_contain_text("You resigned, and so lost")
     expect(page.get_by_role("row", name="At the end")).to_contain_text("0.0%")
 

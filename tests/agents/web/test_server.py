@@ -206,7 +206,7 @@ def test_the_costs_of_a_difference_add_up_to_what_the_agent_loses(client):
     duel = truc_agents.duel("random", "honest", "mini", 40_000, target=1)
     assert found["total"]["value"] == pytest.approx(0.5 - duel.win_rate, abs=0.012)
     assert 0 < found["total"]["margin"] < 0.01
-    listed = sum(position["cost"]["value"] for position in found["positions"]) / 2  # seats
+    listed = sum(position["cost"]["value"] for position in found["positions"])
     assert 0.5 < listed / found["total"]["value"] < 1.1
 
 
