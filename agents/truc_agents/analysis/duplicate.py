@@ -140,6 +140,11 @@ class Sitting:
         """Those of some tables, in order, that can be played at once."""
         return np.split(rows, np.flatnonzero(np.diff(self._cohorts[rows])) + 1)
 
+    def origin(self, row: int) -> dict[str, int]:
+        """For a table's records: which match they are of, and which others they depend on."""
+        keys = {"seed": self.block.seed, "match": 2 * self.block.first_pair + row}
+        return keys | ({"cohort": int(self._cohorts[row])} if self.linked else {})
+
     def play(self, rows: Array, *watchers: Watcher) -> None:
         """Some of the tables, to their ends. Each has the cards and draws it would among any."""
         for part in self.parts(rows):

@@ -13,6 +13,7 @@ BUCKETS = 256  # a bootstrap pools its groups into this many, so that memory sta
 DRAWS = 1000
 COHORTS = 16  # the independent parts of a sample whose groups may depend on each other
 T = 2.1314  # Student's t in place of Z, for that many
+FEWEST_GROUPS = COHORTS  # below this a bootstrap says nothing
 
 
 @dataclass(frozen=True)
@@ -128,3 +129,10 @@ def resamples(buckets: int, seed: int) -> Array:
     """[draw, bucket]: how often each draw of a bootstrap takes each bucket of groups."""
     rng = np.random.default_rng(seed)
     return rng.multinomial(buckets, np.full(buckets, 1 / buckets), DRAWS).astype(float)
+
+
+def margin(draws: Array, groups: int) -> float:
+    """Half of Student's interval, from a bootstrap's draws over so many groups."""
+    from scipy.special import stdtrit  # slow to import, and a duel has no need of it
+
+    return float(stdtrit(groups - 1, 0.975) * np.nanstd(draws) * math.sqrt(groups / (groups - 1)))

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from truc_agents.analysis.intervals import COHORTS
 from truc_agents.wording import EPISODES
 from truc_env import records
-from truc_env.errors import TrucError
+from truc_env.errors import TrucError, check_int
 from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
 from truc_env.tables.game import Game
@@ -21,13 +22,15 @@ _START = (0, 0)
 
 
 class Line(NamedTuple):
-    """A hand that was played through. Hands of different `group`s are independent."""
+    """A hand that was played through. Hands of different `group`s are independent, unless an agent
+    with a memory played them in the same `cohort`."""
 
     number: int
     text: str
     record: Record
     game: Game
     group: int
+    cohort: int | None
 
 
 class RecordFile:
@@ -92,6 +95,8 @@ class RecordFile:
         for number, text, record in self._records():
             with self._naming(number):
                 *_, game = records.steps(record)
+                if (cohort := record.get("cohort")) is not None:
+                    cohort = check_int("cohort", cohort, 0, COHORTS - 1)
             start, end = _scores(record, self.rules)
             in_one_match = start == after != _START or end == before != _START
             if type(record.get("match")) is int:
@@ -99,7 +104,7 @@ class RecordFile:
             elif group is None or self.episode == "hand" or not in_one_match:
                 group = _hashed(sorted(map(sorted, game.hand.dealt)))
             before, after = start, end
-            yield Line(number, text, record, game, group)
+            yield Line(number, text, record, game, group, cohort)
 
     def _records(self) -> Iterator[tuple[int, str, Record]]:
         for number, text in records.lines(self.path) if self._piped is None else self._piped:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from truc_agents.analysis.decisions import Decision, decision
-from truc_agents.analysis.intervals import Estimate, Skewed
+from truc_agents.analysis.intervals import COHORTS, Estimate, Skewed
 from truc_agents.analysis.judges import Judge, default_judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
 from truc_agents.analysis.luck import deal_luck
@@ -38,7 +38,7 @@ class Review:
     side 0's. `luck` is what the deals gave it, and `skill` is the rest, which the play made.
     `kinds` has each kind of mistake's count and loss a hand, and `mistakes` the worst. `off_path`
     counts the decisions after the other side left the equilibrium. Intervals rest on `groups`
-    independent groups of hands.
+    groups of hands, and allow for the cohorts that an agent with a memory played them in.
     """
 
     decisions: int
@@ -109,6 +109,11 @@ def side_in(record: dict[str, Any], side: str | None, where: str) -> int:
     return check_int(f"{where}: side_of_a", record["side_of_a"], 0, 1) ^ (side == "b")
 
 
+def _bucket(line: Line) -> int:
+    """Its remainder by COHORTS is the line's cohort, so that no bucket mixes two."""
+    return (line.group if line.cohort is None else line.group * COHORTS + line.cohort) % _BUCKETS
+
+
 class _Tally:
     def __init__(
         self,
@@ -125,14 +130,12 @@ class _Tally:
         self._decisions = np.zeros(players, np.int64)
         self._kinds, self._worst = np.zeros((2, len(KINDS))), list[Decision]()
         self.hands = self._off_path = 0
-        self._replies = Replies()
+        self._replies, self._in_cohorts = Replies(), False
 
     def add(self, lines: list[Line], sides: Array) -> None:
         judge, hands = self._judge, np.concatenate([line.game._tables.state for line in lines])
-        found, buckets = (
-            losses_in(judge, hands),
-            np.array([line.group for line in lines]) % _BUCKETS,
-        )
+        found, buckets = losses_in(judge, hands), np.array([_bucket(line) for line in lines])
+        self._in_cohorts |= any(line.cohort is not None for line in lines)
         hand, loss = found.moves.hand, found.loss
         # A duel swaps its agents' seats. They are numbered as in the matches where a is side 0.
         swapped = sides ^ (self._side in ("1", "b"))
@@ -164,12 +167,14 @@ class _Tally:
 
     def result(self, name: str) -> Review:
         judge, sides = self._judge, 2 if self._side is None else 1
-        hands, result, luck, *losses = self._sums[:, self._sums[0] > 0]
+        buckets = np.flatnonzero(self._sums[0])
+        hands, result, luck, *losses = self._sums[:, buckets]
+        cohorts = buckets % COHORTS if self._in_cohorts else None
         most, unseen = float(np.ptp(judge.payoffs)), judge.stakes[LEADS, 0, 0]
         least_loss = 0 if judge.exact else -most
 
         def mean(sums: Array, least: float = -most, count: int = self.hands) -> Estimate:
-            ratio = Skewed().add(sums, hands)
+            ratio = Skewed().add(sums, hands, cohorts)
             return Estimate(ratio.value, ratio.around(unseen, least, most), count)
 
         loss = mean(np.sum([losses[seat] for seat in self._seats], axis=0) / sides, least_loss)

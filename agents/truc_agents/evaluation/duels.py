@@ -167,11 +167,12 @@ def _judged_side(agents: Sequence[Any], episode: str) -> int:
 def _write(path: PathLike | None, episode: str, sitting: Sitting, recorder: Recorder) -> None:
     if path is None:
         return
-    (rows, tables), first, said = recorder.hands(), sitting.block.first_pair, sitting.company.said
+    (rows, tables), said = recorder.hands(), sitting.company.said
     lines = (
         with_replies(
             Hand(sitting.tables.rules, table, episode=episode).record()
-            | {"seed": sitting.block.seed, "match": 2 * first + row, "side_of_a": row & 1},
+            | sitting.origin(row)
+            | {"side_of_a": row & 1},
             said.get((row, int(table["hands_played"])), {}),
         )
         for row, table in zip(rows.tolist(), tables, strict=True)

@@ -188,7 +188,7 @@ def test_records_of_several_games_are_measured_one_game_at_a_time(tmp_path):
     for picked, played in (({"rules": "mini"}, two), ({"players": 4}, four)):
         found = truc_agents.bluffs(path, **picked)
         assert (found.rules, found.hands) == (played.rules, played.hands)
-    with pytest.raises(TrucError, match="only of mini, mini"):
+    with pytest.raises(TrucError, match="only of mini in matches, mini"):
         truc_agents.bluffs(path, "put")
 
 

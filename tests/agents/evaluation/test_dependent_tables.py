@@ -6,6 +6,7 @@ from scipy import stats
 
 import truc_agents
 from truc_agents.analysis.intervals import COHORTS, Ratio
+from truc_env import TrucError
 
 
 class Moody:
@@ -45,6 +46,30 @@ def test_the_intervals_cover_an_agent_that_links_its_tables():
         rate = truc_agents.bluffs(Moody(), opponent="caller", **game).measures["raise_rate"]
         raises.append((rate.value, rate.interval))
     assert min(map(covered, (duels, ratings, raises))) >= 0.8
+
+
+def test_the_records_of_such_an_agent_give_no_more_certainty_than_its_play(tmp_path):
+    game, path = {"rules": "mini", "matches": 1000, "episode": "hand"}, tmp_path / "hands"
+    duel = truc_agents.duel(Moody(), "caller", record=path, **game)
+    reviewed = truc_agents.review(path, side="a").result
+    assert reviewed.interval == pytest.approx(duel.points_interval, abs=0.02)
+    assert truc_agents.bluffs(path).decisions.group.nunique() == COHORTS
+
+    path.write_text(path.read_text().replace('"cohort":3,', '"cohort":-3,'))
+    with pytest.raises(TrucError, match=r"line \d+: cohort"):
+        truc_agents.review(path)
+
+
+def test_cohorts_are_enough_to_measure_what_a_raise_gives_away():
+    class Linked(Moody):
+        def decide(self, views, tables, seat):
+            return self.honest.probabilities(views)
+
+    linked, plain = (
+        truc_agents.bluffs(agent, "mini", opponent="caller", matches=400).measures["raise_bits"]
+        for agent in (Linked(), "honest")
+    )
+    assert linked.value == pytest.approx(plain.value, abs=0.05)
 
 
 def test_cohorts_that_differ_give_students_interval(rng):

@@ -3,15 +3,22 @@
 import math
 
 import numpy as np
-from scipy.special import stdtrit
 
 from truc_agents.analysis.bluffs.decisions import BINS, Columns, strength_bins
-from truc_agents.analysis.intervals import BUCKETS, NOTHING, Estimate, Z, resamples
+from truc_agents.analysis.intervals import (
+    BUCKETS,
+    FEWEST_GROUPS,
+    NOTHING,
+    Estimate,
+    Z,
+    margin,
+    resamples,
+)
 from truc_env.engine.state import Array
 from truc_env.rules.constants import HAND, MAX_PLAYERS
 
 _SHAPE = (BUCKETS, HAND * MAX_PLAYERS * 2, BINS)  # groups, spots, strengths
-_FEWEST_RAISES, _FEWEST_GROUPS = 100, 20  # below these a bootstrap says nothing
+_FEWEST_RAISES = 100  # below this a bootstrap says nothing
 
 
 class Bits:
@@ -35,7 +42,7 @@ class Bits:
         raises, groups = int(self._raises.sum()), int(self._raises.any(axis=(1, 2)).sum())
         if not raises:
             return NOTHING
-        if raises < _FEWEST_RAISES or groups < _FEWEST_GROUPS:
+        if raises < _FEWEST_RAISES or groups < FEWEST_GROUPS:
             return Estimate(math.nan, (0.0, math.inf), raises)
         draws = np.vstack([np.ones(BUCKETS), resamples(BUCKETS, 0)])
         spots = self._raises.any(axis=(0, 2))
@@ -46,9 +53,8 @@ class Bits:
             bits /= after.sum(axis=(1, 2))
         bias = np.nanmean(bits[1:]) - bits[0]
         value = bits[0] - bias
-        error = np.nanstd(bits[1:]) * math.sqrt(groups / (groups - 1))
         # The last term keeps some doubt when every decision went the same way.
-        half = math.hypot(stdtrit(groups - 1, 0.975) * error, bias, Z**2 / raises)
+        half = math.hypot(margin(bits[1:], groups), bias, Z**2 / raises)
         low, middle, high = (
             max(float(x), 0.0) for x in (value - half, value, max(value, 0) + half)
         )

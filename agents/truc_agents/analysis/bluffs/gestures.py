@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.analysis.intervals import BUCKETS, NOTHING, Estimate, Ratio, Z, resamples
+from truc_agents.analysis.intervals import (
+    BUCKETS,
+    FEWEST_GROUPS,
+    NOTHING,
+    Estimate,
+    Ratio,
+    Z,
+    margin,
+    resamples,
+)
 from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import rough_strength
@@ -19,7 +28,6 @@ from truc_env.rules.kinds import first_signal
 from truc_env.views import Views
 
 _BINS = 10
-_FEWEST_GROUPS = 20  # below this a bootstrap says nothing
 
 
 class Gestured(NamedTuple):
@@ -126,12 +134,12 @@ def _misleading(joint: Array) -> Array:
 
 def _bootstrap(measure: Callable[[Array], Array], table: Array) -> Estimate:
     """With its bias taken off, and its interval widened by that."""
-    count = int(table.sum())
-    if table.any(axis=(1, 2)).sum() < _FEWEST_GROUPS:
+    count, groups = int(table.sum()), int(table.any(axis=(1, 2)).sum())
+    if groups < FEWEST_GROUPS:
         return Estimate(math.nan, (0.0, math.inf), count) if count else NOTHING
     counts = np.tensordot(np.vstack([np.ones(BUCKETS), resamples(BUCKETS, 0)]), table, 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         found = measure(counts / counts.sum(axis=(1, 2), keepdims=True))
     bias = np.nanmean(found[1:]) - found[0]
-    value, half = max(found[0] - bias, 0), math.hypot(Z * np.nanstd(found[1:]), bias, Z**2 / count)
+    value, half = max(found[0] - bias, 0), math.hypot(margin(found[1:], groups), bias, Z**2 / count)
     return Estimate(float(value), (float(max(value - half, 0)), float(value + half)), count)

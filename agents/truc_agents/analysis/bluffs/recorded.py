@@ -37,7 +37,7 @@ def recorded(file: RecordFile, seat: int | None, threshold: float) -> tuple[Samp
         )
     samples, groups, replies = [], dict[int, int](), Replies()
     chunk: list[_Line] = []
-    for _, text, record, game, group in file:
+    for _, text, record, game, group, cohort in file:
         if len(chunk) == _CHUNK:
             samples.append(_sample(rules, chunk, seat, threshold))
             chunk = []
@@ -45,7 +45,8 @@ def recorded(file: RecordFile, seat: int | None, threshold: float) -> tuple[Samp
         for move in said:
             if seat in (None, record["moves"][move][0]):
                 replies = replies.plus(said[move])
-        chunk.append((text, game._tables.state, groups.setdefault(group, len(groups)), said))
+        number = groups.setdefault(group if cohort is None else cohort, len(groups))
+        chunk.append((text, game._tables.state, number, said))
     return joined([*samples, _sample(rules, chunk, seat, threshold)]), replies
 
 
