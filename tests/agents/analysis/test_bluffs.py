@@ -118,6 +118,15 @@ def test_records_give_the_decisions_of_the_play_that_made_them(truc, tmp_path):
     assert truc("bluffs", "h.jsonl", "--report", "b.html").status == 0
 
 
+def test_beside_records_the_equilibriums_bluffs_are_priced_as_theirs_are(truc, mini_hand):
+    solution, game = mini_hand.folder, {"matches": 200, "episode": "hand"}
+    truc_agents.duel(solution, solution, record="h.jsonl", **game)
+    found = truc_agents.bluffs("h.jsonl", solution=solution, **game)
+    assert found.measures["bluff_earnings"] == found.equilibrium.measures["bluff_earnings"]
+    assert "open cards" in " ".join(truc("bluffs", "h.jsonl").out.split())
+    assert not truc_agents.bluffs(solution, **game).open_cards
+
+
 def test_the_report_follows_a_run_beside_the_equilibrium(truc, mini_run, mini_match, tmp_path):
     words = [
         "--solution",

@@ -35,6 +35,7 @@ from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.wording import EPISODES, counted, printable, spreadsheet_text
 from truc_env.errors import TrucError, check_int, check_number, normalise
 from truc_env.files import os_errors, user_path
+from truc_env.player import is_player
 from truc_env.policy import Policy
 from truc_env.render.replies import Replies
 from truc_env.rules import Rules, RulesLike
@@ -72,6 +73,8 @@ class Bluffs:
     envit: dict[str, Estimate] = field(default_factory=dict)
     gestures: dict[str, Estimate] = field(default_factory=dict)
     stand_ins: list[str] = field(default_factory=list)  # solutions of the other episode
+    # Hands could not be played on, so `bluff_earnings` is over perfect play of the open cards.
+    open_cards: bool = False
 
     @property
     def decisions(self) -> Any:
@@ -101,6 +104,7 @@ class _Play:
     seed: int
     threshold: float
     report: Callable[[float, str], None]
+    open_cards: bool = False
 
     def samples(
         self, policy: Policy, other: Policy | None, label: str, raises_only: bool = False
@@ -110,14 +114,16 @@ class _Play:
         setting = self.rules, episode_code(self.episode), lineup
         for block in blocks(self.matches, self.seed, self.rules):
             self.report(2 * block.first_pair / self.matches, label)
-            yield functools.partial(played, *setting, block, self.threshold, raises_only)
+            how = self.threshold, raises_only, self.open_cards
+            yield functools.partial(played, *setting, block, *how)
 
     def measure(self, name: str, policy: Policy, other: Policy | None) -> Bluffs:
         stand_ins = warn_of_stand_ins([policy, other], self.episode)
         tally = _Tally(self.rules, self.threshold)
         for play in self.samples(policy, other, name):
             tally.add(play(), play)
-        return replace(tally.result(name), policy=policy, episode=self.episode, stand_ins=stand_ins)
+        result = tally.result(name, self.open_cards or is_player(policy) or is_player(other))
+        return replace(result, policy=policy, episode=self.episode, stand_ins=stand_ins)
 
 
 class _Tally:
@@ -136,7 +142,7 @@ class _Tally:
         for gestured in sample.gestures:
             self._gestures.add(gestured)
 
-    def result(self, name: str) -> Bluffs:
+    def result(self, name: str, open_cards: bool) -> Bluffs:
         measures, curves, breakdown = self._sums
         found = measures.estimates()
         return Bluffs(
@@ -161,6 +167,7 @@ class _Tally:
                 if self._rules.envits and n != "break_even"
             },
             gestures=self._gestures.estimates(),
+            open_cards=open_cards,
         )
 
 
@@ -209,7 +216,8 @@ def bluffs(
         sample, said = recorded(file, seat, threshold)
         tally = _Tally(file.rules, threshold)
         tally.add(sample)
-        result = replace(tally.result(name), episode=file.episode, seat=seat, replies=counted(said))
+        result = tally.result(name, open_cards=True)
+        result = replace(result, episode=file.episode, seat=seat, replies=counted(said))
     else:
         if seat is not None:
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
@@ -230,6 +238,7 @@ def bluffs(
         )
     if solution is None:
         return result
+    play = replace(play, open_cards=result.open_cards)  # so that the two can be compared
     return replace(result, equilibrium=play.measure(agent_name(solution), solved[-1], None))
 
 

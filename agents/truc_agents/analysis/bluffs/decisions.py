@@ -76,8 +76,12 @@ def played(
     block: Block,
     threshold: float,
     raises_only: bool = False,
+    open_cards: bool = False,
 ) -> Sample:
-    """The decisions of `lineup[0]`, and of the other side too if it is the same policy."""
+    """The decisions of `lineup[0]`, and of the other side too if it is the same policy.
+
+    With `open_cards` a bluff is judged as in records, even where its hand could be played on.
+    """
     recorder = Recorder()
     self_play = lineup[0] is lineup[1]
     sitting = Sitting(rules, episode, lineup, block, same_draws=not self_play)
@@ -93,7 +97,7 @@ def played(
         add_replies(columns, [said.get(key, {}) for key in keys])
     rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
     askable = not any(map(is_player, lineup))  # about a hand that went otherwise
-    if not askable:
+    if open_cards or not askable:
         judge_by_open_cards(rules, hands, states, columns)
     elif not raises_only:
         bluffs = np.flatnonzero(columns["bluff"])

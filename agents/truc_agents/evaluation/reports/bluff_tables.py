@@ -41,6 +41,11 @@ def summary(result: Bluffs) -> str:
         against = result.opponent or "itself"
         played = f"{result.agent} against {against} in {result.rules.name}, over {over}."
     text = f"{played} A bluff is a raise below strength {result.threshold:.3g}. Intervals are 95%."
+    if result.open_cards:
+        text += (
+            " These hands cannot be played on without a bluff, so what it earns is counted from"
+            " perfect play of the open cards."
+        )
     if result.envit:
         text += " In the envit, a call counts as a raise, and strength is that of the count."
     if result.equilibrium is not None:
