@@ -127,7 +127,31 @@ class SharedState:
         package, agents = (
             name.partition(".")[0] for name in (module, type(self._agent).__module__)
         )
-        return is_users(module) or (package == agents and package not in OURS)
+        return is_users(module) or (package == agents and package not in (*OURS, *_PLAIN))
+
+
+class ChatHistory(SharedState):
+    """Refuses a text agent's function that keeps its prompts as a model would be sent them: in one
+    text, or as the messages of a chat. A log or a cache of prompts is no history."""
+
+    def __init__(self, function: object) -> None:
+        super().__init__(function)
+        self._latest, self._calls = deque[str](maxlen=2), 0
+
+    def check(self, prompts: Iterable[str]) -> None:
+        """After the function has answered these. A history shows early, so it looks ever less."""
+        self._latest.extend(each for each in prompts if each not in self._latest)
+        self._calls += 1
+        if len(self._latest) < 2 or self._calls.bit_count() > 1:
+            return
+        for name, parts in self._contents().items():
+            chat = (p.get("content") for p in parts if isinstance(p, dict) and "role" in p)
+            texts = [*parts, "".join(each for each in chat if isinstance(each, str))]
+            if any(isinstance(t, str) and all(p in t for p in self._latest) for t in texts):
+                raise TrucError(
+                    f"the text agent keeps a history of its prompts in {name}. It answers for "
+                    "other seats too, and would read their cards there. Send each prompt alone."
+                )
 
 
 @functools.lru_cache(4096)

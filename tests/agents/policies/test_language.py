@@ -338,6 +338,39 @@ def test_a_text_agent_is_told_the_game_at_which_it_is_seated(tmp_path):
         truc_agents.duel(truc_agents.text_agent(last_move, "hand"), "caller", "mini", 2)
 
 
+def test_a_function_with_a_history_is_refused_where_it_would_read_other_seats_cards():
+    class Chat:
+        def __init__(self):
+            self.messages = []
+
+        def __call__(self, prompt):
+            self.messages = [*self.messages[-5:], {"role": "user", "content": prompt}]
+            return last_move(self.messages[-1]["content"])
+
+    transcript, cache = "", {}
+
+    def writing(prompt):
+        nonlocal transcript
+        transcript += prompt
+        return last_move(prompt)
+
+    for function, name in (Chat(), r"Chat\.messages"), (writing, "transcript"):
+        with pytest.raises(TrucError, match=f"history of its prompts in .*{name}"):
+            truc_agents.duel(truc_agents.text_agent(function), "caller", "mini", 2)
+    caching = truc_agents.text_agent(lambda prompt: cache.setdefault(prompt, last_move(prompt)))
+    assert truc_agents.duel(caching, "caller", "mini", 2).matches == 2
+
+    def play(players):
+        opponent = truc_agents.text_agent(Chat())
+        env = gymnasium.make("truc_env:truc/Truc-v0", opponent=opponent, players=players)
+        for seed in range(8):
+            env.step(int(np.flatnonzero(env.reset(seed=seed)[1]["action_mask"])[-1]))
+
+    play(2)
+    with pytest.raises(TrucError, match="history"):
+        play(4)
+
+
 def test_any_slow_agent_is_spared_its_old_questions(tmp_path):
     class Slow:
         asked = 0

@@ -18,6 +18,7 @@ from truc_env.errors import TrucError, check_int
 from truc_env.machine import parallel_map
 from truc_env.player import Player
 from truc_env.render.replies import MOST_DEFAULTED, Exchange, Replies, Reply
+from truc_env.sharing import ChatHistory
 from truc_env.tables.tables import check_episode
 from truc_env.views import Views
 
@@ -86,9 +87,16 @@ class Speaker:
 
     per_table = True
 
-    def __init__(self, voice: Voice, episode: str, identity: str = "", fixed: bool = False) -> None:
+    def __init__(
+        self,
+        voice: Voice,
+        episode: str,
+        identity: str = "",
+        fixed: bool = False,
+        history: ChatHistory | None = None,
+    ) -> None:
         self._voice, self._episode, self.identity, self._fixed = voice, episode, identity, fixed
-        self._tally, self._asked = _Tally(identity or "the text agent"), 0
+        self._tally, self._asked, self._history = _Tally(identity or "the text agent"), 0, history
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Speaker":
         return copy.copy(self)
@@ -115,7 +123,8 @@ class Speaker:
 
     def decide(self, views: Views, tables: Array, seat: int) -> Array:
         self._asked += 1
-        said = self.answer(views, [f"{table} {seat} {self._asked}" for table in tables])
+        keys = [f"{table} {seat} {self._asked}" for table in tables]
+        said = self.answer(views, keys, alone=views.rules.players == 2)
         return np.eye(views.mask.shape[1])[np.array([each.action for each in said])]
 
     def hand_ended(self, views: Views, tables: Array, seat: int, points: Array) -> None:
@@ -131,10 +140,12 @@ class Speaker:
         notes: Notes | None = None,
         seed: str = "",
         judged: bool = True,
+        alone: bool = False,
     ) -> list[Exchange]:
         """`keys` name the decisions in the notes, and with `seed` they seed the replies.
 
         If its play is to be `judged`, it stops once the default moves are plainly too many.
+        Unless it is `alone` at its deals, it may keep no history.
         """
         exchanges, tally = [], self._tally
         for first in range(0, len(views), MAX_CONCURRENCY):
@@ -145,6 +156,8 @@ class Speaker:
                 self._ask(
                     {f"{k} try {len(each.replies)}": each for k, each in pending}, notes, seed
                 )
+            if self._history is not None and not alone:
+                self._history.check(each.prompt.text for each in asked)
             for each in asked:
                 tally.replies = tally.replies.plus(each)
                 tally.failed = each.texts[-1] if each.defaulted else tally.failed
@@ -187,9 +200,8 @@ def text_agent(
     """
     threads = check_int("concurrency", concurrency, 1, MAX_CONCURRENCY)
     voice = Calls(lambda question, seed: check_reply(function(question)), threads)
-    if episode is None:
-        return Speaker(voice, "match")
-    return Speaker(voice, check_episode(episode), fixed=True)
+    told = "match" if episode is None else check_episode(episode)
+    return Speaker(voice, told, fixed=episode is not None, history=ChatHistory(function))
 
 
 @contextmanager
