@@ -101,6 +101,32 @@ def test_a_resumed_run_has_all_that_its_algorithm_and_its_hooks_held(algorithm, 
     assert weights(run("b", resume=True).checkpoint) == weights(whole.checkpoint)
 
 
+CALLS = 0
+
+
+def fading():
+    """As a new process would find it."""
+    globals()["CALLS"], sizes = 0, []
+
+    def bonus(views, actions):
+        global CALLS
+        CALLS += 1
+        sizes.append(len(actions))
+        return (actions == 2) * (5 / CALLS + len(sizes))
+
+    return bonus
+
+
+def test_a_hook_gets_its_globals_and_its_closure_back(tmp_path):
+    def run(name, **more):
+        settings = SMALL | {"shaping": fading(), "steps": 3000}
+        return truc_agents.train(out=tmp_path / name, **settings, **more)
+
+    whole, part = run("a"), run("b", callback=lambda seen: seen["updates"] < 3)
+    assert part.decisions < 2000
+    assert weights(run("b", resume=True).checkpoint) == weights(whole.checkpoint)
+
+
 class Hoarding(Restarting):
     def __init__(self, trainer):
         super().__init__(trainer)

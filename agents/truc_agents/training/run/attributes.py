@@ -15,6 +15,7 @@ import zlib
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from truc_agents.policies.importing import code_name
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.networks.building import array_of
 from truc_env.engine.state import Array
-from truc_env.introspection import OURS, attributes_of, is_users
+from truc_env.introspection import OURS, attributes_of, closure_of, is_users
 
 _PLAIN = (type(None), bool, int, float, str)
 _KINDS = (list, tuple, set, frozenset, deque, dict, OrderedDict, Counter)
@@ -52,18 +53,47 @@ class Attributes:
 
     def __init__(self, algorithm: Algorithm, hooks: Mapping[str, Any]) -> None:
         self._algorithm, self._roots = algorithm, {"self": algorithm, **hooks}
-        self._first = _Packer(algorithm, None).walk(self._roots).found
+        self._functions = [each for root in self._roots.values() for each in _functions_of(root)]
+        self._first = _Packer(algorithm, None).walk(self._held()).found
+
+    def _held(self) -> dict[str, Any]:
+        variables = {f"the variables of {f.__qualname__}": _variables(f) for f in self._functions}
+        return self._roots | {name: found for name, found in variables.items() if found}
 
     def pack(self) -> tuple[dict[str, Array], list[str]]:
         """Tensors to store beside the algorithm's `state.*`, and the names of what is lost."""
-        packer = _Packer(self._algorithm, self._first).walk(self._roots)
+        packer = _Packer(self._algorithm, self._first).walk(self._held())
         tree = np.frombuffer(json.dumps(packer.tree).encode(), np.uint8)
         return {"held.tree": tree, **packer.tensors}, sorted(packer.lost)
 
     def unpack(self, tensors: Mapping[str, Array]) -> None:
-        unpacker = _Unpacker(self._algorithm, tensors)
+        unpacker, held = _Unpacker(self._algorithm, tensors), self._held()
         for name, node in json.loads(tensors["held.tree"].tobytes()).items():
-            unpacker.unpack(node, self._roots[name])
+            unpacker.unpack(node, held[name])
+        for function in self._functions:
+            cells = dict(
+                zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+            )
+            stored = held.get(f"the variables of {function.__qualname__}", {})
+            for name in _variables(function).keys() & stored.keys():
+                if name in cells:
+                    cells[name].cell_contents = stored[name]
+                else:
+                    function.__globals__[name] = stored[name]
+
+
+def _functions_of(root: object) -> list[FunctionType]:
+    """A user's function, or the methods of a user's classes."""
+    members = [root, *(each for kind in type(root).__mro__ for each in vars(kind).values())]
+    return [f for f in members if isinstance(f, FunctionType) and is_users(f.__module__)]
+
+
+def _variables(function: FunctionType) -> dict[str, Any]:
+    """The data that it names outside itself, in its module or its closure."""
+    scope = function.__globals__
+    named = {name: scope[name] for name in function.__code__.co_names if name in scope}
+    data = (*_PLAIN, *_KINDS, *_GENERATORS, np.ndarray, Tensor)
+    return {name: v for name, v in (named | closure_of(function)).items() if type(v) in data}
 
 
 class _Packer:
@@ -83,7 +113,10 @@ class _Packer:
         self.lost: set[str] = set()
 
     def walk(self, roots: Mapping[str, Any]) -> "_Packer":
-        self.tree = {name: self._pack(root, name) for name, root in roots.items()}
+        self.tree: dict[str, Any] = {}
+        for name, root in roots.items():
+            self._name = name
+            self.tree[name] = self._pack(root, name)
         return self
 
     def _pack(self, value: Any, path: str) -> Any:
