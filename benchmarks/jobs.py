@@ -65,6 +65,28 @@ def exploit(folder: Path, episode: str) -> None:
     report(f"exploit that network, {episode}", job, f"{job.result['exploitability']:.4f}")
 
 
+def exploit_teams(folder: Path) -> None:
+    for suits in "oceb", "ocebxy":
+        rules, out = folder / f"{suits}.toml", folder / suits
+        folder.mkdir(parents=True, exist_ok=True)
+        rules.write_text(f'base = "mini-teams"\nsuits = "{suits}"\n')
+        truc(
+            "train",
+            "--rules",
+            rules,
+            "--episode",
+            "hand",
+            "--steps",
+            10**7,
+            "--matches",
+            0,
+            "--out",
+            out,
+        )
+        job = truc("exploit", out, "--episode", "hand")
+        report(f"exploit a team, {len(suits)} suits", job, f"{job.result['exploitability']:.4f}")
+
+
 JOBS = {
     "train": train,
     "train-teams": lambda folder: train(folder, "le-truc"),
@@ -76,6 +98,10 @@ JOBS = {
     "solve-match": solve_match,
     "solve-trumps": solve_trumps,
     "solve-brink": solve_brink,
+    "solve-teams": lambda folder: solve(
+        "solve mini-teams", "--rules", "mini-teams", "--episode", "hand", "--out", folder / "teams"
+    ),
+    "exploit-teams": exploit_teams,
     "exploit-hand": lambda folder: exploit(folder, "hand"),
     "exploit-match": lambda folder: exploit(folder, "match"),
 }

@@ -9,6 +9,7 @@ import importlib
 import inspect
 import json
 import shutil
+from collections import ChainMap
 
 import numpy as np
 import pytest
@@ -21,7 +22,7 @@ from truc_env import BatchEnv, Game, Rules, Views, records
 from truc_env.policy import ask
 from truc_env.rules import PRESETS
 
-V1, V2 = FIXTURES / "v1", FIXTURES / "v2"
+V1, V2, V3 = (FIXTURES / f"v{number}" for number in (1, 2, 3))
 MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
 MODULES += ("truc_agents.evaluation.reports.plots", "truc_env.openspiel", "truc_env.sb3")
 MODULES += ("truc_env.single", "truc_env.text")
@@ -83,7 +84,7 @@ def playthrough(preset, actions=None):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_the_golden_playthroughs(preset):
-    golden = (stored("playthroughs.json") | stored("playthroughs.json", V2))[preset]
+    golden = ChainMap(*(stored("playthroughs.json", version) for version in (V1, V2, V3)))[preset]
     assert playthrough(preset, [int(line.split()[3]) for line in golden]) == golden
 
 
@@ -126,6 +127,11 @@ def test_a_run_of_format_1_goes_on_as_it_did_in_its_own_release(tmp_path):
 def test_a_stored_solution_is_as_exploitable_as_it_says():
     measured = truc_agents.exploit(V1 / "solution", episode="hand").exploitability
     assert measured == pytest.approx(stored("solution/solution.json")["exploitability"], abs=1e-6)
+
+
+def test_a_stored_solution_of_teams_is_as_exploitable_as_it_says():
+    measured = truc_agents.exploit(V3 / "teams", episode="hand").exploitability
+    assert measured == pytest.approx(stored("teams/solution.json", V3)["exploitability"], abs=1e-6)
 
 
 def test_stored_records_replay():

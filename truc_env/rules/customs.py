@@ -12,6 +12,7 @@ _ISLANDS = ("truc", "retruc", "val nou", "joc fora")
 RAISE_WORDS = {
     "catalan": ("truc", "retruc"),
     "mini": ("truc", "retruc"),
+    "mini-teams": ("truc", "retruc"),
     "le-truc": ("truc",),
     "le-truc-fixed": ("truc",),
     "put": ("put",),

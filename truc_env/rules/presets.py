@@ -51,6 +51,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "split_draws": True,
     },
     "mini": {"ranks": "A23", "target": 4},
+    "mini-teams": {"players": 4, "ranks": "A23", "target": 4},
     "argentine": _ARGENTINE | {"real_envit": True, "fold_envit": True},
     "valencian": {
         **_ARGENTINE,

@@ -4,10 +4,11 @@ A judge assumes that the other side plays as its policy. Values are points in si
 chance of winning in matches.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcomes
 from truc_agents.solver.size import SOLVING, is_routine
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_agents.solver.stored import Score
+from truc_agents.solver.teams.values import TeamValues
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.values import Values
 from truc_env.engine.state import Array
@@ -182,6 +184,23 @@ class RolloutJudge(Judge):
         return total / _OPENINGS
 
 
+class TeamJudge(RolloutJudge):
+    """Against a solution of teams. Its values are exact. A duel's advantages still come from
+    rollouts, as there the partner's cards are taken as seen."""
+
+    exact = True
+
+    @functools.cached_property
+    def _values(self) -> TeamValues:
+        return TeamValues(self.policy, self.rules)
+
+    def values(self, views: Views) -> tuple[MoveValues, Array]:
+        for score, _ in by_score(views):
+            cast(Tabular, self.policy).played_at(score)  # which refuses a hand on the brink
+        found, off_path = self._values.of(views)
+        return MoveValues(found[:, None].repeat(2, axis=1)), off_path
+
+
 def is_exact(policy: Policy, episode: str) -> bool:
     return isinstance(policy, Tabular) and policy.solves(episode)
 
@@ -194,7 +213,9 @@ def default_judge(rules: Rules, episode: str) -> str:
 def judging(policy: Policy, rules: Rules, episode: str, seed: int, samples: int) -> Iterator[Judge]:
     """`seed` and `samples`, the deals for each decision, are for rollouts."""
     warn_of_stand_ins([policy], episode)
-    if isinstance(policy, Tabular) and is_exact(policy, episode):
+    if rules.players > 2 and is_exact(policy, episode):
+        yield TeamJudge(policy, rules, episode, seed, samples)
+    elif isinstance(policy, Tabular) and is_exact(policy, episode):
         with hands_of(Forest(rules, idle_folds=False), episode) as hands:
             yield ExactJudge(policy, hands)
     else:

@@ -9,7 +9,7 @@ from truc_agents.wording import percent, signed
 
 _HARDLY_HERE = "{} almost never gets here with your cards."
 _SLIPPED = (
-    "Values are not exact: {0} almost never plays as your opponent has, so its cards are a guess. "
+    "Values are not exact: {0} almost never plays as another seat has, so its cards are a guess. "
     "They allow for a slip with any hand, and for {0} to play on from there."
 )
 
@@ -78,7 +78,7 @@ def run(args: Namespace) -> None:
     if "opponent" in answer.off_path:
         print(f"\n{_SLIPPED.format(answer.judge)}")
     else:
-        print(f"\n{basis(answer.exact, answer.judge, answer.episode)}")
+        print(f"\n{basis(answer.exact, answer.judge, answer.episode, answer.rules.players > 2)}")
     if "you" in answer.off_path:
         print(_HARDLY_HERE.format(answer.judge))
     for holding in answer.holdings:

@@ -1,12 +1,13 @@
-"""Solve a two-player game. After a kill, the same command goes on."""
+"""Solve a two-player game, or a small one for four. After a kill, the same command goes on."""
 
 import sys
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
 from truc_agents.progress import progress_bar
-from truc_agents.solver.solving import TOLERANCE, solve
+from truc_agents.solver.solving import TEAM_TOLERANCE, TOLERANCE, default_tolerance, solve
 from truc_env.errors import normalise
+from truc_env.rules import Rules
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -14,8 +15,10 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tolerance",
         type=float,
-        help="stop at this exploitability (default: {hand} points for a hand, and {match} "
-        "above an even chance for a match)".format(**TOLERANCE),
+        help="stop at this exploitability (default: {hand} points for a hand, {teams} with "
+        "teams, and {match} above an even chance for a match)".format(
+            **TOLERANCE, teams=TEAM_TOLERANCE
+        ),
     )
     common.add_score(parser, "only this score of the match: the leader's, then the dealer's")
     parser.add_argument("--resume", action="store_true", help="accepted, and never needed")
@@ -25,19 +28,19 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    rules = Rules.load("catalan" if args.rules is None else args.rules, **common.rule_options(args))
     with progress_bar("solving") as progress:
         solution = solve(
-            "catalan" if args.rules is None else args.rules,
+            rules,
             args.episode,
             out=args.out,
             tolerance=args.tolerance,
             progress=progress,
             score=common.score(args),
-            **common.rule_options(args),
         )
     if solution.exploitability > solution.tolerance:
         print("truc solve: the iterations ran out before the tolerance was met.", file=sys.stderr)
-    if solution.exploitability > TOLERANCE[normalise(args.episode)]:
+    if solution.exploitability > default_tolerance(rules, normalise(args.episode)):
         print("truc solve: so loose a solution plays, but is no equilibrium.", file=sys.stderr)
     if args.json:
         common.print_json(solution)
@@ -51,7 +54,10 @@ def run(args: Namespace) -> None:
         return
     if solution.values is None:
         print(f"value           {solution.value:+.4f} points a hand for the leader")
-        print(f"exploitability  {solution.exploitability:.5f} points a hand, by best response")
+        whose = "a pair's " if rules.players > 2 else ""
+        print(
+            f"exploitability  {solution.exploitability:.5f} points a hand, by {whose}best response"
+        )
         print("It plays for one hand's points, so in a match it is no equilibrium.")
         return
     print(f"value           the first leader wins {solution.value:.2%} of matches")

@@ -11,7 +11,7 @@ import numpy as np
 
 from truc_agents.analysis.duplicate import Block, Recorder, Sitting, blocks
 from truc_agents.analysis.intervals import Ratio, Skewed
-from truc_agents.analysis.judges import is_exact, judging
+from truc_agents.analysis.judges import ExactJudge, is_exact, judging
 from truc_agents.analysis.luck import luck
 from truc_agents.evaluation.pacing import play_in_waves
 from truc_agents.evaluation.saving import HANDS, Answers, duel_folder
@@ -146,7 +146,7 @@ def duel(
         low, high = (0, 1) if episode == "match" else (-top, top)
         unseen = judge.stakes[LEADS, 0, 0]
         figures[episode] = min(max(steady.value, low), high), steady.around(unseen, low, high)
-        removed = "exact values" if judge.exact else "rollouts"
+        removed = "exact values" if isinstance(judge, ExactJudge) else "rollouts"
     counts = int(wins.y), int(points.y)
     return Duel(*figures["match"], *figures["hand"], *counts, rules, removed, replies, stand_ins)
 

@@ -15,8 +15,8 @@ from truc_agents.progress import progress_bar
 from truc_agents.solver.cfr import METHOD
 from truc_agents.solver.folder import Folder
 from truc_agents.solver.scores import shipped_chances
-from truc_agents.solver.solving import TOLERANCE, check_solvable, settings_of, solve_into
-from truc_agents.solver.stored import SOLUTION, Score, read_manifest, tree_id
+from truc_agents.solver.solving import check_solvable, default_tolerance, settings_of, solve_into
+from truc_agents.solver.stored import SOLUTION, Score, read_manifest
 from truc_agents.storage import contents, locked
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
@@ -49,16 +49,13 @@ class Equilibrium(Tabular):
         return type(self), (self.rules, self.episode, self._start)
 
     def rests_on(self) -> object:
-        return METHOD, self._rules, settings_of(self.episode, TOLERANCE[self.episode], self._start)
+        return METHOD, self._rules, self._settings(self._start)
 
     def chances(self) -> Array:
         return self._solution(self._start).chances() if self._shipped is None else self._shipped
 
     def played_at(self, score: Score) -> Score:
-        if self.episode == "match":
-            return score
-        number = tree_id(self.rules, score)
-        return next(s for s in self._solution(None).entries if tree_id(self.rules, s) == number)
+        return score if self.episode == "match" else self._solution(None).played_at(score)
 
     def _read(self, score: Score) -> Strategy:
         start = self._start if self._shipped is None else score
@@ -80,6 +77,9 @@ class Equilibrium(Tabular):
             )
         return solution
 
+    def _settings(self, start: Score | None) -> dict[str, Any]:
+        return settings_of(self.episode, default_tolerance(self.rules, self.episode), start)
+
     def _cached(self, path: Path) -> dict[str, Any] | None:
         """The manifest there, if it is whole, of these rules, and made as it would be today."""
         with suppress(TrucError):
@@ -90,7 +90,6 @@ class Equilibrium(Tabular):
 
     def _solve(self, path: Path, start: Score | None) -> None:
         """Another process may be at the same work. This one then waits, and finds it done."""
-        settings = settings_of(self.episode, TOLERANCE[self.episode], start)
         what = self.episode if start is None else "score {}-{}".format(*start)
         log.warning("solving the %s of %s, once, into %s", what, self._rules.name, path)
         with progress_bar(f"solving the {what}") as progress, locked(path, wait=True):
@@ -98,4 +97,4 @@ class Equilibrium(Tabular):
                 with os_errors("write", path):
                     for leftover in contents(path):
                         leftover.unlink()
-            solve_into(Folder(path, self._rules, settings), progress)
+            solve_into(Folder(path, self._rules, self._settings(start)), progress)

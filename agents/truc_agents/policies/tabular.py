@@ -14,7 +14,7 @@ import numpy as np
 
 from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
 from truc_agents.solver.solved import Solved
-from truc_agents.solver.solving import TOLERANCE
+from truc_agents.solver.solving import default_tolerance
 from truc_agents.solver.stored import (
     BRANCH,
     SOLUTION,
@@ -235,7 +235,8 @@ class TabularPolicy(Tabular):
 
     def solves(self, episode: str) -> bool:
         """Not if it stopped short of the default tolerance."""
-        return super().solves(episode) and self.manifest["exploitability"] <= TOLERANCE[episode]
+        most = default_tolerance(self.rules, episode)
+        return super().solves(episode) and self.manifest["exploitability"] <= most
 
     def chances(self) -> Array:
         if self.manifest.get("score") and (shipped := shipped_chances(self.rules)) is not None:
@@ -259,9 +260,9 @@ class TabularPolicy(Tabular):
 
 
 def by_score(views: Views) -> Iterator[tuple[Score, Array]]:
-    """Each score of some two-player views, with its rows."""
+    """Each score of some views, with its rows."""
     ours, theirs = views.score.T
-    keys = np.where(views.leader == 0, ours * 256 + theirs, theirs * 256 + ours)
+    keys = np.where(views.leader & 1 == 0, ours * 256 + theirs, theirs * 256 + ours)
     order = np.argsort(keys, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(views) else ():
         yield divmod(int(keys[rows[0]]), 256), rows

@@ -11,7 +11,6 @@ from typing import Any
 
 from truc_agents.solver import stored
 from truc_agents.solver.stored import Score
-from truc_agents.solver.tree import Tree
 from truc_agents.storage import refuse_changes, tidy, work_folder
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
@@ -54,8 +53,8 @@ class Folder:
     def entries(self) -> dict[Score, dict[str, Any]]:
         return {tuple(entry["score"]): entry for entry in self.manifest["strategies"]}
 
-    def add(self, score: Score, tree: Tree, shares: Array, **figures: Any) -> None:
-        entry = stored.write_strategy(self.path, self.rules, score, tree.branches(), shares)
+    def add(self, score: Score, branches: Array, shares: Array, **figures: Any) -> None:
+        entry = stored.write_strategy(self.path, self.rules, score, branches, shares)
         others = [each for each in self.manifest["strategies"] if tuple(each["score"]) != score]
         self.manifest["strategies"] = [*others, entry | figures]
 

@@ -32,25 +32,33 @@ def leaks(rules: Rules, sums: Array, whole_match: bool, most: int = 8) -> list[L
         if gain > 1e-6:
             shares = sums[*where] / sums[*where, _AMONG.get(kind, tally.VISITS)]
             amount = (
-                f"{_figure(100 * gain)}% of matches" if whole_match else f"{_figure(gain)} a hand"
+                f"{figure_in_words(100 * gain)}% of matches"
+                if whole_match
+                else f"{figure_in_words(gain)} a hand"
             )
-            habit = _habit(rules, Situation(*where), kind, [_share(share) for share in shares])
+            habit = _habit(
+                rules, Situation(*where), kind, [share_in_words(share) for share in shares]
+            )
             found.append(Leak(f"{habit}; a best response gains {amount} here", gain))
     return found
 
 
-def _figure(value: float) -> str:
+def figure_in_words(value: float) -> str:
     return np.format_float_positional(value, precision=2, fractional=False, trim="-")
 
 
-def _share(share: float) -> str:
+def share_in_words(share: float) -> str:
     """
-    >>> [_share(share) for share in (0, 0.003, 0.25, 0.997, 1)]
+    >>> [share_in_words(share) for share in (0, 0.003, 0.25, 0.997, 1)]
     ['0%', 'under 1%', '25%', 'over 99%', '100%']
     """
     if 1e-6 < share < 0.01:
         return "under 1%"
     return "over 99%" if 0.99 < share < 1 - 1e-5 else f"{share:.0%}"
+
+
+def card_in_words(name: str) -> str:
+    return f"an {name}" if name in ("A", "8") else f"a {name}"
 
 
 def _habit(rules: Rules, at: Situation, kind: int, shares: list[str]) -> str:
@@ -78,7 +86,7 @@ def _place(rules: Rules, at: Situation) -> str:
         return "on the brink, asked to play"
     trick = f"in the {_TRICKS[at.trick]} trick{_FIRST[at.first]}"
     name = ("", "face-down card", *kind_names(rules))[at.led]
-    card = f"an {name}" if name in ("A", "8") else f"a {name}"
+    card = card_in_words(name)
     if at.asked == ON_TURN:
         stake = f" for {rules.stakes[at.level]} points" if at.level else ""
         return f"{trick}{stake}, {f'facing {card}' if at.led else 'on lead'}"

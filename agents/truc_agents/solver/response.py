@@ -17,9 +17,11 @@ from truc_agents.solver.length import most_scoring_hands
 from truc_agents.solver.query import strategy_of
 from truc_agents.solver.scores import DEALS, LEADS, chances_within, outcome_points, visits_from
 from truc_agents.solver.size import require_few_views, require_solvable, responding
-from truc_agents.solver.solved import Solved, warn_of_stand_ins
+from truc_agents.solver.solved import Solved
 from truc_agents.solver.stored import RESPONSE, Score
 from truc_agents.solver.tally import GAINS, tally
+from truc_agents.solver.teams import tree as teams
+from truc_agents.solver.teams.response import answer_policy, pair_gains
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.unfinished import read_arrays, write_arrays
 from truc_env.engine.state import Array
@@ -48,6 +50,17 @@ class Exploit:
     leaks: list[Leak] = field(default_factory=list)
     interval: tuple[float, float] | None = None
     folder: Path | None = None
+    stand_ins: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairExploit(Exploit):
+    """`exploitability` is what a pair wins that agrees on anything beforehand, and never sees each
+    other's cards. `one_seat` is what the better single seat wins beside the agent's own partner,
+    and `open_hands` what a pair wins that sees both its hands. Each is the mean of both sides."""
+
+    one_seat: float
+    open_hands: float
 
 
 def best_response(
@@ -61,19 +74,42 @@ def best_response(
     work = responding(policy)
     require_solvable(rules, work, episode, start)
     require_few_views(policy, rules, episode, start)
-    warn_of_stand_ins([policy], episode)
     settings, answering = {"kind": RESPONSE, "episode": episode}, {"agent": policy, "score": start}
     with nullcontext() if out is None else open_folder(out, rules, settings, **answering) as folder:
         begun = {} if folder is None else folder.manifest.get("attempt", {})
         idle_folds = begun.get("idle_folds", work.idle_folds)
         try:
-            result = _exploit(policy, Forest(rules, idle_folds), episode, start, folder, progress)
+            result = (
+                _exploit_teams(policy, rules, start, folder, progress)
+                if rules.players > 2
+                else _exploit(policy, Forest(rules, idle_folds), episode, start, folder, progress)
+            )
         except _FoldingPays:
             require_solvable(rules, work._replace(idle_folds=True), episode, start)
             result = _exploit(policy, Forest(rules, True), episode, start, folder, progress)
         if folder is not None:
             folder.commit(finished=True)
     return result
+
+
+def _exploit_teams(
+    policy: Policy,
+    rules: Rules,
+    start: Score,
+    folder: Folder | None,
+    progress: Callable[[float, str], None],
+) -> Exploit:
+    leading, dealing = answer_policy(policy, rules, start, folder, progress)
+    return PairExploit(
+        (leading.pair + dealing.pair) / 2,
+        True,
+        leading.pair,
+        dealing.pair,
+        sorted(leading.leaks + dealing.leaks, key=lambda leak: -leak.gain),
+        folder=folder.path if folder else None,
+        one_seat=(leading.one_seat + dealing.one_seat) / 2,
+        open_hands=(leading.open_hands + dealing.open_hands) / 2,
+    )
 
 
 class _FoldingPays(Exception):
@@ -143,7 +179,7 @@ def _respond(
             if folder is not None or may_run_out:
                 shares = pack(tree, np.zeros_like(values), np.uint8, values, 1.0)
             if folder is not None:
-                folder.add(score, tree, shares)
+                folder.add(score, tree.branches(), shares)
             if may_run_out:
                 leading, dealing = _odds_against(hands, score, shares, strategies[score], values)
                 odds[LEADS, *score], odds[DEALS, *score[::-1]] = leading, dealing[::-1]
@@ -185,19 +221,26 @@ def _odds_against(
         yield odds / odds.sum()
 
 
-class HandJudge:
-    """A network's exploitability in a match's first hand, again and again on one tree."""
+def hand_judge(rules: Rules) -> Callable[[Policy, Array], float]:
+    """A network's exploitability in a match's first hand, again and again on one tree. It is given
+    the leader's payoff for each outcome, and the dealer gets their opposite."""
+    if rules.players > 2:
+        tree = teams.grow(rules)
 
-    def __init__(self, rules: Rules) -> None:
-        self._forest = Forest(rules, idle_folds=False)
-        self.slots = self._forest[0, 0].slots
+        def of_pair(policy: Policy, payoffs: Array) -> float:
+            strategy = teams.strategy_of(policy, rules, tree)
+            return sum(pair_gains(tree.paying(outcome_points(rules), payoffs), strategy)) / 2
 
-    def __call__(self, policy: Policy, payoffs: Array) -> float:
-        """`payoffs` are the leader's, and the dealer gets their opposite."""
-        strategy = strategy_of(policy, self._forest.rules, self._forest[0, 0], (0, 0))
-        with hands_of(self._forest, "hand") as hands:
+        return of_pair
+    forest = Forest(rules, idle_folds=False)
+
+    def of_seat(policy: Policy, payoffs: Array) -> float:
+        strategy = strategy_of(policy, rules, forest[0, 0], (0, 0))
+        with hands_of(forest, "hand") as hands:
             both = payoffs, -payoffs[::-1]
             return sum(respond(hands.walker((0, 0)), strategy, both, np.zeros_like(strategy))) / 2
+
+    return of_seat
 
 
 def _tally_path(folder: Folder, group: list[Score]) -> Path:

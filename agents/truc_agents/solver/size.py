@@ -25,8 +25,11 @@ from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import kind_count
 
+TEAM_KINDS = 3  # with four, a seat has 20 hands, and a million sets of them
 _PROBES = 20_000
 _NODE_BYTES = 44
+_TEAM_SET_BYTES = 150
+_TEAM_PASSES = 20  # a pair's response costs so many times a seat's, and each iteration needs one
 _MAX_SLOTS = 2**31
 _QUICK_SETS = 2e9  # an agent is asked about so many in a quarter of an hour
 
@@ -112,9 +115,10 @@ def obstacle(rules: Rules, work: Work, episode: str, start: Score = (0, 0)) -> s
     size = estimate(rules, work.idle_folds, tree_id(rules, start))
     needed = size.slots * work.slot_bytes + size.merged_slots * work.merged_bytes
     needed *= 2 if rules.has_draws and episode == "match" else 1  # two scores at once
+    needed = size.information_sets * _TEAM_SET_BYTES if rules.players > 2 else needed
     needed += size.nodes * _NODE_BYTES
-    if rules.players > 2:
-        reason = "it has teams, and the solver is for two players"
+    if beyond := _beyond_teams(rules, episode, start):
+        reason = f"the solver takes teams only {beyond}"
     elif needed > 0.8 * memory():
         reason = f"it needs about {needed / 1e9:,.1f} GB, and there are {memory() / 1e9:.1f}"
     elif size.slots > _MAX_SLOTS:
@@ -127,6 +131,18 @@ def obstacle(rules: Rules, work: Work, episode: str, start: Score = (0, 0)) -> s
         f"One hand of it has about {size.information_sets:.1e} information sets."
         + (" A hand at a score on the brink is far smaller." if brink else "")
     )
+
+
+def _beyond_teams(rules: Rules, episode: str, start: Score) -> str | None:
+    if rules.players == 2:
+        return None
+    if rules.players > 4 or kind_count(rules) > TEAM_KINDS:
+        return f"of two, with up to {TEAM_KINDS} kinds of card"
+    if rules.face_down:
+        return "where no card is played face down"
+    if rules.open_partners or tree_id(rules, start) in (1, 2):
+        return "where partners do not see each other's cards"
+    return "in single hands (--episode hand)" if episode == "match" else None
 
 
 def require_solvable(rules: Rules, work: Work, episode: str, start: Score = (0, 0)) -> None:
@@ -149,9 +165,11 @@ def require_few_views(policy: object, rules: Rules, episode: str, start: Score) 
 def is_routine(rules: Rules, work: Work, episode: str, times: int = 1) -> bool:
     """Whether to give the exact answer unasked, if it is needed so many `times`.
 
-    With trumps it may fit in memory and yet take hours.
+    With trumps or teams it may fit in memory and yet take hours.
     """
     if obstacle(rules, work, episode):
         return False
     hands = times * (rules.target**2 if episode == "match" else 1)
-    return rules.trumps == "none" or hands * estimate(rules, False).information_sets <= _QUICK_SETS
+    hands *= _TEAM_PASSES if rules.players > 2 and work == SOLVING else 1
+    quick = rules.trumps == "none" and rules.players == 2
+    return quick or hands * estimate(rules, False).information_sets <= _QUICK_SETS

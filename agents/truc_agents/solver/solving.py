@@ -17,6 +17,10 @@ from truc_agents.solver.merging import spread
 from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
 from truc_agents.solver.size import SOLVING, require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
+from truc_agents.solver.teams.packing import pack, rounded
+from truc_agents.solver.teams.response import pair_gains
+from truc_agents.solver.teams.solving import TeamCfr
+from truc_agents.solver.teams.tree import grow
 from truc_agents.solver.tree import Forest
 from truc_agents.storage import tidy
 from truc_env.engine.state import Array
@@ -26,8 +30,11 @@ from truc_env.rules import Rules, RulesLike
 from truc_env.tables.tables import check_episode, check_score
 
 TOLERANCE = {"hand": 0.001, "match": 0.0025}
+TEAM_TOLERANCE = 0.015
 MIN_TOLERANCE = 1e-5
 MAX_ITERATIONS = 20_000  # at one score; single precision has little more to give
+TEAM_ITERATIONS = 2_000
+_TEAM_ROUNDING = 2e-5  # of the highest stake: more than storing a strategy changes its figure
 SAVE_SECONDS, _SAVED_SLOTS = 20.0, 20_000_000  # a larger tree is saved less often
 _COARSE_SLOTS, _COARSE_ITERATIONS = 1_000_000, 400
 
@@ -58,13 +65,13 @@ def solve(
     score: Sequence[int] | None = None,
     **options: Any,
 ) -> Solution:
-    """Solve a two-player game into the folder `out`, or go on with one begun.
+    """Solve a game into the folder `out`, or go on with one begun.
 
     With a `score` (the leader's, the dealer's) it solves only what the hand at that score needs.
     """
     rules = Rules.load(rules, **options)
     episode = check_episode(episode)
-    tolerance = TOLERANCE[episode] if tolerance is None else tolerance
+    tolerance = default_tolerance(rules, episode) if tolerance is None else tolerance
     tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
     start = None if score is None else check_score(rules, score)
     if start is not None and episode == "hand":
@@ -74,6 +81,10 @@ def solve(
     path = Path("solutions", name) if out is None else user_path(out)
     with open_folder(path, rules, settings_of(episode, tolerance, start)) as folder:
         return solve_into(folder, progress or (lambda done, text: None))
+
+
+def default_tolerance(rules: Rules, episode: str) -> float:
+    return TOLERANCE[episode] if rules.players == 2 else TEAM_TOLERANCE
 
 
 def check_solvable(rules: Rules, episode: str, start: Score | None) -> None:
@@ -92,6 +103,8 @@ def settings_of(episode: str, tolerance: float, start: Score | None) -> dict[str
 
 def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Solution:
     """Do what is left of the work that a folder was opened for."""
+    if folder.rules.players > 2:
+        return _solve_teams(folder, progress)
     tolerance, score = folder.manifest["tolerance"], folder.manifest.get("score")
     start = None if score is None else (score[0], score[1])
     whole, merged = (Forest(folder.rules, False, merged) for merged in (False, True))
@@ -108,6 +121,30 @@ def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Soluti
         )
     folder.commit(finished=True, value=solution.value, exploitability=solution.exploitability)
     return solution
+
+
+def _solve_teams(folder: Folder, progress: Callable[[float, str], None]) -> Solution:
+    rules, tolerance, score = folder.rules, folder.manifest["tolerance"], (0, 0)
+    tree, partway = grow(rules), folder.path / unfinished.NAME
+    if score not in folder.entries():
+        solver, saved = TeamCfr(tree), time.monotonic()
+        unfinished.restore(partway, {score: solver}, solver.losses)
+        allowed = tolerance - _TEAM_ROUNDING * rules.stakes[-1]
+        while (gap := solver.losses.mean()) > allowed and solver.iterations < TEAM_ITERATIONS:
+            progress(min(tolerance / gap, 1) ** 2, f"exploitability {gap:.4f}")
+            solver.iterate()
+            if time.monotonic() - saved >= SAVE_SECONDS:
+                unfinished.save(partway, {score: solver}, solver.losses)
+                saved = time.monotonic()
+        strategy = rounded(solver.best, np.uint16)
+        figures = {"best_responses": pair_gains(tree, strategy), "iterations": solver.iterations}
+        branches, shares = pack(rules, tree, score, strategy, np.uint16)
+        folder.add(score, branches, shares, **figures, method=METHOD)
+    leading, dealing = folder.entries()[score]["best_responses"]
+    value, gap = (leading - dealing) / 2, (leading + dealing) / 2
+    folder.commit(finished=True, value=value, exploitability=gap)
+    tidy(partway)
+    return Solution(value, gap, tree.information_sets(), None, folder.path, tolerance)
 
 
 def _solve_all(
@@ -155,7 +192,7 @@ def _solve_all(
             responses = [float(best[LEADS, *score]), float(best[DEALS, *score[::-1]])]
             stored = spread(hands.forest[score], shares.pop(score), whole[score])
             figures = {"best_responses": responses, "iterations": iterations, "method": METHOD}
-            folder.add(score, whole[score], stored, **figures)
+            folder.add(score, whole[score].branches(), stored, **figures)
         folder.commit_if_due()
         tidy(partway)
     return best

@@ -22,7 +22,7 @@ from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.options import from_table
 from truc_env.tables.tables import check_episode, check_score
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "solution.json"
 SOLUTION, RESPONSE = "solution", "best response"  # a manifest's `kind`
 MAX_NODES = 200_000_000
@@ -112,7 +112,8 @@ def write_strategy(
 
 
 def write_manifest(folder: Path, rules: Rules, fields: dict[str, Any]) -> None:
-    version = 1 if rules.trumps == "none" else VERSION  # the oldest that can hold it
+    # The oldest version that can hold it.
+    version = 3 if rules.players > 2 else 1 if rules.trumps == "none" else 2
     manifest = {"version": version, "rules": rules.options(), **fields}
     manifest[_CHECKSUM] = _checksum(manifest)
     write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1).encode())

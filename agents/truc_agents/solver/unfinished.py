@@ -1,7 +1,6 @@
 """Work at the scores that are being solved or answered, saved so that a kill loses little."""
 
 import io
-import itertools
 import logging
 import zipfile
 from collections.abc import Mapping
@@ -12,10 +11,12 @@ import numpy as np
 
 from truc_agents.solver.cfr import METHOD, Cfr
 from truc_agents.solver.stored import Score
+from truc_agents.solver.teams.solving import TeamCfr
 from truc_env.engine.state import Array
 from truc_env.files import write_atomically
 
 NAME = "unfinished.npz"
+Solver = Cfr | TeamCfr
 
 log = logging.getLogger(__name__)
 
@@ -24,22 +25,25 @@ def _key(score: Score, name: str) -> str:
     return f"{score} {name} of method {METHOD}"
 
 
-def save(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
+def save(path: Path, solvers: Mapping[Score, Solver], best: Array) -> None:
     state: dict[str, Any] = {"best": best}
     for score, solver in solvers.items():
-        state |= {_key(score, name): getattr(solver, name) for name in Cfr.STATE}
+        state |= {_key(score, name): getattr(solver, name) for name in solver.STATE}
     write_arrays(path, state)
 
 
-def restore(path: Path, solvers: dict[Score, Cfr], best: Array) -> None:
+def restore(path: Path, solvers: Mapping[Score, Solver], best: Array) -> None:
     """Go on from the iterations that were saved, if they are whole and are this group's."""
-    shapes = {_key(s, n): np.shape(getattr(solvers[s], n)) for s in solvers for n in Cfr.STATE}
+    shapes = {
+        _key(s, n): np.shape(getattr(solvers[s], n)) for s in solvers for n in solvers[s].STATE
+    }
     if (state := read_arrays(path, shapes | {"best": best.shape})) is None:
         return
     best[:] = state["best"]
-    for score, name in itertools.product(solvers, Cfr.STATE):
-        value = state[_key(score, name)]
-        setattr(solvers[score], name, value if value.ndim else int(value))
+    for score, solver in solvers.items():
+        for name in solver.STATE:
+            value = state[_key(score, name)]
+            setattr(solver, name, value if value.ndim else int(value))
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any], compressed: bool = False) -> None:

@@ -13,7 +13,7 @@ from truc_env.engine.views import next_move, rewind
 from truc_env.rules.constants import FOLD, NONE
 from truc_env.views import Views
 
-_RARE = 0.2  # a view is off the path if slips would account for this share of its chance
+RARE = 0.2  # a view is off the path if slips would account for this share of its chance
 _SCALE = np.float32(1e15)  # of the ranges, so that several slips stay within single precision
 _PLACE = np.dtype([("node", "i8"), ("state", "i8"), ("mass", "f8"), ("off_path", "?")])
 
@@ -38,7 +38,7 @@ class Values:
         tree, rules = self._walker.tree, ruleset(views.rules)
         places = np.empty(len(views), _PLACE)
         reach = np.zeros((len(views), tree.cards.shape[1]), np.float32)
-        rare, scratch = 1.0 if known else _RARE, np.zeros(1, TABLE)
+        rare, scratch = 1.0 if known else RARE, np.zeros(1, TABLE)
         _locate(rules, tree, self._strategy, views.records, rare, places, reach, scratch)
         nodes, seats = tree.nodes[places["node"]], -views.leader % 2
         values = np.full(views.mask.shape, np.nan)

@@ -18,8 +18,7 @@ from pydantic import BaseModel, ConfigDict
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from truc_agents.policies.equilibrium import EQUILIBRIUM
-from truc_agents.policies.loading import default_opponent, load_all, policy_of
+from truc_agents.policies.loading import default_opponent, policy_of
 from truc_agents.web.differences import costliest
 from truc_agents.web.errors import Conflict, NotFound
 from truc_agents.web.exploring import Line, explore
@@ -185,15 +184,16 @@ class Routes:
     def _review(self, hands: Hands, how: Judging, names: Sequence[str]) -> dict[str, Any]:
         rules, adviser = hands.rules, default_opponent(hands.rules)
         name = how.judge or adviser  # whose estimates need no solve
-        if (name, hands.episode) == (EQUILIBRIUM, "hand") and name in self._roster.names(rules):
-            (judge,), _ = load_all([EQUILIBRIUM], rules, episode="hand")
-        else:
-            judge = self._policy(name, rules)
+        judge = self._policy(name, rules, episode=hands.episode)
         found = review(hands, judge, self._policy(adviser, rules), how.player, names)
-        return found | {"judge": name, "adviser": adviser, "game": self._roster.describe(rules)}
+        game = self._roster.describe(rules, hands.episode)
+        return found | {"judge": name, "adviser": adviser, "game": game}
 
-    def _policy(self, name: str, rules: Rules, checkpoint: int | None = None) -> Policy:
-        return policy_of(self._roster.agent(name, rules, checkpoint), name)
+    def _policy(
+        self, name: str, rules: Rules, checkpoint: int | None = None, episode: str | None = None
+    ) -> Policy:
+        episode = episode or self._roster.explored(rules)
+        return policy_of(self._roster.agent(name, rules, checkpoint, episode), name)
 
     async def explore(self, at: Annotated[Position, Query()]) -> Response:
         def work() -> dict[str, Any]:

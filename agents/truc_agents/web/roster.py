@@ -73,7 +73,7 @@ class Roster:
             return Rules.load(rules, signals=known, catch=_CATCH)
         return rules
 
-    def _names(self, rules: Rules) -> list[str]:
+    def _names(self, rules: Rules, episode: str = "match") -> list[str]:
         """Of the agents that can play these rules, with the user's own and the strongest first."""
         own = [
             n
@@ -81,7 +81,7 @@ class Roster:
             if agent and getattr(agent, "rules", None) in (None, rules)
         ]
         trained = [CHAMPION, ADAPTIVE] if default_opponent(rules) == CHAMPION else []
-        solved = [EQUILIBRIUM] if default_judge(rules, "match") == EQUILIBRIUM else []
+        solved = [EQUILIBRIUM] if default_judge(rules, episode) == EQUILIBRIUM else []
         others = [*_SCRIPTED, *(["liar"] if rules.signals else []), *BUILT_IN]
         offered = [*own, *trained, *solved, *others]
         return list(dict.fromkeys([*(name for name in self._named if name in offered), *offered]))
@@ -90,21 +90,29 @@ class Roster:
         """Of a run that was named on the command line."""
         return checkpoints_of(user_path(self._sources[name])) if self._named.get(name) else []
 
-    def agent(self, name: str, rules: Rules, checkpoint: int | None = None) -> Any:
-        name = check_choice(f"agent for {rules.name}", name, self.names(rules))
+    def explored(self, rules: Rules) -> str:
+        """The episode whose equilibrium the explorer shows. Of teams, only a hand is solved."""
+        return "hand" if rules.players > 2 else "match"
+
+    def agent(
+        self, name: str, rules: Rules, checkpoint: int | None = None, episode: str = "match"
+    ) -> Any:
+        name = check_choice(f"agent for {rules.name}", name, self.names(rules, episode))
         if checkpoint is not None:
             paths = {int(path.stem): path for path in self.checkpoints(name)}
             if checkpoint not in paths:
                 raise TrucError(f"{name} has no checkpoint at {checkpoint} decisions.")
             return self._checkpoint(paths[checkpoint], rules, tuple(self._model or ()))
-        return self._named.get(name) or self._built_in(name, rules)
+        return self._named.get(name) or self._built_in(name, rules, episode)
 
-    def _load_built_in(self, name: str, rules: Rules) -> Any:
-        return load_seated([name], rules)[0][0]
+    def _load_built_in(self, name: str, rules: Rules, episode: str) -> Any:
+        return load_seated([name], rules, episode=episode)[0][0]
 
-    def describe(self, rules: Rules) -> dict[str, Any]:
-        """What the page shows of a game. It holds no card of any deal."""
-        agents, silent = self.names(rules), replace(rules, signals=0, catch=0)
+    def describe(self, rules: Rules, episode: str | None = None) -> dict[str, Any]:
+        """What the page shows of a game. It holds no card of any deal. Its `policies` can judge
+        this episode, or else be explored."""
+        episode, silent = episode or self.explored(rules), replace(rules, signals=0, catch=0)
+        agents = self.names(rules, episode)
         return {
             "name": _title(rules),
             "players": rules.players,
@@ -118,7 +126,8 @@ class Roster:
             "cards": deck_words(rules),
             "suit_names": suit_names(rules),
             "order": _order(rules),
-            "agents": agents,
+            "agents": self.names(rules),
+            "solved_for": episode,
             "policies": [n for n in agents if n != ADAPTIVE and not is_player(self._named.get(n))],
             "checkpoints": {n: [int(path.stem) for path in self.checkpoints(n)] for n in agents},
         }

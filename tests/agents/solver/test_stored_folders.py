@@ -33,6 +33,8 @@ def test_no_flipped_bit_changes_what_a_manifest_says(mini_hand, tmp_path):
 
 
 class Saved:
+    STATE = ("regrets", "sums", "iterations")
+
     def __init__(self, fill):
         self.regrets, self.sums, self.iterations = np.full(4000, fill, "f4"), np.full(9, fill), fill
 

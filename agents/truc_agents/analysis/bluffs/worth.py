@@ -16,7 +16,7 @@ from truc_agents.solver.solving import MAX_ITERATIONS, MIN_TOLERANCE, TOLERANCE
 from truc_agents.solver.tree import Forest, Tree
 from truc_agents.solver.walk import BARRED
 from truc_env.engine.state import Array
-from truc_env.errors import check_number
+from truc_env.errors import TrucError, check_number
 from truc_env.machine import core_count
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.constants import RAISE
@@ -49,6 +49,10 @@ def bluffing_worth(
     rules = Rules.load(rules, **options)
     threshold = check_number("threshold", threshold, 0, 1)
     tolerance = check_number("tolerance", tolerance, MIN_TOLERANCE, rules.stakes[-1])
+    if rules.players > 2:
+        raise TrucError(
+            f"what bluffing is worth is solved for two players, and {rules.name} has teams."
+        )
     require_solvable(rules, SOLVING_UNMERGED, "hand")
     with hands_of(Forest(rules, idle_folds=False), "hand") as hands:
         bars = _bluff_slots(rules, hands.forest[0, 0], threshold)

@@ -4,9 +4,11 @@ from truc_agents.analysis.reviewing import Review
 from truc_agents.wording import EPISODES, Table, reply_counts, worth
 
 
-def basis(exact: bool, judge: str, episode: str) -> str:
+def basis(exact: bool, judge: str, episode: str, teams: bool) -> str:
     """What move values mean, and where they come from."""
     unit = "the chance of winning the match" if episode == "match" else "the points of one hand"
+    if exact and teams:
+        return f"Values are exact: {unit}, if every seat goes on as {judge}."
     if exact:
         return f"Values are exact: {unit} against {judge}, with the best play from there on."
     return (
@@ -25,7 +27,7 @@ def summary(result: Review) -> list[str]:
     game = f"{result.rules.name}, played as {EPISODES[result.episode]}"
     lines = [
         f"{decisions} of {whose}, in {hands} of {game}.",
-        basis(result.exact, result.judge, result.episode),
+        basis(result.exact, result.judge, result.episode, result.rules.players > 2),
         "Luck is what the deals were worth. Play is the rest, by all seats.",
     ]
     if not result.exact:

@@ -40,14 +40,17 @@ function setUp(at, games, game, change, onslide) {
   const restart = (values) => {
     location.hash = `#/explore?${query(values)}`;
   };
+  const named = (name) =>
+    name === "equilibrium" && game.solved_for === "hand" ? `${name} of one hand` : name;
+  const policies = game.policies.map((name) => [name, named(name)]);
   return [
     choice("Game", names, at.game, (key) => restart({ game: key })),
     choice("Players", counts, game.players, (players) => restart({ game: at.game, players })),
     choice("Leader's score", scores, at.leader, set("leader")),
     choice("Dealer's score", scores, at.dealer, set("dealer")),
     game.turns && choice("Turned card", game.ranks, at.turned, set("turned")),
-    choice("Agent", game.policies, at.a, set("a")),
-    choice("Compare with", [["", "nobody"], ...game.policies], at.b ?? "", set("b")),
+    choice("Agent", policies, at.a, set("a")),
+    choice("Compare with", [["", "nobody"], ...policies], at.b ?? "", set("b")),
     ["a", "b"].map((side) => slider(side, at, game, onslide)),
   ];
 }

@@ -25,6 +25,7 @@ function flatten({ hands, before, after, episode }) {
 }
 
 function basis({ exact, judge, game }) {
+  if (exact && game.players > 2) return `Values are exact, if every seat goes on as ${judge}.`;
   if (exact) return `Values are exact, against ${judge}, with the best play from there on.`;
   const better = " The judge equilibrium is exact, and may first take minutes to solve each score.";
   return [
