@@ -17,6 +17,7 @@ from truc_agents.comparing.results import (
     Pair,
     Point,
     Trial,
+    can_rank,
     difference,
     over_seeds,
 )
@@ -64,7 +65,7 @@ def compare(
     matches = check_int("matches", matches, 2, 10**9)
     processes = usable_threads(check_int("threads", threads, 0, 1024))
     recipes = _recipes(sources, overrides, benchmark)
-    steps = _exploiter_steps(recipes, overrides, benchmark)
+    steps = _exploiter_steps(recipes, overrides)
     planned = [list(_jobs(recipe, seeds, overrides, folder, steps)) for recipe in recipes]
     tell = progress or (lambda done, text: None)
 
@@ -79,7 +80,7 @@ def compare(
         entries.sort(key=lambda entry: (games.index(entry[0].game), entry[0].mean))
         tell(1, "head to head")
         pairs = [
-            _pair(a, b, matches)
+            _pair(a, b, matches, can_rank(a[0], steps))
             for a, b in itertools.combinations(entries, 2)
             if a[0].game == b[0].game
         ]
@@ -114,9 +115,7 @@ def _recipes(
     return recipes
 
 
-def _exploiter_steps(
-    recipes: Sequence[Recipe], overrides: Mapping[str, Any], benchmark: bool
-) -> int | None:
+def _exploiter_steps(recipes: Sequence[Recipe], overrides: Mapping[str, Any]) -> int | None:
     """Bounds compare only if one exploiter finds them all. None if every figure is exact."""
     asked = {recipe.given.get("exploiter_steps") for recipe in recipes}
     asked = {overrides["exploiter_steps"]} if "exploiter_steps" in overrides else asked - {None}
@@ -126,8 +125,7 @@ def _exploiter_steps(
         return None
     if len(asked) > 1:
         raise TrucError("the configs differ in exploiter_steps, so their bounds would not compare.")
-    usual = standard.EXPLOITER_STEPS if benchmark else None
-    return resolve(None, {"exploiter_steps": next(iter(asked), usual)}).log.exploiter_steps
+    return resolve(None, {"exploiter_steps": next(iter(asked), None)}).log.exploiter_steps
 
 
 def _jobs(
@@ -190,14 +188,17 @@ def _finals(jobs: Sequence[Job]) -> list[float]:
 def _group(recipe: Recipe, jobs: Sequence[Job]) -> Group:
     rules, runs = recipe.config.rules, [job["trial"] for job in jobs]
     measure = Measure.of(rules, recipe.config.episode)
-    final = over_seeds(_finals(jobs), *([0] if measure.exact else []))
+    final = over_seeds(_finals(jobs), 0)
     bluffs = {n: over_seeds([run.bluffs[n] for run in runs], 0, 1) for n in BLUFF_MEASURES}
     figures = len(runs), final.mean, final.interval, measure.exact, measure.episode
     return Group(recipe.name, recipe.game, *figures, bluffs, runs, rules)
 
 
 def _pair(
-    a: tuple[Group, Recipe, list[Job]], b: tuple[Group, Recipe, list[Job]], matches: int
+    a: tuple[Group, Recipe, list[Job]],
+    b: tuple[Group, Recipe, list[Job]],
+    matches: int,
+    ranks: bool,
 ) -> Pair:
     """Each run meets one of the other recipe, so that the results are independent."""
     rules, episode, results = a[0].rules, a[1].config.episode, []
@@ -207,4 +208,4 @@ def _pair(
         results.append(won.points_per_hand if episode == "hand" else won.win_rate)
     gap = difference(_finals(a[2]), _finals(b[2]))
     met = over_seeds(results, *([] if episode == "hand" else [0, 1]))
-    return Pair(a[0].game, a[0].name, b[0].name, gap, gap.interval[0] > 0, met)
+    return Pair(a[0].game, a[0].name, b[0].name, gap, ranks and gap.interval[0] > 0, met)

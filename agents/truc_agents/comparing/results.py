@@ -10,6 +10,7 @@ from pathlib import Path
 
 from scipy.special import stdtrit
 
+from truc_agents.exploiters.bound import steps_to_rank
 from truc_agents.wording import printable, spreadsheet_text
 from truc_env.rules import Rules
 
@@ -108,6 +109,11 @@ class Comparison:
                     cells += ["" if math.isnan(value) else value for value in found]
                     writer.writerow([*labels, run.seed, *cells])
         return text.getvalue()
+
+
+def can_rank(group: Group, exploiter_steps: int | None) -> bool:
+    """Whether the order of figures like this one's is known to be that of the true ones."""
+    return group.exact or (exploiter_steps or 0) >= steps_to_rank()
 
 
 def over_seeds(values: Sequence[float], low: float = -math.inf, high: float = math.inf) -> Mean:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from truc_agents.comparing.results import Comparison, Group, Mean, Pair
+from truc_agents.comparing.results import Comparison, Group, Mean, Pair, can_rank
+from truc_agents.exploiters.bound import steps_to_rank
 from truc_agents.wording import Table, percent, signed
 
 _MOST_FINDINGS = 12
@@ -104,6 +105,13 @@ def head_to_head(result: Comparison, game: str) -> Table:
 
 def findings(result: Comparison, game: str) -> list[str]:
     pairs = _pairs(result, game)
+    if pairs and not can_rank(result.games()[game][0], result.exploiter_steps):
+        least = steps_to_rank()
+        return [
+            "These bounds tell no recipes apart, as so short an exploiter is not known to put "
+            "agents in their true order."
+            + (f" That takes --exploiter-steps {least}." if least < math.inf else "")
+        ]
     if pairs and not any(_interval(pair.difference.interval) for pair in pairs):
         return ["With one seed, recipes cannot be told apart."]
     lines = [

@@ -1,7 +1,6 @@
 """One seed of one recipe: train it if need be, and measure it along the way."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,30 +9,29 @@ from typing import Any
 
 from truc_agents.analysis.bluffs.bluffing import bluffs
 from truc_agents.comparing.recipes import basis_now, config_of
-from truc_agents.exploiters.trained import Victim
 from truc_agents.fingerprints import fingerprint
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of, latest
 from truc_agents.policies.loading import checkpoint_of, load_with
-from truc_agents.solver.response import best_response
+from truc_agents.solver.response import best_response, hand_judge
+from truc_agents.solver.scores import outcome_points
 from truc_agents.solver.size import is_routine, responding
 from truc_agents.storage import Damaged, kept
+from truc_agents.training.exploiter import Exploiter
 from truc_agents.training.run import monitor
 from truc_agents.training.run.folder import CONFIG
 from truc_agents.training.run.judges import judges_exactly
 from truc_agents.training.run.loop import train
 from truc_agents.training.run.resolving import stored_config
-from truc_agents.training.run.settings import EXPLOITER, Config
+from truc_agents.training.run.settings import Config
 from truc_env.errors import TrucError
 from truc_env.policy import Policy
 from truc_env.rules import Rules
 
 BLUFF_MEASURES = ("raise_rate", "bluff_share", "bluff_success")
-_METHOD = 1  # a kept figure is used only if it was measured in this way
+_METHOD = 2  # a kept figure is used only if it was measured in this way
 _EXACT_POINTS = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # shares of a run
 _BOUND_POINTS = (1 / 4, 1)  # each of these trains an exploiter
 _SMALL_DECK = 12  # with more cards a whole match takes minutes to answer exactly
-_EXPLOITER = EXPLOITER | {"hands": 1024, "seed": 0, "threads": 1, "checkpoint_seconds": 3600}
-_SCORING = 10  # an exploiter's decisions of training, for each hand that it is scored on
 _BLUFFING = {"hand": 10_000, "match": 500}
 
 
@@ -130,20 +128,17 @@ def _checkpoint(agent: Policy) -> Checkpoint:
 def _kept(folder: Path, agent: Policy, measure: Callable[..., Any], *arguments: Any) -> Any:
     """`measure(agent, rules, *arguments)`, worked out only once for the same network."""
     rules = _checkpoint(agent).rules
-    key = fingerprint([_METHOD, measure.__name__, agent, rules, arguments, _EXPLOITER, _BLUFFING])
+    key = fingerprint([_METHOD, measure.__name__, agent, rules, arguments, _BLUFFING])
     return kept(folder / f"{key}.json", lambda: measure(agent, rules, *arguments))
 
 
 def _exploitability(agent: Policy, rules: Rules, episode: str, steps: int | None) -> float:
     if steps is None:
+        if rules.players > 2:  # which spares the figures of one seat and of open hands
+            return hand_judge(rules)(agent, outcome_points(rules))
         exact = best_response(agent, rules, episode, (0, 0), None, lambda done, text: None)
         return exact.exploitability
-    victim = Victim(agent, agent, rules, episode)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        exploiter = victim.load(
-            victim.train_against(Path(scratch), steps=steps, **_EXPLOITER).folder
-        )
-    return float(victim.loses_to(exploiter, max(steps // _SCORING, 1000), 0)[0])
+    return Exploiter(agent, rules, episode, steps=steps, threads=1).bound()
 
 
 def _bluffing(agent: Policy, rules: Rules, episode: str) -> dict[str, float]:

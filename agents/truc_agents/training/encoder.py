@@ -25,7 +25,8 @@ class Encoder:
     That is the other seats' cards, how each compares with each of the mover's, and which of the
     mover's would win against perfect play with the cards open, which with six players takes too
     long to find. With the envit it also sees each side's best count, and which is better.
-    The two `bounds` turn a row into a network's inputs, as those of a `Layout` do.
+    The `bounds` turn a row into a network's inputs, as those of a `Layout` do. `side_bounds` add
+    to the actor's only what concerns its partners.
 
     With `sparring`, one side of each hand is told that it spars, by the input `waiting`, which is
     never on at a real decision. In a share `peeking` of the hands it is also shown its partner's
@@ -54,6 +55,11 @@ class Encoder:
             self.actor_bounds[:, columns["waiting"].start] = self.row_size - 1, 0, 0
             extra.append((self.row_size - 1, 1, 1))
         self.critic_bounds = np.hstack([self.actor_bounds, np.array(extra, np.int16).T])
+        partners = [card for card in range(cards) if card // HAND & 1]
+        shown = [held[card] for card in partners] + [self._counts.start] * bool(rules.envits)
+        shown += [compared[HAND * card + slot] for card in partners for slot in range(HAND)]
+        of_side = np.array([column for column in extra if column[0] in shown], np.int16)
+        self.side_bounds = np.hstack([self.actor_bounds, of_side.reshape(-1, 3).T])
 
     def draw_sparring(self, tables: int, self_play: bool, rng: np.random.Generator) -> Array:
         """For each table: the side that spars, or NONE, and whether it peeks."""

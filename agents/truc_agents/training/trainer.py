@@ -39,8 +39,8 @@ class Trainer:
         self._experience, self._workers = experience, experience.workers
         self._build_network, self._extra_loss = build_network, extra_loss
         self._stepper = Stepper(experience.ranks, experience.workers)
-        self._critic_bounds = experience.encoder.critic_bounds
-        self._critic_runner = Runner(self._critic_bounds, self.device, self.config.sparse)
+        bounds = {True: experience.encoder.critic_bounds, False: experience.encoder.side_bounds}
+        self._critics = {r: Runner(b, self.device, self.config.sparse) for r, b in bounds.items()}
 
     @property
     def rng(self) -> np.random.Generator:
@@ -56,11 +56,12 @@ class Trainer:
         """A new network of the run's model, with the weights of `start_from` if there is one."""
         return self._build_network().to(self.device)
 
-    def critic(self) -> nn.Module:
-        """A new MLP for `values`. It sees all the cards, and has an output for each slot."""
+    def critic(self, rivals: bool = True) -> nn.Module:
+        """A new MLP for `values`, with an output for each slot. It sees all the cards, or without
+        `rivals` those of its own side."""
         self._experience.encoder.has_critic = True
         rules, network = self.config.rules, self.config.network
-        inputs, outputs = self._critic_bounds.shape[1], self.outputs
+        inputs, outputs = self._critics[rivals].bounds.shape[1], self.outputs
         return Mlp(inputs, outputs, rules, network.critic_width, network.depth).to(self.device)
 
     def optimiser(self, network: nn.Module) -> torch.optim.Optimizer:
@@ -78,10 +79,10 @@ class Trainer:
         """`network(batch.observations)`, by the sparse kernels if they compute the same."""
         return self._experience.runner(network, batch._columns.rows)
 
-    def values(self, critic: nn.Module, batch: Batch) -> Tensor:
-        """float32[n, outputs]: the critic's value of each slot."""
+    def values(self, critic: nn.Module, batch: Batch, rivals: bool = True) -> Tensor:
+        """float32[n, outputs]: the critic's value of each slot. `rivals` is as it was made."""
         batch._require("hidden cards")
-        return self._critic_runner(critic, batch._columns.rows)
+        return self._critics[rivals](critic, batch._columns.rows)
 
     def extra_loss(self, batch: Batch, logits: Tensor) -> Tensor:
         """The user's term for the loss, or zero."""

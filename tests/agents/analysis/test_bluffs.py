@@ -192,7 +192,7 @@ def test_records_of_several_games_are_measured_one_game_at_a_time(tmp_path):
     two, four = (
         truc_agents.duel("bluffer", "honest", "mini", 4, record=path, players=n) for n in (2, 4)
     )
-    with pytest.raises(TrucError, match=r"of mini, and from line \d+ of mini \(players=4\)"):
+    with pytest.raises(TrucError, match=r"of mini, and from line \d+ of mini-teams"):
         truc_agents.bluffs(path)
     for picked, played in (({"rules": "mini"}, two), ({"players": 4}, four)):
         found = truc_agents.bluffs(path, **picked)

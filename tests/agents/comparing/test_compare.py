@@ -14,7 +14,7 @@ from scipy import stats
 
 import truc_agents
 from support import ROOT, wait_for, weights
-from truc_agents.comparing import benchmark, recipes, results, trial
+from truc_agents.comparing import benchmark, comparison, recipes, results, tables, trial
 from truc_agents.training.run.resolving import resolve
 
 TINY = 'rules = "mini"\nepisode = "hand"\nsteps = 4000\nhands = 128\nwidth = 16\n'
@@ -148,6 +148,17 @@ def test_a_list_is_one_value_where_a_setting_takes_one(tmp_path):
     ]
     file.write_text("stakes = [[1, 2], [1, 3]]")
     assert [r.config.rules.stakes for r in recipes.of_config(file, {})] == [(1, 2), (1, 3)]
+
+
+def test_a_bound_tells_recipes_apart_only_if_its_budget_is_known_to_rank(tmp_path, monkeypatch):
+    (config := tmp_path / "a.toml").write_text(VARIED.replace('"mini"', '"le-truc"'))
+    settings = {"threads": 1, "matches": 2, "exploiter_steps": 1, "steps": 1}
+    monkeypatch.setattr(comparison, "difference", lambda *_: results.Mean(1, (0.9, 1.1)))
+    monkeypatch.setitem(trial._BLUFFING, "hand", 10)
+    found = truc_agents.compare(config, 1, tmp_path / "out", **settings)
+    assert not found.pairs[0].told_apart
+    assert "true order" in tables.findings(found, found.groups[0].game)[0]
+    assert results.can_rank(found.groups[0], 10**9)
 
 
 def test_the_difference_has_welchs_interval(rng):

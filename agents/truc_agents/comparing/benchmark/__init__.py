@@ -12,9 +12,8 @@ from truc_agents.comparing.recipes import Recipe, of_config
 from truc_env.errors import TrucError, check_choice
 from truc_env.rules import OPTIONS
 
-VERSION = 1
-DECISIONS = {"mini": 1_000_000, "catalan": 3_000_000, "le-truc": 3_000_000}
-EXPLOITER_STEPS = 2_000_000
+VERSION = 2
+DECISIONS = {"mini": 1_000_000, "catalan": 3_000_000, "mini-teams": 2_000_000}
 SEEDS = 3  # at least
 BASELINES = ("default", "ppo", "league", "nfsp", "deep-cfr")
 _FIXED = {*OPTIONS, "episode", "steps", "minutes", "seed", "exploiter_steps", "checkpoint_steps"}

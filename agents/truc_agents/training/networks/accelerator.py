@@ -44,7 +44,7 @@ class Runner:
     """Gives a network's outputs[n, outputs] for rows of bytes, which `bounds` make its inputs."""
 
     def __init__(self, bounds: Array, device: torch.device, sparse: bool) -> None:
-        self.device, self._bounds, self._inputs = device, bounds, Inputs.of(bounds)
+        self.device, self.bounds, self._inputs = device, bounds, Inputs.of(bounds)
         self._sparse = sparse and device.type == "cpu"
         self._loaded: WeakKeyDictionary[nn.Module, tuple[list[bytes], SparseNetwork]]
         self._loaded, self._lock = WeakKeyDictionary(), threading.Lock()
@@ -63,7 +63,7 @@ class Runner:
 
     def inputs(self, rows: Array) -> Tensor:
         """float32[n, inputs]. Only the bytes cross to the device."""
-        source, low, high = torch.from_numpy(self._bounds).to(self.device)
+        source, low, high = torch.from_numpy(self.bounds).to(self.device)
         values = torch.from_numpy(rows).to(self.device).index_select(1, source.long())
         return ((low.to(values.dtype) <= values) & (values <= high.to(values.dtype))).float()
 

@@ -36,7 +36,7 @@ class Monitor:
         self._judge: Judge | None = None
         self._judging, self._judged = 0.0, 0.0  # seconds: the last judgement, and all of them
         if self._config.log.exploitability:
-            self._judge, self._judging = judge_of(experience)
+            self._judge, self._judging = judge_of(algorithm, experience)
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 
@@ -121,7 +121,7 @@ class Monitor:
         start = time.monotonic()
         affordable = self._judged + self._judging <= _JUDGING_SHARE * (start - self._begun)
         if self._judge is not None and (affordable or in_full):
-            measured |= self._judge(self._algorithm.policy, policy)
+            measured |= self._judge(policy)
             self._judging = time.monotonic() - start
             self._judged += self._judging
         return measured

@@ -30,19 +30,6 @@ ALGORITHM_DEFAULTS: dict[str, dict[str, float]] = {
     "nfsp": {"hands": 1024, "learning_rate": 0.008, "memory": 200_000},
     "deep-cfr": {"hands": 192, "learning_rate": 0.025},
 }
-# An exploiter's opponent stands still, so there is no circling to damp and no need to end up mixed.
-# All that matters is set here, so that bounds compare whatever becomes of the defaults.
-EXPLOITER = {
-    "pull": 0.05,
-    "entropy": 0.05,
-    "final_entropy": 0.002,
-    "sharpen": 3,
-    "hands": 4096,
-    "learning_rate": 0.025,
-    "barrier": 0.045,
-    "trace": 0.8,
-    "average": 0.25,
-}
 _MAX_STEPS = 10**12 - 1
 
 
