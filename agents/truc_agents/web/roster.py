@@ -91,8 +91,9 @@ class Roster:
         return checkpoints_of(user_path(self._sources[name])) if self._named.get(name) else []
 
     def explored(self, rules: Rules) -> str:
-        """The episode whose equilibrium the explorer shows. Of teams, only a hand is solved."""
-        return "hand" if rules.players > 2 else "match"
+        """The episode whose equilibrium the explorer shows. Of teams, at most a hand is solved."""
+        solved = rules.players > 2 and default_judge(rules, "hand") == EQUILIBRIUM
+        return "hand" if solved else "match"
 
     def agent(
         self, name: str, rules: Rules, checkpoint: int | None = None, episode: str = "match"

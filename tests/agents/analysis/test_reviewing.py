@@ -87,15 +87,15 @@ def test_what_a_best_response_wins_is_play(tmp_path):
 def test_a_seat_is_charged_with_its_own_moves_only(tmp_path):
     path, rules = tmp_path / "h", Rules.load("mini", players=4)
     truc_agents.duel("honest", "honest", rules, 6, episode="hand", partner="random", record=path)
-    team, decisions = truc_agents.review(path, side="a"), []
+    team, decisions = truc_agents.review(path, judge="honest", side="a"), []
     assert list(team.seats) == [0, 2]
-    assert {each.seat & 2 for each in team.mistakes} == {2}  # honest is the judge
+    assert {each.seat & 2 for each in team.mistakes} == {2}
     assert sum(seat.value for seat in team.seats.values()) == pytest.approx(team.loss_per_hand)
-    alone = truc_agents.review(path, seat=2, each=decisions.append)
+    alone = truc_agents.review(path, judge="honest", seat=2, each=decisions.append)
     assert {each.seat for each in decisions} == {2}
     assert alone.loss_per_hand == pytest.approx(sum(each.loss for each in decisions) / 6)
     with pytest.raises(TrucError, match="only one of the two"):
-        truc_agents.review(path, side=0, seat=0)
+        truc_agents.review(path, judge="honest", side=0, seat=0)
 
 
 def test_the_same_hands_give_the_same_review_in_any_order_and_company(tmp_path, rng):

@@ -74,7 +74,7 @@ def test_each_command_prints_text_or_else_strict_json_alone(truc, line, keys):
         ("bluffs", "name an agent"),
         ("bluffs honest --threshold 2", "threshold must be"),
         ("bluffs honest --checkpoints", "needs a run folder"),
-        ("bluffs honest --solution champion", "folder from `truc solve`"),
+        ("bluffs honest --solution champion", "folder from `truc solve"),
         ("bluffs --worth --seed 0", "takes no --seed"),
         ("bluffs --worth --opponent honest", "takes no --opponent"),
         ("bluffs --worth --episode match", "can only be hand"),

@@ -103,7 +103,7 @@ def test_a_killed_solve_goes_on_and_two_processes_share_the_work(cache):
 def test_a_game_out_of_reach_is_refused_at_once_and_a_folder_of_that_name_comes_first(
     truc, mini_hand, tmp_path
 ):
-    with pytest.raises(TrucError, match="it has teams"):
+    with pytest.raises(TrucError, match="takes teams only"):
         truc_agents.load("equilibrium", "le-truc")
     (tmp_path / "equilibrium").symlink_to(mini_hand.folder)
     assert truc_agents.load("equilibrium").rules == MINI

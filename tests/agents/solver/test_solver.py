@@ -115,7 +115,7 @@ def test_a_solution_loads_only_the_scores_that_play_reaches(mini_match, tmp_path
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "Upgrade truc-rl"),
+        ({"version": 4}, "Upgrade truc-rl"),
         ({"finished": False}, "unfinished"),
         ({"strategies": 3}, "does not describe a solution"),
         ({"strategies": [{"score": [0, 0], "nodes": 10**12, "bytes": 1}]}, "count of nodes"),

@@ -81,8 +81,8 @@ def test_threads_that_cannot_start_are_refused(monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    with pytest.raises(TrucError, match="cannot start 3 threads"):
-        BatchEnv(1, threads=3)
+    with pytest.raises(TrucError, match="cannot start 2 threads"):
+        BatchEnv(1, threads=2)
 
 
 def test_a_step_is_not_written_to_again():
@@ -105,12 +105,12 @@ def test_writing_to_a_mask_makes_no_move_legal():
 
 def test_a_batch_takes_its_threads_with_it():
     before = set(threading.enumerate())
-    batch = BatchEnv(500, seed=0, threads=3)
+    batch = BatchEnv(500, seed=0, threads=2)
     batch.reset()
     batch.step([0] * 500)
     helpers = set(threading.enumerate()) - before
     del batch
-    assert [helper.is_alive() for helper in helpers] == [False, False]
+    assert [helper.is_alive() for helper in helpers] == [False]
 
 
 def deals(rounds):

@@ -19,6 +19,7 @@ from truc_agents.storage import (
     Damaged,
     WorkFolder,
     basis_of,
+    refuse_changes,
     remove_if_empty,
     tidy,
     work_folder,
@@ -65,16 +66,24 @@ def _new_folder(config: Config) -> Path:
 
 @contextmanager
 def open_run(
-    path: Path | None, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
+    path: Path | None,
+    config: Config,
+    code: Basis,
+    resume: bool,
+    restore: Callable[[Checkpoint], None],
 ) -> Iterator["RunFolder"]:
-    """Hold a run's folder. A run that is refused before its first update leaves nothing behind."""
+    """Hold a run's folder. A run that is refused before its first update leaves nothing behind.
+
+    `code` has the fingerprints of the user's code. They are checked before `restore`, which writes
+    to that code's variables.
+    """
     made = []
     if path is None:
         made = [] if RUNS.exists() else [RUNS]
         made.insert(0, path := _new_folder(config))
     try:
         with work_folder(path, "run", older=is_run) as work:
-            folder = RunFolder(work, config, resume, restore)
+            folder = RunFolder(work, config, code, resume, restore)
             try:
                 yield folder
             except TrucError:
@@ -89,7 +98,12 @@ class RunFolder:
     """Scalars are written with the checkpoint that follows them, so a kill doubles none."""
 
     def __init__(
-        self, work: WorkFolder, config: Config, resume: bool, restore: Callable[[Checkpoint], None]
+        self,
+        work: WorkFolder,
+        config: Config,
+        code: Basis,
+        resume: bool,
+        restore: Callable[[Checkpoint], None],
     ) -> None:
         path = self.path = work.path
         self._work, self._config, self._new = work, config, not is_run(path)
@@ -103,6 +117,9 @@ class RunFolder:
 
             def check(checkpoint: Checkpoint) -> None:
                 self._refuse_changes(checkpoint)
+                then = basis_of(path)
+                named = then.keys() & code.keys()
+                refuse_changes(path, {n: then[n] for n in named}, {n: code[n] for n in named})
                 restore(checkpoint)
 
             self.latest, self.resumed = latest(path, check)

@@ -94,7 +94,7 @@ def take_part(
     with ExitStack() as stack:
         basis = stack.enter_context(own_parts(config, objects, start))
         session = _Session(config, objects, start, ranks)
-        session.open(stack, path, resume, progress)
+        session.open(stack, path, basis, resume, progress)
         return session.run(basis | stack.enter_context(opponent_part(config, session.opponent)))
 
 
@@ -117,13 +117,15 @@ class _Session:
         self,
         stack: ExitStack,
         path: Path | None,
+        code: Basis,
         resume: bool,
         progress: Callable[[float, str], None] | None,
     ) -> None:
         """Take the folder, and go on from its newest checkpoint if it has one."""
         config, ranks, given = self._config, self._ranks, self._given
         if ranks.writes:
-            self._folder = stack.enter_context(open_run(path, config, resume, self._state.resume))
+            opened = open_run(path, config, code, resume, self._state.resume)
+            self._folder = stack.enter_context(opened)
             self._monitor = Monitor(self._algorithm, self._experience, self._folder, progress)
         folder = self._folder
         self._path, resumed = ranks.share(lambda: folder and (folder.path, folder.resumed))  # type: ignore[misc]
