@@ -18,7 +18,7 @@ from pathlib import Path
 from scipy.stats import kendalltau
 
 import truc_agents
-from truc_agents.exploiters import bound
+from truc_agents.evaluation.exploitability import bound
 from truc_agents.training.exploiter import Exploiter
 from truc_env import Rules
 from truc_env.machine import core_count

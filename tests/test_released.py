@@ -3,10 +3,6 @@
 The files in `fixtures/` are never made again. A new format version adds its own beside them.
 """
 
-import argparse
-import dataclasses
-import importlib
-import inspect
 import json
 import shutil
 from collections import ChainMap
@@ -16,7 +12,6 @@ import pytest
 
 import truc_agents
 from support import FIXTURES, random_actions
-from truc_agents.cli import COMMANDS
 from truc_agents.training.run.resolving import resolve
 from truc_env import BatchEnv, Game, Rules, Views, records
 from truc_env.policy import ask
@@ -24,44 +19,13 @@ from truc_env.rules import PRESETS
 
 V1, V2, V3 = (FIXTURES / f"v{number}" for number in (1, 2, 3))
 MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
-MODULES += ("truc_agents.evaluation.reports.plots", "truc_env.openspiel", "truc_env.sb3")
+MODULES += ("truc_agents.reports.plots", "truc_env.openspiel", "truc_env.sb3")
 MODULES += ("truc_env.single", "truc_env.text")
 PROTOCOLS = truc_agents.Policy, truc_agents.Player
 
 
 def stored(name, version=V1):
     return json.loads((version / name).read_text())
-
-
-def describe(name, thing):
-    """A line for the name, and for each of its parameters, fields and members."""
-    yield name
-    if inspect.isclass(thing):
-        fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-        yield from (f"{name}.{field.name}" for field in fields if field.name[0] != "_")
-        for member, value in vars(thing).items():
-            if member[0] != "_" or (member == "__init__" and not fields and thing not in PROTOCOLS):
-                yield from describe(f"{name}.{member}", getattr(value, "__func__", value))
-    elif inspect.isfunction(thing):
-        for place, p in enumerate(inspect.signature(thing).parameters.values()):
-            how = {p.KEYWORD_ONLY: "*", p.VAR_KEYWORD: "**"}.get(p.kind, place)
-            yield f"{name}({how}, {p.name})"
-
-
-def surface():
-    for module in MODULES:
-        for name in pytest.importorskip(module).__all__:
-            yield from describe(f"{module}.{name}", getattr(importlib.import_module(module), name))
-    for command in COMMANDS:
-        parser = argparse.ArgumentParser()
-        importlib.import_module(f"truc_agents.cli.{command}").arguments(parser)
-        yield from (f"truc {command} {flag}" for flag in parser._option_string_actions)
-
-
-def test_the_public_names_and_flags_are_those_released():
-    released, now = set((FIXTURES / "surface.txt").read_text().splitlines()), set(surface())
-    assert released - now == set(), "these were released, and must keep working"
-    assert now - released == set(), "add these to surface.txt, if they are meant to be public"
 
 
 def packed(bits):

@@ -8,16 +8,16 @@ if TYPE_CHECKING:
     from truc_agents.analysis.bluffs.bluffing import Bluffs, bluffs
     from truc_agents.analysis.bluffs.worth import Worth, bluffing_worth
     from truc_agents.analysis.reviewing import Review, review
-    from truc_agents.comparing.comparison import compare
-    from truc_agents.comparing.results import Comparison
+    from truc_agents.evaluation.comparing.comparison import compare
+    from truc_agents.evaluation.comparing.results import Comparison
     from truc_agents.evaluation.duels import Duel, duel
-    from truc_agents.evaluation.reports import plots
+    from truc_agents.evaluation.exploitability.exploit import exploit
     from truc_agents.evaluation.tournaments import Tournament, tournament
-    from truc_agents.exploiters.exploit import exploit
     from truc_agents.policies.acting import act, as_policy
     from truc_agents.policies.language.speaker import text_agent
     from truc_agents.policies.loading import load
     from truc_agents.policies.strength import strength
+    from truc_agents.reports import plots
     from truc_agents.solver.response import Exploit
     from truc_agents.solver.solving import Solution, solve
     from truc_agents.training.algorithms.base import Algorithm
@@ -68,11 +68,11 @@ _HOMES = {
     ".analysis.asking": ("Answer", "ask"),
     ".analysis.reviewing": ("Review", "review"),
     ".analysis.bluffs.bluffing": ("Bluffs", "bluffs"),
-    ".comparing.comparison": ("compare",),
-    ".comparing.results": ("Comparison",),
+    ".evaluation.comparing.comparison": ("compare",),
+    ".evaluation.comparing.results": ("Comparison",),
     ".evaluation.duels": ("Duel", "duel"),
     ".evaluation.tournaments": ("Tournament", "tournament"),
-    ".exploiters.exploit": ("exploit",),
+    ".evaluation.exploitability.exploit": ("exploit",),
     ".policies.acting": ("act", "as_policy"),
     ".policies.loading": ("load",),
     ".solver.response": ("Exploit",),
@@ -94,7 +94,7 @@ def __getattr__(name: str) -> Any:
     if name == "train":
         return importlib.import_module(".training.run.loop", __name__).train_for_users
     if name == "plots":
-        return importlib.import_module(".evaluation.reports.plots", __name__)
+        return importlib.import_module(".reports.plots", __name__)
     for home, names in _HOMES.items():
         if name in names:
             return getattr(importlib.import_module(home, __name__), name)

@@ -8,7 +8,7 @@ import threading
 import psutil
 import pytest
 
-from truc_agents import storage
+from truc_agents.work import folders as storage
 from truc_env import TrucError, machine
 
 V2 = {"proc/self/cgroup": "0::/jobs/ours\n", "sys/fs/cgroup/jobs/ours/cpu.max": "max 100000\n"}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truc_agents.analysis.company import Company, drawn
 from truc_agents.analysis.intervals import COHORTS
+from truc_agents.analysis.lineup import Company, drawn
 from truc_agents.policies.language.speaker import Notes
 from truc_agents.solver.length import cards_always_draw, most_scoring_hands
 from truc_env.engine import match

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from truc_agents.kernels.network import Inputs, SparseNetwork, sum_gradients
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.policies.sparse.network import Inputs, SparseNetwork, sum_gradients
 from truc_agents.policies.strength import card_strengths, open_results
-from truc_agents.processes import Parent, helpers
+from truc_agents.work.processes import Parent, helpers
 from truc_env.engine import arrays
 from truc_env.engine.jit import awaits_compiling
 from truc_env.engine.state import TABLE, VIEW

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from truc_agents.analysis.asking import Answer, Option, ask
 from truc_agents.cli import common
-from truc_agents.evaluation.reports.review_tables import basis
-from truc_agents.wording import percent, signed
+from truc_agents.reports.review_tables import basis
+from truc_agents.reports.wording import percent, signed
 
 _HARDLY_HERE = "{} almost never gets here with your cards."
 _SLIPPED = (

@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from truc_agents.analysis.bluffs.bluffing import MATCHES, bluffs
 from truc_agents.analysis.bluffs.worth import bluffing_worth
 from truc_agents.cli import common
-from truc_agents.evaluation.reports import bluff_tables
 from truc_agents.policies.scripted import WEAK
-from truc_agents.progress import progress_bar
+from truc_agents.reports import bluff_tables
+from truc_agents.work.progress import progress_bar
 from truc_env.errors import TrucError, normalise
 from truc_env.files import write_atomically
 
@@ -98,7 +98,7 @@ def run(args: Namespace) -> None:
         if args.csv:
             write_atomically(args.csv, result.csv().encode("utf-8-sig"))
         if args.report:
-            from truc_agents.evaluation.reports.pages import bluffs_page
+            from truc_agents.reports.pages import bluffs_page
 
             write_atomically(args.report, bluffs_page(result).encode())
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
 from truc_agents.cli.train import add_settings, settings_of
-from truc_agents.progress import progress_bar
-from truc_agents.wording import printable
+from truc_agents.reports.wording import printable
+from truc_agents.work.progress import progress_bar
 
 _OWN = ("matches", "threads")
 
@@ -28,8 +28,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from truc_agents.comparing import report, tables
-    from truc_agents.comparing.comparison import compare
+    from truc_agents.evaluation.comparing.comparison import compare
+    from truc_agents.reports import comparison_files as report
+    from truc_agents.reports import comparison_tables as tables
 
     given = {name: value for name, value in settings_of(args).items() if value is not None}
     with progress_bar("comparing") as progress:

@@ -7,8 +7,8 @@ from truc_agents.cli import common
 from truc_agents.cli.ahead import compiling_ahead
 from truc_agents.evaluation.duels import duel
 from truc_agents.evaluation.saving import HANDS
-from truc_agents.progress import progress_bar
-from truc_agents.wording import percent, reply_counts, signed
+from truc_agents.reports.wording import percent, reply_counts, signed
+from truc_agents.work.progress import progress_bar
 from truc_env.errors import normalise
 
 

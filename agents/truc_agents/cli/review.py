@@ -5,9 +5,9 @@ from argparse import ArgumentParser, Namespace
 from truc_agents.analysis.decisions import Decision
 from truc_agents.analysis.reviewing import Review, review
 from truc_agents.cli import common
-from truc_agents.evaluation.reports import review_tables
-from truc_agents.progress import progress_bar
-from truc_agents.wording import worth
+from truc_agents.reports import review_tables
+from truc_agents.reports.wording import worth
+from truc_agents.work.progress import progress_bar
 from truc_env.errors import TrucError
 from truc_env.files import write_atomically
 
@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
         common.print_json(result) if args.json else show(result)
     finally:  # also if the reader of a pipe has gone
         if args.report:
-            from truc_agents.evaluation.reports.pages import review_page
+            from truc_agents.reports.pages import review_page
 
             write_atomically(args.report, review_page(result, args.file).encode())
 

@@ -4,8 +4,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
-from truc_agents.progress import progress_bar
 from truc_agents.solver.solving import TEAM_TOLERANCE, TOLERANCE, default_tolerance, solve
+from truc_agents.work.progress import progress_bar
 from truc_env.errors import normalise
 from truc_env.rules import Rules
 

@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
-from truc_agents.evaluation.reports import tournament_tables
 from truc_agents.evaluation.tournaments import tournament
-from truc_agents.progress import progress_bar
-from truc_agents.wording import printable
+from truc_agents.reports import tournament_tables
+from truc_agents.reports.wording import printable
+from truc_agents.work.progress import progress_bar
 from truc_env.files import write_atomically
 
 
@@ -59,6 +59,6 @@ def run(args: Namespace) -> None:
         if args.csv:
             write_atomically(args.csv, printable(result.csv()).encode("utf-8-sig"))
         if args.report:
-            from truc_agents.evaluation.reports.pages import tournament_page
+            from truc_agents.reports.pages import tournament_page
 
             write_atomically(args.report, tournament_page(result).encode())

@@ -16,10 +16,10 @@ from truc_agents.cli.common import (
 from truc_agents.evaluation.duels import Duel, duel
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.progress import progress_bar
+from truc_agents.reports.wording import percent, signed
 from truc_agents.training.run.settings import ALGORITHM_DEFAULTS, TEAM_DEFAULTS, settings
 from truc_agents.training.run.stopping import Abandoned, resume_command
-from truc_agents.wording import percent, signed
+from truc_agents.work.progress import progress_bar
 
 _FINAL_MATCHES = 100  # times as many as at each checkpoint
 

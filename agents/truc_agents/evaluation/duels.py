@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from truc_agents.analysis.aivat import luck
 from truc_agents.analysis.duplicate import Block, Recorder, Sitting, blocks
 from truc_agents.analysis.intervals import Ratio, Skewed
 from truc_agents.analysis.judges import ExactJudge, is_exact, judging
-from truc_agents.analysis.luck import luck
 from truc_agents.evaluation.pacing import play_in_waves
 from truc_agents.evaluation.saving import HANDS, Answers, duel_folder
 from truc_agents.policies.language.speaker import Speaker, counting

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from truc_agents.storage import read_json, refuse_changes, work_folder
+from truc_agents.work.folders import read_json, refuse_changes, work_folder
 from truc_env.files import os_errors, write_atomically
 from truc_env.rules import PRESETS, Rules
 

@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from truc_agents.policies.slots import output_count
-from truc_agents.storage import Damaged
+from truc_agents.work.folders import Damaged
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int, check_number, check_version
 from truc_env.files import os_errors, read_toml, write_atomically

@@ -11,13 +11,13 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from truc_agents.policies.tabular import Strategy, Tabular, TabularPolicy
-from truc_agents.progress import progress_bar
 from truc_agents.solver.cfr import METHOD
 from truc_agents.solver.folder import Folder
 from truc_agents.solver.scores import shipped_chances
 from truc_agents.solver.solving import check_solvable, default_tolerance, settings_of, solve_into
 from truc_agents.solver.stored import SOLUTION, Score, read_manifest
-from truc_agents.storage import contents, locked
+from truc_agents.work.folders import contents, locked
+from truc_agents.work.progress import progress_bar
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.files import os_errors, user_path

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from truc_agents.kernels.network import Inputs, SparseNetwork
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.opening import at_opening_score
 from truc_agents.policies.slots import folds_idly, slot_actions
-from truc_agents.policies.sparse.network import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.rules import Rules

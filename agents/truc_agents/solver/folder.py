@@ -11,7 +11,7 @@ from typing import Any
 
 from truc_agents.solver import stored
 from truc_agents.solver.stored import Score
-from truc_agents.storage import refuse_changes, tidy, work_folder
+from truc_agents.work.folders import refuse_changes, tidy, work_folder
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.files import os_errors

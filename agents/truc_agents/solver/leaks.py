@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truc_agents.solver import tally
-from truc_agents.solver.tally import Situation
+from truc_agents.solver import leak_attribution as tally
+from truc_agents.solver.leak_attribution import Situation
 from truc_env.engine.state import ANSWER_BRINK, ON_TURN, Array
 from truc_env.rules import Rules
 from truc_env.rules.kinds import kind_names

@@ -12,10 +12,10 @@ may still be hidden.
 
 import numpy as np
 
-from truc_agents.lanes import filled, inlined, load, store, store_first
+from truc_agents.kernels.simd import filled, inlined, load, store, store_first
 from truc_agents.solver.public import MAX_DEPTH
 from truc_agents.solver.ranges import LANES
-from truc_agents.solver.settling import by_order
+from truc_agents.solver.terminal_values import by_order
 from truc_agents.solver.tree import Node, Tree
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.state import Array

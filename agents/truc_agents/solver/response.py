@@ -12,6 +12,7 @@ import numpy as np
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.cfr import pack, respond, unpack
 from truc_agents.solver.folder import Folder, open_folder
+from truc_agents.solver.leak_attribution import GAINS, tally
 from truc_agents.solver.leaks import Leak, leaks
 from truc_agents.solver.length import most_scoring_hands
 from truc_agents.solver.query import strategy_of
@@ -19,7 +20,6 @@ from truc_agents.solver.scores import DEALS, LEADS, chances_within, outcome_poin
 from truc_agents.solver.size import require_few_views, require_solvable, responding
 from truc_agents.solver.solved import Solved
 from truc_agents.solver.stored import RESPONSE, Score
-from truc_agents.solver.tally import GAINS, tally
 from truc_agents.solver.teams import tree as teams
 from truc_agents.solver.teams.response import answer_policy, pair_gains
 from truc_agents.solver.tree import Forest

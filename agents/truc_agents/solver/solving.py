@@ -22,7 +22,7 @@ from truc_agents.solver.teams.response import pair_gains
 from truc_agents.solver.teams.solving import TeamCfr
 from truc_agents.solver.teams.tree import grow
 from truc_agents.solver.tree import Forest
-from truc_agents.storage import tidy
+from truc_agents.work.folders import tidy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
 from truc_env.files import PathLike, user_path

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.storage import Damaged
+from truc_agents.work.folders import Damaged
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import on_brink
 from truc_env.engine.state import Array, Ruleset, View, ruleset

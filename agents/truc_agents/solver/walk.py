@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.lanes import (
+from truc_agents.kernels.simd import (
     filled,
     if_above,
     inlined,
@@ -22,7 +22,7 @@ from truc_agents.lanes import (
 from truc_agents.solver.merging import add_merged_values, merge_reach
 from truc_agents.solver.public import MAX_DEPTH, ORDERS
 from truc_agents.solver.ranges import LANES
-from truc_agents.solver.settling import settle
+from truc_agents.solver.terminal_values import settle
 from truc_agents.solver.tree import Node, Tree
 from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import Array

@@ -14,9 +14,9 @@ import numpy as np
 from truc_agents.analysis.duplicate import play_out
 from truc_agents.analysis.judges import REPLICATES, Judge, judging
 from truc_agents.analysis.replaying import moves_in
-from truc_agents.progress import progress_bar
 from truc_agents.web.exploring import Line, said_at
 from truc_agents.web.totals import Figure, figure
+from truc_agents.work.progress import progress_bar
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.policy import Policy, ask, sample

@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from truc_agents.progress import listener
+from truc_agents.work.progress import listener
 from truc_env.errors import TrucError
 
 _PATIENCE = 0.3  # seconds that a request waits, before it is told the progress instead

@@ -11,12 +11,12 @@ from truc_agents.analysis.judges import Judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, Losses, losses_in
 from truc_agents.analysis.record_file import Record
 from truc_agents.analysis.reviewing import SAMPLES, side_in
-from truc_agents.progress import progress_bar
 from truc_agents.web.frames import frame
 from truc_agents.web.moves import deed, described
 from truc_agents.web.totals import figure, totals
 from truc_agents.web.uploads import Hands
 from truc_agents.web.words import YOU
+from truc_agents.work.progress import progress_bar
 from truc_env import records
 from truc_env.engine.state import Array
 from truc_env.errors import check_choice

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.company import Company
+from truc_agents.analysis.lineup import Company
 from truc_agents.policies.loading import default_opponent
-from truc_agents.storage import Damaged
 from truc_agents.web.errors import Conflict, NotFound
 from truc_agents.web.frames import frame
 from truc_agents.web.jobs import Job
 from truc_agents.web.moves import described
 from truc_agents.web.roster import Roster
+from truc_agents.work.folders import Damaged
 from truc_env import records
 from truc_env.errors import TrucError, check_choice, check_version, seed_sequence
 from truc_env.files import append_json, os_errors, write_atomically

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from truc_agents.analysis.aivat import deal_luck
 from truc_agents.analysis.judges import REPLICATES, Judge
-from truc_agents.analysis.luck import deal_luck
 from truc_agents.analysis.payoffs import match_payoffs
 from truc_agents.analysis.values import interval_of
 from truc_env.engine.state import Array

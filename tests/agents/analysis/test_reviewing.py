@@ -11,9 +11,9 @@ import pytest
 import truc_agents
 from support import Quirky, shuffled_for
 from truc_agents.analysis import judges, reviewing
+from truc_agents.analysis.aivat import deal_luck
 from truc_agents.analysis.duplicate import play_out
 from truc_agents.analysis.judges import judging
-from truc_agents.analysis.luck import deal_luck
 from truc_env import Game, Rules, TrucError, records
 from truc_env.files import append_json
 from truc_env.policy import ask

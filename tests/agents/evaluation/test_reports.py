@@ -10,7 +10,7 @@ import pytest
 import truc_agents
 from truc_agents.analysis.bluffs import decisions
 from truc_agents.cli import main
-from truc_agents.evaluation.reports import bluff_tables, pages, plots, tournament_tables
+from truc_agents.reports import bluff_tables, pages, plots, tournament_tables
 from truc_env import Rules, TrucError
 from truc_env.engine import match
 

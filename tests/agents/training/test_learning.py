@@ -7,7 +7,7 @@ from torch import nn
 
 import truc_agents
 from support import random_actions
-from truc_agents.policies.sparse import simd
+from truc_agents.kernels import rows as simd
 from truc_agents.policies.strength import no_results, open_results
 from truc_agents.training.algorithms.ppo import corrected_advantages
 from truc_agents.training.batch import Batch, Columns

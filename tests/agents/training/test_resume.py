@@ -16,8 +16,8 @@ import truc_agents
 from support import FIXTURES, QUICK, ROOT, Quirky, flags, scalars, wait_for, weights
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_agents.solver import solving
-from truc_agents.storage import locked
 from truc_agents.training.algorithms.ppo import Ppo
+from truc_agents.work.folders import locked
 from truc_env import TrucError
 
 RUN = QUICK | {"steps": 6000, "checkpoint_seconds": 0, "league": 0.3}

@@ -145,8 +145,8 @@ def test_a_match_outlasts_the_server_and_its_records_are_whole(serving, tmp_path
 
 
 def test_slow_work_tells_its_progress_and_blocks_no_table(client, monkeypatch):
-    from truc_agents.progress import progress_bar
     from truc_agents.web import app
+    from truc_agents.work.progress import progress_bar
 
     done = threading.Event()
 

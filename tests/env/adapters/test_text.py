@@ -12,7 +12,7 @@ from truc_env.render.manual import manual
 from truc_env.render.prompts import prompt
 from truc_env.render.reading import Unreadable
 from truc_env.rules import OPTIONS, PRESETS
-from truc_env.tables.imagining import imagined
+from truc_env.tables.determinize import imagined
 from truc_env.text import TextEnv
 from truc_env.views.seat import seat_view
 

@@ -15,7 +15,7 @@ from jinja2 import TemplateError
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from truc_agents.policies.language.speaker import Heard
-from truc_agents.progress import progress_bar
+from truc_agents.work.progress import progress_bar
 from truc_env.adapters.text import prompts
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError

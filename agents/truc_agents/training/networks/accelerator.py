@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from truc_agents.policies.sparse.network import Inputs, SparseNetwork
+from truc_agents.kernels.network import Inputs, SparseNetwork
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 

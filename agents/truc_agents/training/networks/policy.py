@@ -12,7 +12,6 @@ from torch import nn
 from truc_agents.policies.checkpoint import MODELS, Checkpoint, Model
 from truc_agents.policies.importing import Diverged, code_name
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
-from truc_agents.probes import probe_views
 from truc_agents.training.networks.accelerator import relu_mlp_parameters
 from truc_agents.training.networks.building import (
     build,
@@ -22,6 +21,7 @@ from truc_agents.training.networks.building import (
     weights_of,
 )
 from truc_agents.training.networks.mlp import Mlp
+from truc_agents.work.probes import probe_views
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.rules import Rules

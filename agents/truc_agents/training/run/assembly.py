@@ -7,12 +7,11 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import import_code, names_code, users_code
-from truc_agents.probes import probe_views
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.deep_cfr import DeepCfr
 from truc_agents.training.algorithms.nfsp import Nfsp
 from truc_agents.training.algorithms.ppo import Ppo
-from truc_agents.training.experience import Experience
+from truc_agents.training.collector import Experience
 from truc_agents.training.hooks import ExtraLoss, Shaping
 from truc_agents.training.networks.building import build, model_class, seeded, takes
 from truc_agents.training.networks.policy import frozen, load_agent
@@ -21,6 +20,7 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import defaults
 from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
+from truc_agents.work.probes import probe_views
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.policy import ask_exactly
 from truc_env.views.observation import layout

@@ -14,7 +14,10 @@ from truc_agents.policies.checkpoint import (
     checkpoints_of,
     latest,
 )
-from truc_agents.storage import (
+from truc_agents.training.run.events import Events
+from truc_agents.training.run.opponent import COPY, Opponent
+from truc_agents.training.run.settings import CODE, Config
+from truc_agents.work.folders import (
     Basis,
     Damaged,
     WorkFolder,
@@ -24,9 +27,6 @@ from truc_agents.storage import (
     tidy,
     work_folder,
 )
-from truc_agents.training.run.events import Events
-from truc_agents.training.run.opponent import COPY, Opponent
-from truc_agents.training.run.settings import CODE, Config
 from truc_env.errors import TrucError
 from truc_env.files import os_errors, read_toml, write_atomically
 

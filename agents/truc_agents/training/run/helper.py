@@ -3,7 +3,7 @@
 import mmap
 from multiprocessing.connection import Connection
 
-from truc_agents.processes import Parent
+from truc_agents.work.processes import Parent
 from truc_env.errors import TrucError
 
 

@@ -8,7 +8,7 @@ from truc_agents.solver.response import hand_judge
 from truc_agents.solver.size import estimate, is_routine, responding
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.parts import frozen_copy
-from truc_agents.training.experience import Experience
+from truc_agents.training.collector import Experience
 from truc_agents.training.exploiter import Exploiter
 from truc_env.errors import seed_sequence
 from truc_env.policy import Policy

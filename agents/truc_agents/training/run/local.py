@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from multiprocessing import Pipe
 from typing import Any
 
-from truc_agents.processes import helpers
 from truc_agents.training.run.footprint import needed_bytes
 from truc_agents.training.run.piped import PipedRanks, shared_bytes
 from truc_agents.training.run.ranks import LostRank, Ranks
 from truc_agents.training.run.settings import Config
+from truc_agents.work.processes import helpers
 from truc_env.errors import TrucError
 from truc_env.files import os_errors
 from truc_env.machine import memory, usable_threads

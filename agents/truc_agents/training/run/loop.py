@@ -14,7 +14,6 @@ import torch
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import Diverged, code_name, raising_as_itself, users_code
 from truc_agents.policies.loading import Agent, agent_name, load_with
-from truc_agents.storage import Basis
 from truc_agents.training.hooks import Callback, Scalars, as_scalars
 from truc_agents.training.networks.building import seeded
 from truc_agents.training.run.assembly import assemble
@@ -28,6 +27,7 @@ from truc_agents.training.run.ranks import Ranks, joined
 from truc_agents.training.run.settings import CODE, Config
 from truc_agents.training.run.state import State
 from truc_agents.training.run.stopping import Abandoned, stop_requests
+from truc_agents.work.folders import Basis
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.files import PathLike
 

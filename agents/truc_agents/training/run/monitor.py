@@ -11,7 +11,7 @@ from truc_agents.evaluation.duels import duel
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.experience import Experience
+from truc_agents.training.collector import Experience
 from truc_agents.training.networks.policy import frozen
 from truc_agents.training.run.folder import RunFolder
 from truc_agents.training.run.judges import Judge, judge_of

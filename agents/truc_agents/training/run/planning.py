@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from truc_agents.fingerprints import fingerprinted
 from truc_agents.policies.checkpoint import MODELS, Checkpoint, checkpoints_of
 from truc_agents.policies.importing import import_code, names_code
 from truc_agents.policies.language.naming import LanguageModel
@@ -16,6 +15,7 @@ from truc_agents.training.run.folder import CONFIG, is_run, newest_run
 from truc_agents.training.run.opponent import COPY
 from truc_agents.training.run.resolving import changed, defaults, given_settings, stored_config
 from truc_agents.training.run.settings import Config
+from truc_agents.work.fingerprints import fingerprinted
 from truc_env.errors import TrucError, normalise
 from truc_env.files import PathLike, user_path
 

@@ -1,0 +1,1 @@
+"""The sparse network and its vectors: the only code below Numba."""

@@ -1,1 +1,0 @@
-"""CPU kernels for the built-in MLP, which skip the work on zeros."""

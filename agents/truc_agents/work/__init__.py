@@ -1,0 +1,1 @@
+"""What long jobs share: their folders, fingerprints, processes and progress."""
