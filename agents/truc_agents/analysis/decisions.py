@@ -7,7 +7,7 @@ from typing import Any
 
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, Losses
 from truc_agents.analysis.values import interval_of
-from truc_agents.reports.wording import one_line, worth
+from truc_agents.work.wording import one_line, worth
 from truc_env import records
 from truc_env.render.replies import replies_in
 from truc_env.render.text import narrate

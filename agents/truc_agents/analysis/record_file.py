@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from truc_agents.analysis.intervals import COHORTS
-from truc_agents.reports.wording import EPISODES
+from truc_agents.work.wording import EPISODES
 from truc_env import records
 from truc_env.errors import TrucError, check_int
 from truc_env.files import PathLike, user_path

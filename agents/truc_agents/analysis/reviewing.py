@@ -14,8 +14,8 @@ from truc_agents.analysis.judges import Judge, default_judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
 from truc_agents.analysis.record_file import Line, RecordFile
 from truc_agents.policies.loading import Agent, Models, agent_name, load_all
-from truc_agents.reports.wording import counted
 from truc_agents.solver.scores import LEADS
+from truc_agents.work.wording import counted
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_int
 from truc_env.files import PathLike

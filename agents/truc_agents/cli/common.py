@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from truc_agents.reports.wording import printable
+from truc_agents.work.wording import printable
 from truc_env.files import user_path
 from truc_env.rules import PRESETS, Rules
 

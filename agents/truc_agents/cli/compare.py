@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from truc_agents.cli import common
 from truc_agents.cli.train import add_settings, settings_of
-from truc_agents.reports.wording import printable
 from truc_agents.work.progress import progress_bar
+from truc_agents.work.wording import printable
 
 _OWN = ("matches", "threads")
 

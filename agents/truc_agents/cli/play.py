@@ -14,7 +14,8 @@ from truc_agents.cli import common
 from truc_agents.cli.review import show
 from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.loading import Models, default_opponent, load_seated
-from truc_agents.reports.wording import one_line, reply_counts
+from truc_agents.reports.wording import reply_counts
+from truc_agents.work.wording import one_line
 from truc_env.engine.state import Array
 from truc_env.errors import IllegalMove, TrucError, seed_sequence
 from truc_env.files import append_json

@@ -6,8 +6,8 @@ from truc_agents.analysis.decisions import Decision
 from truc_agents.analysis.reviewing import Review, review
 from truc_agents.cli import common
 from truc_agents.reports import review_tables
-from truc_agents.reports.wording import worth
 from truc_agents.work.progress import progress_bar
+from truc_agents.work.wording import worth
 from truc_env.errors import TrucError
 from truc_env.files import write_atomically
 

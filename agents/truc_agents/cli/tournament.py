@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from truc_agents.cli import common
 from truc_agents.evaluation.tournaments import tournament
 from truc_agents.reports import tournament_tables
-from truc_agents.reports.wording import printable
 from truc_agents.work.progress import progress_bar
+from truc_agents.work.wording import printable
 from truc_env.files import write_atomically
 
 

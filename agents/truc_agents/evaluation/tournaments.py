@@ -27,10 +27,10 @@ from truc_agents.policies.loading import (
     policy_of,
 )
 from truc_agents.policies.scripted import BUILT_IN
-from truc_agents.reports.wording import spreadsheet_text
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.work.wording import spreadsheet_text
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.files import user_path

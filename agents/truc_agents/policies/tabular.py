@@ -12,7 +12,6 @@ from weakref import WeakSet
 
 import numpy as np
 
-from truc_agents.reports.wording import EPISODES
 from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
 from truc_agents.solver.solved import Solved
 from truc_agents.solver.solving import default_tolerance
@@ -29,6 +28,7 @@ from truc_agents.solver.stored import (
     tree_path,
 )
 from truc_agents.work.folders import Damaged
+from truc_agents.work.wording import EPISODES
 from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.moves import advance, is_face_down
 from truc_env.engine.state import TABLE, Array, ruleset

@@ -5,7 +5,8 @@ import math
 from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.bluffs.decisions import BINS
 from truc_agents.analysis.intervals import Estimate
-from truc_agents.reports.wording import EPISODES, Table, percent, reply_counts, signed
+from truc_agents.reports.wording import Table, percent, reply_counts, signed
+from truc_agents.work.wording import EPISODES
 
 TITLES = {
     "raise_rate": "raises, when it may",

@@ -11,7 +11,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethod
 from truc_agents.evaluation.comparing.results import Comparison, Group
 from truc_agents.reports import comparison_tables as tables
 from truc_agents.reports.markup import page, plot, table_of, tag
-from truc_agents.reports.wording import printable
+from truc_agents.work.wording import printable
 from truc_env.files import write_atomically
 
 PAGE, TABLE, FIGURES = "report.html", "results.csv", "figures"

@@ -6,7 +6,8 @@ from html import escape
 
 from matplotlib.figure import Figure
 
-from truc_agents.reports.wording import Table, printable
+from truc_agents.reports.wording import Table
+from truc_agents.work.wording import printable
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1d2428; background: #fff;

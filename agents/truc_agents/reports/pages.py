@@ -14,7 +14,7 @@ from truc_agents.reports import bluff_tables, plots, review_tables, tournament_t
 from truc_agents.reports.markup import page, plot, table_of, tag
 from truc_agents.reports.stories import story
 from truc_agents.reports.telling import stated_reasons, telling_hands
-from truc_agents.reports.wording import worth
+from truc_agents.work.wording import worth
 from truc_env import records
 from truc_env.player import is_player
 from truc_env.rules import Rules

@@ -1,7 +1,8 @@
 """A review in words and tables, for the terminal and for a page."""
 
 from truc_agents.analysis.reviewing import Review
-from truc_agents.reports.wording import EPISODES, Table, reply_counts, worth
+from truc_agents.reports.wording import Table, reply_counts
+from truc_agents.work.wording import EPISODES, worth
 
 
 def basis(exact: bool, judge: str, episode: str, teams: bool) -> str:

@@ -3,7 +3,8 @@
 import os
 
 from truc_agents.evaluation.tournaments import Tournament, Undecided
-from truc_agents.reports.wording import EPISODES, Table, percent, printable, reply_counts, signed
+from truc_agents.reports.wording import Table, percent, reply_counts, signed
+from truc_agents.work.wording import EPISODES, printable
 
 _MOST_FINDINGS = 12
 

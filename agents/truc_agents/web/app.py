@@ -19,7 +19,6 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from truc_agents.policies.loading import default_opponent, policy_of
-from truc_agents.reports.wording import printable
 from truc_agents.web.differences import costliest
 from truc_agents.web.errors import Conflict, NotFound
 from truc_agents.web.exploring import Line, explore
@@ -29,6 +28,7 @@ from truc_agents.web.reviews import review
 from truc_agents.web.roster import Roster
 from truc_agents.web.tables import Table, Tables
 from truc_agents.web.uploads import MAX_HANDS, Hands, read_upload
+from truc_agents.work.wording import printable
 from truc_env.errors import TrucError
 from truc_env.policy import Policy
 from truc_env.render.faces import large_face

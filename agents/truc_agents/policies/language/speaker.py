@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from truc_agents.reports.wording import one_line
+from truc_agents.work.wording import one_line
 from truc_env.adapters.text import check_reply, prompts
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
