@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 
 import truc_agents
-from support import QUICK, ROOT
+from support import QUICK
 from truc_agents.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -49,14 +49,6 @@ def truc(capsys, tmp_path, monkeypatch):
         return Result(status, *capsys.readouterr())
 
     return run
-
-
-@pytest.fixture(scope="session")
-def shared_records():
-    folder = ROOT.parent / "shared" / "records"
-    if not folder.is_dir():
-        pytest.skip("the other engines' records are not in ../shared/records")
-    return folder
 
 
 @pytest.fixture(scope="session")

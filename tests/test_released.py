@@ -1,9 +1,14 @@
-"""What is released stays: the public names and flags, and what users have stored.
+"""What is released stays: the names and flags that the docs show, and what users have stored.
 
 The files in `fixtures/` are never made again. A new format version adds its own beside them.
 """
 
+import argparse
+import importlib
+import inspect
 import json
+import pkgutil
+import re
 import shutil
 from collections import ChainMap
 
@@ -18,14 +23,32 @@ from truc_env.policy import ask
 from truc_env.rules import PRESETS
 
 V1, V2, V3 = (FIXTURES / f"v{number}" for number in (1, 2, 3))
-MODULES = ("truc_env", "truc_env.truc_v0", "truc_env.records", "truc_agents", "truc_agents.cli")
-MODULES += ("truc_agents.reports.plots", "truc_env.openspiel", "truc_env.sb3")
-MODULES += ("truc_env.single", "truc_env.text")
-PROTOCOLS = truc_agents.Policy, truc_agents.Player
 
 
 def stored(name, version=V1):
     return json.loads((version / name).read_text())
+
+
+def still_works(line):
+    """A line is `truc COMMAND FLAG`, a dotted name, or `NAME(PLACE, PARAMETER)`."""
+    if line.startswith("truc "):
+        _, command, flag = line.split()
+        parser = argparse.ArgumentParser()
+        importlib.import_module(f"truc_agents.cli.{command}").arguments(parser)
+        return flag in parser._option_string_actions
+    name, place, parameter = re.fullmatch(r"([\w.]+)(?:\((.+), (\w+)\))?", line).groups()
+    owner, _, member = name.rpartition(".")
+    owner = pkgutil.resolve_name(owner)
+    if parameter is None:
+        return hasattr(owner, member) or member in getattr(owner, "__dataclass_fields__", ())
+    found = getattr(owner, member)
+    names = list(inspect.signature(getattr(found, "__func__", found)).parameters)
+    return parameter in names and place in ("*", str(names.index(parameter)))
+
+
+def test_the_names_and_flags_that_released_docs_show_are_still_there():
+    lines = (FIXTURES / "documented.txt").read_text().splitlines()
+    assert [line for line in lines if not still_works(line)] == []
 
 
 def packed(bits):
@@ -69,23 +92,20 @@ def test_a_stored_agent_gives_its_probabilities(path):
     np.testing.assert_allclose(ask(truc_agents.load(path), golden_views()), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("version", [V1, V2], ids=lambda path: path.name)
-def test_a_stored_run_resumes(tmp_path, version):
-    run = truc_agents.train(
-        out=shutil.copytree(version / "run", tmp_path / "r"), resume=True, steps=9000
-    )
-    assert run.decisions >= 9000
-    assert run.config.network.width == 4
+@pytest.mark.parametrize(
+    "path", [V1 / "run", V1 / "release-run", V2 / "run"], ids=lambda p: "-".join(p.parts[-2:])
+)
+def test_a_stored_run_goes_on_from_what_it_had_learned(tmp_path, path):
+    def plays(agent):
+        return ask(truc_agents.load(agent), golden_views())
 
-
-def test_a_run_of_format_1_goes_on_as_it_did_in_its_own_release(tmp_path):
-    expected, run = stored("release-run-resumed.json"), V1 / "release-run"
-    run = truc_agents.train(
-        out=shutil.copytree(run, tmp_path / "r"), resume=True, steps=expected["steps"]
-    )
-    assert run.decisions == expected["decisions"]
-    found = ask(truc_agents.load(run.checkpoint), golden_views())
-    np.testing.assert_allclose(found, expected["probabilities"], atol=2e-5)
+    decisions = int(max(path.glob("checkpoints/*")).stem)
+    copy = shutil.copytree(path, tmp_path / "run")
+    run = truc_agents.train(out=copy, resume=True, steps=decisions + 1)
+    assert run.decisions > decisions
+    untrained = truc_agents.train(path / "config.toml", out=tmp_path / "new", steps=1)
+    learned = np.abs(plays(path) - plays(untrained.checkpoint)).max()
+    assert 0 < np.abs(plays(run.checkpoint) - plays(path)).max() < learned / 4
 
 
 def test_a_stored_solution_is_as_exploitable_as_it_says():

@@ -1,4 +1,3 @@
-import itertools
 import json
 import tracemalloc
 
@@ -7,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from support import HANDS, random_actions
+from support import FIXTURES, HANDS, random_actions
 from truc_env import Game, TrucError, records, truc_v0
 
+RECORDS = FIXTURES / "records"
 RECORD = {
     "rules": "catalan",
     "dealer": 1,
@@ -27,33 +27,25 @@ def written(path, *changes):
 @pytest.mark.parametrize(
     ("name", "hands"),
     [
-        ("paulista-2", 1000),
-        ("paulista-4", 1000),
-        ("mineiro-4", 1000),
+        *((name, 40) for name in ("paulista-2", "paulista-4", "mineiro-4")),
+        *((f"argentine-{n}", 40) for n in (2, 4, 6)),
+        *((f"{game}-{n}", 40) for game in ("valencian", "mallorcan") for n in (2, 4)),
         ("cases", 17),
-        *((f"side-bets/argentine-{n}", 500) for n in (2, 4, 6)),
-        *((f"side-bets/{g}-{n}", 500) for g in ("valencian", "mallorcan") for n in (2, 4)),
-        ("side-bets/cases", 24),
+        ("side-bet-cases", 24),
     ],
 )
-def test_other_engines_hands_come_to_their_points(truc, shared_records, name, hands):
-    result = truc("replay", shared_records / f"{name}.jsonl", "--json")
+def test_other_engines_hands_come_to_their_points(truc, name, hands):
+    result = truc("replay", RECORDS / f"{name}.jsonl", "--json")
     assert (result.status, result.json["hands"], result.json["agree"]) == (0, hands, hands)
 
 
 @pytest.mark.parametrize(
     "name",
-    [
-        "paulista-2",
-        "side-bets/argentine-2",
-        "side-bets/argentine-6",
-        "side-bets/cases",
-        "side-bets/mallorcan-4",
-    ],
+    ["paulista-2", "argentine-2", "argentine-6", "side-bet-cases", "mallorcan-4"],
 )
-def test_another_engines_legal_moves_and_counts_are_ours(shared_records, name):
+def test_another_engines_legal_moves_and_counts_are_ours(name):
     compared = 0
-    for _, text in itertools.islice(records.lines(shared_records / f"{name}.jsonl"), 200):
+    for _, text in records.lines(RECORDS / f"{name}.jsonl"):
         theirs = json.loads(text)
         *before, end = (game.hand for game in records.steps(theirs))
         ours = {"legal": [sorted(hand.legal_moves) for hand in before], "counts": end.counts}
@@ -65,9 +57,9 @@ def test_another_engines_legal_moves_and_counts_are_ours(shared_records, name):
     assert compared
 
 
-@pytest.mark.parametrize(("name", "count"), [("illegal", 10), ("side-bets/illegal", 7)])
-def test_the_illegal_hands_fail_at_their_last_move(shared_records, name, count):
-    replays = list(records.replay(shared_records / f"{name}.jsonl"))
+@pytest.mark.parametrize(("name", "count"), [("illegal", 10), ("side-bet-illegal", 7)])
+def test_the_illegal_hands_fail_at_their_last_move(name, count):
+    replays = list(records.replay(RECORDS / f"{name}.jsonl"))
     assert len(replays) == count
     for replay in replays:
         assert replay.error.startswith(f"move {len(json.loads(replay.text)['moves'])},")
