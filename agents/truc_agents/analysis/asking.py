@@ -12,7 +12,7 @@ from truc_agents.analysis.judges import default_judge, judging
 from truc_agents.analysis.position import Position, Typed, position_of
 from truc_agents.analysis.values import interval_of
 from truc_agents.policies.equilibrium import EQUILIBRIUM, Equilibrium
-from truc_agents.policies.loading import Agent, Models, agent_name, load_all
+from truc_agents.policies.loading import Agent, Models, agent_name, load, load_agents, policy_of
 from truc_agents.policies.tabular import by_score
 from truc_agents.solver.cfr import SLIP
 from truc_agents.solver.size import SOLVING, obstacle
@@ -103,11 +103,12 @@ def ask(
     """
     episode, seed = check_episode(episode), check_int("seed", seed, 0)
     named = [each for each in (agent, judge) if each is not None]
-    loaded, rules = load_all(named, rules, model=model, episode=episode, **options)
+    loaded, rules = load_agents(named, rules, model=model, episode=episode, **options)
+    loaded = list(map(policy_of, loaded, map(agent_name, named)))
     at = position_of(rules, hand, moves, score, position, turned, partner, said)
     if judge is None:
         judge = _default_judge(rules, episode, at)
-        loaded += load_all([judge], rules, episode=episode)[0]
+        loaded.append(load(judge, rules, episode=episode))
     solves = isinstance(judge, Equilibrium) and judge.solves(episode)
     name = EQUILIBRIUM if solves else agent_name(judge)
     stand_ins = warn_of_stand_ins(loaded, episode)

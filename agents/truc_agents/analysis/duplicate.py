@@ -2,22 +2,26 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from truc_agents.analysis.intervals import COHORTS
+from truc_agents.analysis.intervals import COHORTS, Estimate, Ratio
 from truc_agents.analysis.lineup import Company, drawn
-from truc_agents.policies.language.speaker import Notes
+from truc_agents.policies.language.speaker import Notes, counting
+from truc_agents.policies.loading import agent_name, distinct
 from truc_agents.solver.length import cards_always_draw, most_scoring_hands
+from truc_agents.solver.solved import warn_of_stand_ins
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import check_int, seed_sequence
+from truc_env.machine import parallel_map, threads_for
 from truc_env.player import Player, is_player
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import NONE
-from truc_env.tables.tables import Tables, table_seeds
+from truc_env.rules.options import most_points
+from truc_env.tables.tables import Tables, episode_code, table_seeds
 
 MAX_MATCHES = 1_000_000_000
 _PAIRS = 2048  # played at once
@@ -189,3 +193,43 @@ def play_block(
     sitting = Sitting(rules, episode, lineup, block, same_draws)
     sitting.play(sitting.tables.all, *([] if watcher is None else [watcher]))
     return sitting.results()
+
+
+@dataclass
+class Totals:
+    """The first agent's results, summed over blocks."""
+
+    rules: Rules
+    wins: Ratio = field(default_factory=Ratio)
+    scored: Ratio = field(default_factory=Ratio)
+
+    def add(self, results: Results) -> None:
+        self.wins.add(results.wins, np.full(len(results.wins), 2), results.cohorts)
+        self.scored.add(results.points, results.hands, results.cohorts)
+
+    @property
+    def win_rate(self) -> Estimate:
+        """Its `count` is that of the matches."""
+        return self.wins.estimate()
+
+    @property
+    def points(self) -> Estimate:
+        """Points a hand. Its `count` is that of the hands."""
+        top = most_points(self.rules)
+        return self.scored.estimate(-top, top)
+
+
+def head_to_head(
+    a: Policy | Player, b: Policy | Player, rules: Rules, episode: str, matches: int, seed: int
+) -> Totals:
+    """The figures that `duel` gives, for two different agents that are already loaded."""
+    agents, totals = [a, b] * (rules.players // 2), Totals(rules)
+
+    def play(block: Block) -> Results:
+        return play_block(rules, episode_code(episode), agents, block, same_draws=True)
+
+    warn_of_stand_ins([a, b], episode)
+    with counting(distinct([agent_name(a), agent_name(b)]), [a, b]):
+        for results in parallel_map(play, blocks(matches, seed, rules), threads_for(a, b)):
+            totals.add(results)
+    return totals

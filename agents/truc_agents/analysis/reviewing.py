@@ -13,7 +13,7 @@ from truc_agents.analysis.intervals import COHORTS, Estimate, Skewed
 from truc_agents.analysis.judges import Judge, default_judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
 from truc_agents.analysis.record_file import Line, RecordFile
-from truc_agents.policies.loading import Agent, Models, agent_name, load_all
+from truc_agents.policies.loading import Agent, Models, agent_name, load, policy_of
 from truc_agents.solver.scores import LEADS
 from truc_agents.work.wording import counted
 from truc_env.engine.state import Array
@@ -91,7 +91,7 @@ def review(
         seat = check_int("seat", seat, 0, rules.players - 1)
         chosen = str(seat & 1)
     judge = default_judge(rules, episode) if judge is None else judge
-    (policy,), _ = load_all([judge], rules, model=model, episode=episode)
+    policy = policy_of(load(judge, rules, model=model, episode=episode), agent_name(judge))
     with judging(policy, rules, episode, seed, SAMPLES) as judged:
         tally, lines = _Tally(judged, chosen, seat, each), iter(file)
         while chunk := list(itertools.islice(lines, _CHUNK[judged.exact])):

@@ -13,7 +13,7 @@ from truc_agents.analysis.reviewing import review
 from truc_agents.cli import common
 from truc_agents.cli.review import show
 from truc_agents.policies.language.speaker import Speaker
-from truc_agents.policies.loading import Models, default_opponent, load_seated
+from truc_agents.policies.loading import Models, default_opponent, load_agents
 from truc_agents.reports.wording import reply_counts
 from truc_agents.work.wording import one_line
 from truc_env.engine.state import Array
@@ -51,7 +51,7 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     options = common.rule_options(args)
     name = default_opponent(args.rules, **options) if args.agent is None else args.agent
-    (agent,), rules = load_seated(
+    (agent,), rules = load_agents(
         [name], args.rules, model=args.model, episode=args.episode, **options
     )
     game = Game(rules, args.episode, args.seed)

@@ -16,7 +16,7 @@ from truc_agents.analysis.judges import ExactJudge, is_exact, judging
 from truc_agents.evaluation.pacing import play_in_waves
 from truc_agents.evaluation.saving import HANDS, Answers, duel_folder
 from truc_agents.policies.language.speaker import Speaker, counting
-from truc_agents.policies.loading import Agent, Models, agent_name, distinct, load_seated
+from truc_agents.policies.loading import Agent, Models, agent_name, distinct, load_agents
 from truc_agents.solver.scores import LEADS
 from truc_agents.solver.solved import warn_of_stand_ins
 from truc_env.errors import TrucError
@@ -80,7 +80,7 @@ def duel(
     """
     episode = check_episode(episode)
     agents = [a, b, *([] if partner is None else [partner])]
-    policies, rules = load_seated(agents, rules, model=model, episode=episode, **options)
+    policies, rules = load_agents(agents, rules, model=model, episode=episode, **options)
     if partner is not None and rules.players == 2:
         raise TrucError("a partner needs a game of teams.")
     lineup = [policies[0], policies[1], *[policies[0 if partner is None else 2], policies[1]] * 2]

@@ -22,8 +22,7 @@ from truc_agents.policies.loading import (
     agent_name,
     default_opponent,
     distinct,
-    load_all,
-    load_seated,
+    load_agents,
     policy_of,
 )
 from truc_agents.policies.scripted import BUILT_IN
@@ -140,12 +139,12 @@ def tournament(
         agents = [each for agent, run in zip(agents, runs, strict=True) for each in run or [agent]]
     if len(agents) > MAX_AGENTS or (len(agents) < 2 and not ladder):
         raise TrucError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}.")
-    policies, rules = load_seated(agents, rules, model=model, episode=episode, **options)
+    policies, rules = load_agents(agents, rules, model=model, episode=episode, **options)
     names = [agent_name(agent) for agent in agents]
     if ladder:
         rungs = [*BUILT_IN, CHAMPION] if default_opponent(rules) == CHAMPION else list(BUILT_IN)
         added = [name for name in rungs if name not in names]
-        names, policies = names + added, policies + load_all(added, rules)[0]
+        names, policies = names + added, policies + load_agents(added, rules)[0]
     episode = check_episode(episode)
     measured = list(map(policy_of, policies, names)) if exploitability else []
     if exploitability:

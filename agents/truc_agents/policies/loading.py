@@ -46,60 +46,37 @@ def load(
     *,
     model: Models = None,
     episode: str = "match",
+    strict: bool = True,
     **options: Any,
 ) -> Any:
     """The Policy of a built-in name, a checkpoint, a run or solution folder, or `module:attribute`.
     An agent with a memory, or one that replies in text, is a Player instead.
 
     It is an error if the agent was built for other rules than those given. A checkpoint of your
-    own network needs its `model`: the class, or its name as `module:Class`. The `episode` is what
-    it will play, and decides which game `equilibrium` solves.
+    own network needs its `model`: the class, or its name as `module:Class`. A `model` that the
+    agent does not need is an error too, unless `strict` is False. The `episode` is what it will
+    play, and decides which game `equilibrium` solves.
     """
-    policy = load_seated([agent], rules, model=model, episode=episode, **options)[0][0]
+    (policy,), _ = load_agents(
+        [agent], rules, model=model, episode=episode, strict=strict, **options
+    )
     unbound = rules is None and not options and isinstance(agent, str)
     if unbound and isinstance(policy, Scripted | Uniform):
         return replace(policy, rules=None)  # with no rules named, it stays free to play any
     return policy
 
 
-def load_all(
+def load_agents(
     agents: Sequence[Agent],
     rules: RulesLike | None = None,
     *,
     model: Models = None,
     episode: str = "match",
-    **options: Any,
-) -> tuple[list[Policy], Rules]:
-    """Like `load_seated`, for work that asks an agent about any view, in any order."""
-    loaded, rules = load_seated(agents, rules, model=model, episode=episode, **options)
-    return [policy_of(each, agent_name(a)) for a, each in zip(agents, loaded, strict=True)], rules
-
-
-def policy_of(agent: Any, name: str) -> Policy:
-    if not is_player(agent):
-        return agent
-    if not isinstance(agent, Speaker):
-        raise TrucError(
-            f"{name} has a memory, so it has no one strategy to ask about: what it does depends on "
-            "the hands before. It can play duels, and `truc exploit --method train` gives a lower "
-            "bound by playing it."
-        )
-    raise TrucError(
-        f"{name} only replies with a move, and this needs every move's probability. Play it with "
-        "`truc eval --out` and give the hands to `truc review`, or name a local model as "
-        "llm-scores:MODEL, which is another agent."
-    )
-
-
-def load_seated(
-    agents: Sequence[Agent],
-    rules: RulesLike | None = None,
-    *,
-    model: Models = None,
-    episode: str = "match",
+    strict: bool = True,
     **options: Any,
 ) -> tuple[list[Any], Rules]:
-    """Agents that are to meet, and their rules: those given, or their own, or else `catalan`."""
+    """`load` for agents that are to meet. It also gives their rules: those that were given, or
+    else the first agent's that has any, or else `catalan`."""
     episode = check_episode(episode)
     given = None if rules is None else Rules.load(rules, **options)
     found, weights = [], 0
@@ -118,7 +95,8 @@ def load_seated(
         solved = Equilibrium(given, episode)
         found = [solved if each is _EQUILIBRIUM else each for each in found]
     models = _listed(model)
-    _check_needed(models, found)
+    if strict:
+        _check_needed(models, found)
     names = [agent_name(agent) for agent in agents]
     policies = [_playing(each, models, name) for name, each in zip(names, found, strict=True)]
     policies = [told_episode(policy, episode) for policy in policies]
@@ -129,12 +107,21 @@ def load_seated(
     return [replace(p, rules=given) if isinstance(p, unbound) else p for p in policies], given
 
 
-def load_with(agent: Agent, rules: Rules, model: Any, episode: str = "match") -> Any:
-    """Like `load`, where `model` is named for another purpose, and the agent may not need it."""
-    found = _find(agent)
-    if all(found is not named for named in (_CHAMPION, _EQUILIBRIUM, _ADAPTIVE)):
-        agent = _playing(found, _listed(model), agent_name(agent))
-    return load(agent, rules, episode=episode)
+def policy_of(agent: Any, name: str) -> Policy:
+    """A loaded agent, for work that asks it about any view in any order. A Player is refused."""
+    if not is_player(agent):
+        return agent
+    if not isinstance(agent, Speaker):
+        raise TrucError(
+            f"{name} has a memory, so it has no one strategy to ask about: what it does depends on "
+            "the hands before. It can play duels, and `truc exploit --method train` gives a lower "
+            "bound by playing it."
+        )
+    raise TrucError(
+        f"{name} only replies with a move, and this needs every move's probability. Play it with "
+        "`truc eval --out` and give the hands to `truc review`, or name a local model as "
+        "llm-scores:MODEL, which is another agent."
+    )
 
 
 def checkpoint_of(agent: object) -> Checkpoint | None:
@@ -166,7 +153,7 @@ def _playing(found: Any, models: Sequence[Any], name: str) -> Any:
             f"{name} holds your own model, {quoted(found.model.name)}, and a file never makes "
             "truc-rl import code. Name the class with --model module:Class (in Python, model=)."
         )
-    from truc_agents.training.networks.policy import TorchPolicy  # torch takes seconds to import
+    from truc_agents.policies.networks.policy import TorchPolicy  # torch takes seconds to import
 
     return TorchPolicy.of(found, own, name)
 

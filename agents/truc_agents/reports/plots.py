@@ -12,7 +12,7 @@ from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.bluffs.decisions import BINS
 from truc_agents.analysis.intervals import Estimate
 from truc_agents.evaluation.tournaments import Tournament
-from truc_agents.policies.loading import Agent, load_all
+from truc_agents.policies.loading import Agent, agent_name, load_agents, policy_of
 from truc_agents.reports.tournament_tables import labels, payoff_name, rating_scale
 from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
@@ -134,7 +134,8 @@ def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
     The colour is the chance of a raise, and the letter is the card that it leads most. With
     the envit, each hand has the suits of its lowest count. With gestures, all keep a still face.
     """
-    (policy,), rules = load_all([agent], rules)
+    (loaded,), rules = load_agents([agent], rules)
+    policy = policy_of(loaded, agent_name(agent))
     turned = len(rules.ranks) - 1 if rules.trumps == "turned" else NONE
     plain = cards_only(rules)
     names, copies = kind_names(plain, turned), ruleset(plain)["copies"][0, max(turned, 0)]

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from truc_agents.policies.networks.accelerator import Runner
 from truc_agents.training.encoder import Encoder
-from truc_agents.training.networks.accelerator import Runner
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from truc_agents.policies.importing import Diverged
+from truc_agents.policies.networks.accelerator import Runner
 from truc_agents.policies.neural import softmax
 from truc_agents.training.batch import Batch, Columns
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.equity import Equity
 from truc_agents.training.hooks import Scalars, Shaping
-from truc_agents.training.networks.accelerator import Runner
 from truc_agents.training.rollout import Chooser, Rollout, roll_out
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.settings import Config

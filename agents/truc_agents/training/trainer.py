@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from truc_agents.policies.importing import Diverged
+from truc_agents.policies.networks.accelerator import Runner
+from truc_agents.policies.networks.mlp import Mlp
+from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch
 from truc_agents.training.collector import Behaviour, Experience
 from truc_agents.training.hooks import ExtraLoss, Scalars
-from truc_agents.training.networks.accelerator import Runner
-from truc_agents.training.networks.mlp import Mlp
-from truc_agents.training.networks.policy import frozen
 from truc_agents.training.replay_buffer import Memory
 from truc_agents.training.soap import Soap
 from truc_agents.training.stepper import Stepper

@@ -16,8 +16,6 @@ from truc_agents.policies.loading import (
     default_opponent,
     distinct,
     load,
-    load_seated,
-    load_with,
 )
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.web.words import deck_words, picture_of, spelled_out, suit_names
@@ -53,17 +51,12 @@ class Roster:
         self.games = {each.slug: each for each in (*first, *PRESETS.values())}
         self._built_in = functools.lru_cache(maxsize=64)(self._load_built_in)
         self.names = functools.lru_cache(maxsize=256)(self._names)
-        self._checkpoint = functools.lru_cache(maxsize=64)(load_with)
+        self._checkpoint = functools.lru_cache(maxsize=64)(functools.partial(load, strict=False))
 
     def _load_named(self, name: str, rules: Rules | None) -> Any:
         if name in (*BUILT_IN, CHAMPION, ADAPTIVE, EQUILIBRIUM) and not Path(name).exists():
             return None  # it is loaded for each game
-        try:
-            return load(name, rules, model=self._model)
-        except TrucError:
-            if self._model is None:
-                raise
-            return load(name, rules)  # the model is another agent's
+        return load(name, rules, model=self._model, strict=False)  # it may be another agent's
 
     def rules(self, game: str, players: int | None = None, gestures: bool = False) -> Rules:
         rules = self.games[check_choice("game", game, self.games)]
@@ -103,11 +96,11 @@ class Roster:
             paths = {int(path.stem): path for path in self.checkpoints(name)}
             if checkpoint not in paths:
                 raise TrucError(f"{name} has no checkpoint at {checkpoint} decisions.")
-            return self._checkpoint(paths[checkpoint], rules, tuple(self._model or ()))
+            return self._checkpoint(paths[checkpoint], rules, model=tuple(self._model or ()))
         return self._named.get(name) or self._built_in(name, rules, episode)
 
     def _load_built_in(self, name: str, rules: Rules, episode: str) -> Any:
-        return load_seated([name], rules, episode=episode)[0][0]
+        return load(name, rules, episode=episode)
 
     def describe(self, rules: Rules, episode: str | None = None) -> dict[str, Any]:
         """What the page shows of a game. It holds no card of any deal. Its `policies` can judge

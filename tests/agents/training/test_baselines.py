@@ -7,7 +7,7 @@ import torch
 import truc_agents
 from support import scalars, weights
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
-from truc_agents.training.networks.policy import frozen
+from truc_agents.policies.networks.policy import frozen
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve

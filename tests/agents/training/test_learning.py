@@ -8,10 +8,10 @@ from torch import nn
 import truc_agents
 from support import random_actions
 from truc_agents.kernels import rows as simd
+from truc_agents.policies.networks.accelerator import Runner, thin
 from truc_agents.policies.strength import no_results, open_results
 from truc_agents.training.algorithms.ppo import corrected_advantages
 from truc_agents.training.batch import Batch, Columns
-from truc_agents.training.networks.accelerator import Runner, thin
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve

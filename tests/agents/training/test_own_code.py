@@ -10,7 +10,7 @@ from torch import nn
 
 import truc_agents
 from support import flags, gain_over_its_start, random_views, scalars, weights
-from truc_agents.training.networks import mlp
+from truc_agents.policies.networks import mlp
 from truc_agents.training.run.stopping import resume_command
 from truc_env import RAISE, TrucError
 from truc_env.policy import ask

@@ -5,8 +5,8 @@ import torch
 import truc_agents
 from support import QUICK, random_rules, scalars, weights
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
+from truc_agents.policies.networks.building import seeded
 from truc_agents.solver.scores import LEADS, chances_from
-from truc_agents.training.networks.building import seeded
 from truc_agents.training.run.folder import KEPT
 from truc_env import Rules, TrucError, machine
 from truc_env.errors import seed_sequence

@@ -25,9 +25,8 @@ from truc_agents.policies.loading import (
     Models,
     agent_name,
     distinct,
-    load_all,
-    load_seated,
-    load_with,
+    load,
+    load_agents,
 )
 from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
@@ -211,7 +210,7 @@ def bluffs(
         file = RecordFile(name, rules, episode, options)
         if solution is not None:
             play = play_in(file.rules, file.known_episode())
-            solved = load_all([solution], play.rules, episode=play.episode)[0]
+            solved = [load(solution, play.rules, episode=play.episode)]
             _check_solution(solution, solved[0], play.episode)
         sample, said = recorded(file, seat, threshold)
         tally = _Tally(file.rules, threshold)
@@ -223,7 +222,7 @@ def bluffs(
             raise TrucError("seat picks a player in records. An agent plays every seat in turn.")
         playing = check_episode("match" if episode is None else episode)
         named = [each for each in (agent, opponent, solution) if each is not None]
-        solved, rules = load_seated(named, rules, model=model, episode=playing, **options)
+        solved, rules = load_agents(named, rules, model=model, episode=playing, **options)
         if solution is not None:
             _check_solution(solution, solved[-1], playing)
         play, other = play_in(rules, playing), None if opponent is None else solved[1]
@@ -262,7 +261,7 @@ def _history(
     history = {}
     for number, path in enumerate(paths):
         play.report(number / len(paths), path.name)
-        policy = load_with(path, play.rules, model)
+        policy = load(path, play.rules, model=model, strict=False)
         measures = Measures(play.rules, play.threshold)
         for sample in shorter.samples(policy, other, path.name):
             measures.add(sample().of_bet("truc"))

@@ -22,7 +22,7 @@ from truc_agents.evaluation.comparing.results import (
 )
 from truc_agents.evaluation.comparing.trial import BLUFF_MEASURES, Measure, logging_for
 from truc_agents.evaluation.duels import duel
-from truc_agents.policies.loading import distinct, load_with
+from truc_agents.policies.loading import distinct, load
 from truc_agents.reports import comparison_files as report
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RUNS
@@ -141,7 +141,7 @@ def _jobs(
         return job | {"name": name, "seed": seed, "folder": folder, "settings": settings}
 
     for seed, run in sorted(recipe.runs.items()):
-        load_with(run, recipe.config.rules, model)
+        load(run, recipe.config.rules, model=model, strict=False)
         yield for_seed(seed, run, None)
     missing = ((seeds if recipe.whole else None) or len(recipe.runs) or SEEDS) - len(recipe.runs)
     if missing < 0:
@@ -203,7 +203,9 @@ def _pair(
     """Each run meets one of the other recipe, so that the results are independent."""
     rules, episode, results = a[0].rules, a[1].config.episode, []
     for seed, both in enumerate(zip(a[2], b[2], strict=False)):
-        first, second = (load_with(job["folder"], rules, job["model"]) for job in both)
+        first, second = (
+            load(job["folder"], rules, model=job["model"], strict=False) for job in both
+        )
         won = duel(first, second, rules, matches, seed, episode=episode)
         results.append(won.points_per_hand if episode == "hand" else won.win_rate)
     gap = difference(_finals(a[2]), _finals(b[2]))

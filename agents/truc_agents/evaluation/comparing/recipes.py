@@ -14,7 +14,7 @@ from typing import Any
 
 from truc_agents.policies.checkpoint import latest
 from truc_agents.policies.importing import code_name
-from truc_agents.policies.loading import agent_name, load_with
+from truc_agents.policies.loading import agent_name, load
 from truc_agents.training.run.folder import CONFIG, is_run
 from truc_agents.training.run.planning import (
     AGENTS,
@@ -88,7 +88,7 @@ def basis_now(config: Config, given: Mapping[str, Any]) -> Iterator[dict[str, An
     objects = {name: given[name] for name in given.keys() & {*CODE, *AGENTS}}
     opponent, model = objects.get("opponent"), objects.get("model", config.model)
     if opponent is not None:
-        opponent = load_with(opponent, config.rules, model, config.episode)
+        opponent = load(opponent, config.rules, model=model, episode=config.episode, strict=False)
     with (
         own_parts(config, objects, first_weights(config, objects)) as parts,
         opponent_part(config, opponent) as more,

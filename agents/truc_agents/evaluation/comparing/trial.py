@@ -10,7 +10,7 @@ from typing import Any
 from truc_agents.analysis.bluffs.bluffing import bluffs
 from truc_agents.evaluation.comparing.recipes import basis_now, config_of
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of, latest
-from truc_agents.policies.loading import checkpoint_of, load_with
+from truc_agents.policies.loading import checkpoint_of, load
 from truc_agents.solver.response import best_response, hand_judge
 from truc_agents.solver.scores import outcome_points
 from truc_agents.solver.size import is_routine, responding
@@ -86,7 +86,7 @@ def run_trial(job: Mapping[str, Any], progress: Callable[[float], None]) -> dict
     rules, measure = config.rules, Measure.of(config.rules, config.episode)
     steps, curve = None if measure.exact else job["exploiter_steps"], []
     for path in _checkpoints(folder, config, measure):
-        agent = load_with(path, rules, job["model"])
+        agent = load(path, rules, model=job["model"], strict=False)
         clock = _checkpoint(agent).training
         found = _kept(figures, agent, _exploitability, measure.episode, steps)
         curve.append([clock["decisions"], clock["seconds"], found])

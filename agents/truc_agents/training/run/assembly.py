@@ -7,14 +7,14 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import import_code, names_code, users_code
+from truc_agents.policies.networks.building import build, model_class, seeded, takes
+from truc_agents.policies.networks.policy import frozen, load_agent
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.deep_cfr import DeepCfr
 from truc_agents.training.algorithms.nfsp import Nfsp
 from truc_agents.training.algorithms.ppo import Ppo
 from truc_agents.training.collector import Experience
 from truc_agents.training.hooks import ExtraLoss, Shaping
-from truc_agents.training.networks.building import build, model_class, seeded, takes
-from truc_agents.training.networks.policy import frozen, load_agent
 from truc_agents.training.run.judges import judges_exactly
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import defaults

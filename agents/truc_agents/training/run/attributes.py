@@ -25,8 +25,8 @@ from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
 from truc_agents.policies.importing import code_name
+from truc_agents.policies.networks.building import array_of
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.networks.building import array_of
 from truc_env.engine.state import Array
 from truc_env.introspection import OURS, attributes_of, closure_of, is_users
 

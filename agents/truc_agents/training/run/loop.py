@@ -13,9 +13,9 @@ import torch
 
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.importing import Diverged, code_name, raising_as_itself, users_code
-from truc_agents.policies.loading import Agent, agent_name, load_with
+from truc_agents.policies.loading import Agent, agent_name, load
+from truc_agents.policies.networks.building import seeded
 from truc_agents.training.hooks import Callback, Scalars, as_scalars
-from truc_agents.training.networks.building import seeded
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RunFolder, open_run
 from truc_agents.training.run.footprint import check_fits
@@ -136,8 +136,12 @@ class _Session:
                 self._path, resumed, config, given["opponent"], given["model"]
             )
         elif config.opponent is not None:
-            self._experience.opponent = load_with(
-                given["opponent"], config.rules, given["model"], config.episode
+            self._experience.opponent = load(
+                given["opponent"],
+                config.rules,
+                model=given["model"],
+                episode=config.episode,
+                strict=False,
             )
 
     @property

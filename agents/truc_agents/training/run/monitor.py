@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping
 from statistics import fmean
 
 from truc_agents.analysis.bluffs.bluffing import bluff_rates
-from truc_agents.evaluation.duels import duel
+from truc_agents.analysis.duplicate import head_to_head
 from truc_agents.policies.checkpoint import Checkpoint
+from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.collector import Experience
-from truc_agents.training.networks.policy import frozen
 from truc_agents.training.run.folder import RunFolder
 from truc_agents.training.run.judges import Judge, judge_of
 from truc_env.policy import Policy
@@ -103,10 +103,11 @@ class Monitor:
     def _duels(self, policy: Policy) -> dict[str, float]:
         config, seed = self._config, self._clock.updates
         measured = {
-            f"win_rate/{name}": duel(
-                policy, name, config.rules, config.log.matches, seed, episode=config.episode
-            ).win_rate
-            for name in (SCRIPTED if config.log.matches else ())
+            f"win_rate/{name}": head_to_head(
+                policy, other, config.rules, config.episode, config.log.matches, seed
+            ).win_rate.value
+            for name, other in SCRIPTED.items()
+            if config.log.matches
         }
         if measured:
             self._headline = f", {measured['win_rate/honest']:.0%} against honest"

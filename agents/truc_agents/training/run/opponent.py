@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.loading import Agent, checkpoint_of, load_with
+from truc_agents.policies.loading import Agent, checkpoint_of, load
 from truc_agents.policies.tabular import TabularPolicy
 from truc_agents.training.run.settings import Config
 from truc_agents.work.probes import probe_views
@@ -76,7 +76,7 @@ def recall(
         kept = (path for path in (folder / COPY, noted) if path and Path(path).exists())
         source = next(kept, source)
     try:
-        return load_with(source, config.rules, model, config.episode)
+        return load(source, config.rules, model=model, episode=config.episode, strict=False)
     except TrucError as error:
         raise TrucError(
             f"cannot resume {folder} without its opponent, {config.opponent}: {error}"

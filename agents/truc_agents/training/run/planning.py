@@ -9,7 +9,7 @@ from typing import Any
 from truc_agents.policies.checkpoint import MODELS, Checkpoint, checkpoints_of
 from truc_agents.policies.importing import import_code, names_code
 from truc_agents.policies.language.naming import LanguageModel
-from truc_agents.policies.loading import checkpoint_of, load_with
+from truc_agents.policies.loading import checkpoint_of, load
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.training.run.folder import CONFIG, is_run, newest_run
 from truc_agents.training.run.opponent import COPY
@@ -108,7 +108,8 @@ def first_weights(config: Config, objects: Mapping[str, Any]) -> Checkpoint | No
     if config.start_from is None:
         return None
     given = config.flat() | dict(objects)
-    start = checkpoint_of(load_with(given["start_from"], config.rules, given["model"]))
+    agent = load(given["start_from"], config.rules, model=given["model"], strict=False)
+    start = checkpoint_of(agent)
     if start is None:
         raise TrucError(f"start_from needs a trained network, and {config.start_from} is not one.")
     return start

@@ -9,10 +9,10 @@ from torch import nn
 from torch.optim import Optimizer
 
 from truc_agents.policies.checkpoint import Checkpoint, Model
+from truc_agents.policies.networks.building import load_weights, seeded, weights_of
+from truc_agents.policies.networks.policy import export, load_agent
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.collector import Experience
-from truc_agents.training.networks.building import load_weights, seeded, weights_of
-from truc_agents.training.networks.policy import export, load_agent
 from truc_agents.training.replay_buffer import Memory
 from truc_agents.training.run.attributes import Attributes
 from truc_agents.work.folders import Damaged

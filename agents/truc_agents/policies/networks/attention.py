@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from truc_agents.training.networks.mlp import ignore_score, linear
+from truc_agents.policies.networks.mlp import ignore_score, linear
 from truc_env.rules import Rules
 from truc_env.views.observation import layout
 

@@ -11,16 +11,16 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import MODELS, Checkpoint, Model
 from truc_agents.policies.importing import Diverged, code_name
-from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
-from truc_agents.training.networks.accelerator import relu_mlp_parameters
-from truc_agents.training.networks.building import (
+from truc_agents.policies.networks.accelerator import relu_mlp_parameters
+from truc_agents.policies.networks.building import (
     build,
     load_weights,
     model_class,
     seeded,
     weights_of,
 )
-from truc_agents.training.networks.mlp import Mlp
+from truc_agents.policies.networks.mlp import Mlp
+from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.work.probes import probe_views
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence

@@ -12,9 +12,9 @@ from torch import nn
 
 from truc_agents.policies.checkpoint import MODELS
 from truc_agents.policies.importing import code_name, import_code, names_code, users_code
+from truc_agents.policies.networks.attention import Attention
+from truc_agents.policies.networks.mlp import Mlp
 from truc_agents.policies.slots import output_count
-from truc_agents.training.networks.attention import Attention
-from truc_agents.training.networks.mlp import Mlp
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice
 from truc_env.rules import Rules

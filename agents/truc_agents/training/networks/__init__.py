@@ -1,1 +1,0 @@
-"""The built-in models. Each is a plain torch module."""
