@@ -7,8 +7,8 @@ import numpy as np
 
 import truc_agents
 from truc_agents.analysis.judges import judging
-from truc_agents.solver.query import spans, views_between
 from truc_agents.solver.solving import TOLERANCE
+from truc_agents.solver.strategies import spans, views_between
 from truc_agents.solver.tree import Forest
 from truc_env import FOLD, Rules, Views
 

@@ -16,8 +16,7 @@ from truc_agents.policies.loading import Agent, Models, agent_name, load, load_a
 from truc_agents.policies.tabular import by_score
 from truc_agents.solver.cfr import SLIP
 from truc_agents.solver.size import SOLVING, obstacle
-from truc_agents.solver.solved import warn_of_stand_ins
-from truc_agents.solver.stored import tree_id
+from truc_agents.solver.stored import tree_id, warn_of_stand_ins
 from truc_env import policy as policies
 from truc_env.engine.unseen import cards_played
 from truc_env.errors import check_int

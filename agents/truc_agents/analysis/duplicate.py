@@ -10,8 +10,8 @@ from truc_agents.analysis.intervals import COHORTS, Estimate, Ratio
 from truc_agents.analysis.lineup import Company, drawn
 from truc_agents.policies.language.speaker import Notes, counting
 from truc_agents.policies.loading import agent_name, distinct
-from truc_agents.solver.length import cards_always_draw, most_scoring_hands
-from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.scores import cards_always_draw, most_scoring_hands
+from truc_agents.solver.stored import warn_of_stand_ins
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import check_int, seed_sequence

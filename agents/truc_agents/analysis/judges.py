@@ -19,11 +19,10 @@ from truc_agents.policies.equilibrium import EQUILIBRIUM
 from truc_agents.policies.loading import default_opponent
 from truc_agents.policies.tabular import Tabular, by_score
 from truc_agents.solver.backward import Hands, hands_of
-from truc_agents.solver.cfr import unpack
 from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcomes
 from truc_agents.solver.size import SOLVING, is_routine
-from truc_agents.solver.solved import warn_of_stand_ins
-from truc_agents.solver.stored import Score
+from truc_agents.solver.stored import Score, warn_of_stand_ins
+from truc_agents.solver.strategies import unpack
 from truc_agents.solver.teams.values import TeamValues
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.values import Values

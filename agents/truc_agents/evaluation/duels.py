@@ -18,7 +18,7 @@ from truc_agents.evaluation.saving import HANDS, Answers, duel_folder
 from truc_agents.policies.language.speaker import Speaker, counting
 from truc_agents.policies.loading import Agent, Models, agent_name, distinct, load_agents
 from truc_agents.solver.scores import LEADS
-from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.stored import warn_of_stand_ins
 from truc_env.errors import TrucError
 from truc_env.files import PathLike, append_json, user_path
 from truc_env.machine import parallel_map, threads_for

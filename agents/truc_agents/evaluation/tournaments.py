@@ -28,7 +28,7 @@ from truc_agents.policies.loading import (
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable, responding
-from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.stored import warn_of_stand_ins
 from truc_agents.work.wording import spreadsheet_text
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError

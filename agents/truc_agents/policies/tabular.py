@@ -13,12 +13,12 @@ from weakref import WeakSet
 import numpy as np
 
 from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
-from truc_agents.solver.solved import Solved
 from truc_agents.solver.solving import default_tolerance
 from truc_agents.solver.stored import (
     BRANCH,
     SOLUTION,
     Score,
+    Solved,
     read_array,
     read_manifest,
     slot_action,

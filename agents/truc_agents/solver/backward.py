@@ -1,4 +1,7 @@
-"""What solving and exploiting share: the order of the scores, and a best response at each."""
+"""Backward induction over a match's scores, which solving and best responses share.
+
+Each score is a game of one hand, whose payoffs are the values of the scores that it leads to.
+"""
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -6,12 +9,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from truc_agents.solver.cfr import respond
-from truc_agents.solver.length import cards_always_draw
-from truc_agents.solver.scores import DEALS, LEADS, chances_after, outcome_points
+from truc_agents.solver.scores import DEALS, LEADS, cards_always_draw, chances_after, outcome_points
 from truc_agents.solver.stored import Score, tree_id
 from truc_agents.solver.tree import Forest
-from truc_agents.solver.walk import Walker
+from truc_agents.solver.walk import Walker, respond
 from truc_env.engine.state import Array
 from truc_env.machine import core_count
 
@@ -20,9 +21,10 @@ _MAX_SWEEPS = 1000
 
 
 class Hands:
-    """The hands of one game: their trees, and what their outcomes pay.
+    """The hands of one game at every score: their trees, their order, and their payoffs.
 
-    Tables of worth are indexed as in `scores`. For single hands they hold points.
+    `worth` and `best` are tables of values by [role, our score, theirs], as in `scores`. They hold
+    chances of winning, or points for single hands. `even` is the value of a tie.
     """
 
     def __init__(self, forest: Forest, episode: str, pool: ThreadPoolExecutor) -> None:
@@ -57,9 +59,10 @@ class Hands:
         return float(best[LEADS, *score] + best[DEALS, *score[::-1]]) / 2 - self.even
 
     def groups(self, start: Score) -> list[list[Score]]:
-        """The scores that can follow `start`, each after all those that it depends on.
+        """The scores that can follow `start`, in groups, from the end of the match backward.
 
-        A hand that scores nothing only passes the deal, so (a, b) and (b, a) then go together.
+        A drawn hand only passes the deal. Where there are draws, (a, b) and (b, a) depend on each
+        other, and are one group. Any other group is one score.
         """
         if not self.whole_match:
             return [[start]]
@@ -86,7 +89,10 @@ class Hands:
     def respond(
         self, strategies: Mapping[Score, Array], best: Array, cut: float = 0.0
     ) -> dict[Score, Array]:
-        """Write into `best` what a best response gets in a group's hands. Gives its slot values."""
+        """Find the best response to a group's strategies, and write its values into `best`.
+
+        Gives each score's counterfactual values, by slot.
+        """
         values = {score: np.zeros_like(strategy) for score, strategy in strategies.items()}
         if cards_always_draw(self.rules):  # by drawing for ever, any earlier value could be kept
             for score in strategies:

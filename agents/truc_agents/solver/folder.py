@@ -1,29 +1,36 @@
-"""Writing a solution folder, safely against kills and against other writers."""
+"""Writing a solution's folder, so that a kill loses little and the same command goes on."""
 
+import io
 import itertools
 import logging
 import time
+import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
 
 from truc_agents.solver import stored
+from truc_agents.solver.cfr import METHOD
 from truc_agents.solver.stored import Score
 from truc_agents.work.folders import refuse_changes, tidy, work_folder
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.files import os_errors
+from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
 
+UNFINISHED = "unfinished.npz"  # the iterations so far at the scores that are being solved
 _SHORT_MANIFEST, _COMMIT_SECONDS = 200, 5.0
 
 log = logging.getLogger(__name__)
 
 
 class Folder:
-    """The manifest is written last, so it lists only strategies that are whole."""
+    """A solution or a best response that is being written. The manifest is written after the
+    strategies, so it lists only those that are whole."""
 
     def __init__(self, path: Path, rules: Rules, settings: Mapping[str, Any]) -> None:
         self.path, self.rules = path, rules
@@ -37,7 +44,7 @@ class Folder:
             self.commit()
 
     def _drop_damaged(self) -> None:
-        """Forget each damaged score, and all that were worked out after it, and so rest on it."""
+        """Forget a damaged score, and all earlier scores of the match, whose values rest on it."""
         entries = self.manifest["strategies"]
         checked: set[Path] = set()
         for entry in entries:
@@ -74,14 +81,14 @@ class Folder:
         self._committed = time.monotonic()
 
     def commit_if_due(self) -> None:
-        """A manifest of thousands of scores takes longer to write than a score to solve."""
+        """Write a long manifest only now and then, as that takes longer than to solve a score."""
         waited = time.monotonic() - self._committed
         if len(self.manifest["strategies"]) <= _SHORT_MANIFEST or waited >= _COMMIT_SECONDS:
             self.commit()
 
 
 def _is_whole(path: Path) -> bool:
-    """A file that may not be read is an error, and no reason to throw it away."""
+    """Whether it decompresses. Lacking the right to read it is an error, and not damage."""
     with os_errors("read", path):
         try:
             zlib.decompress(path.read_bytes())
@@ -94,10 +101,10 @@ def _is_whole(path: Path) -> bool:
 def open_folder(
     path: Path, rules: Rules, settings: Mapping[str, Any], **answering: Any
 ) -> Iterator[Folder]:
-    """A new folder, or one that was begun with the same rules and settings.
+    """Hold a new folder, or one that was begun with the same rules and settings.
 
-    `answering` is what else a best response rests on. An unfinished one to anything else is
-    dropped.
+    For a best response, `answering` has its agent and score. An unfinished response to another
+    agent or score is deleted, and a finished one is refused.
     """
 
     def older(path: Path) -> bool:
@@ -122,3 +129,59 @@ def _begun(path: Path, rules: Rules, settings: Mapping[str, Any]) -> dict[str, A
     theirs = {name: manifest.get(name) for name in settings}
     refuse_changes(path, {"rules": stored_rules, **theirs}, {"rules": rules, **settings})
     return {key: manifest[key] for key in manifest if key not in ("version", "rules")}
+
+
+class Solver(Protocol):
+    STATE: ClassVar[tuple[str, ...]]  # the attributes that it needs to go on
+
+
+def _key(score: Score, name: str) -> str:
+    return f"{score} {name} of method {METHOD}"
+
+
+def save_iterations(path: Path, solvers: Mapping[Score, Solver], best: Array) -> None:
+    state: dict[str, Any] = {"best": best}
+    for score, solver in solvers.items():
+        state |= {_key(score, name): getattr(solver, name) for name in solver.STATE}
+    write_arrays(path, state)
+
+
+def restore_iterations(path: Path, solvers: Mapping[Score, Solver], best: Array) -> None:
+    """Go on from the iterations that were saved, if they are whole and are this group's."""
+    shapes = {
+        _key(s, n): np.shape(getattr(solvers[s], n)) for s in solvers for n in solvers[s].STATE
+    }
+    if (state := read_arrays(path, shapes | {"best": best.shape})) is None:
+        return
+    best[:] = state["best"]
+    for score, solver in solvers.items():
+        for name in solver.STATE:
+            value = state[_key(score, name)]
+            setattr(solver, name, value if value.ndim else int(value))
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any], compressed: bool = False) -> None:
+    buffer = io.BytesIO()
+    (np.savez_compressed if compressed else np.savez)(buffer, **arrays)
+    write_atomically(path, buffer.getvalue())
+
+
+def read_arrays(path: Path, shapes: Mapping[str, tuple[int, ...] | None]) -> dict[str, Any] | None:
+    """The arrays that `shapes` names. None if the file is damaged, lacks one, or has one in
+    another shape than is given."""
+    if not path.exists():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:  # NumPy may stop reading before a checksum
+            if archive.testzip() is not None:
+                raise ValueError("it does not match its checksum")
+        with np.load(path, allow_pickle=False) as state:
+            arrays = {name: state[name] for name in shapes}
+        if any(shape not in (None, arrays[name].shape) for name, shape in shapes.items()):
+            raise ValueError("it is of another size")
+    except KeyError:  # left by the score before, which did finish
+        return None
+    except Exception as error:  # a damaged zip header can name any decompressor, with its errors
+        log.warning("%s is damaged (%s), so its score starts again.", path, error)
+        return None
+    return arrays

@@ -1,34 +1,38 @@
-"""Where a best response's gain comes from.
+"""Where a best response's gain comes from: an agent's costliest situations, and words for them.
 
 By the performance difference lemma (Kakade and Langford, 2002) the gain is a sum over the
 decisions that the agent meets when it plays itself: how often it is there, times what the best
 response gets by moving otherwise. So the parts add up to the whole.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from truc_agents.kernels.simd import inlined
 from truc_agents.solver.public import MAX_DEPTH, calls_before, opening
-from truc_agents.solver.query import follow
 from truc_agents.solver.stored import Score
+from truc_agents.solver.strategies import follow
 from truc_agents.solver.terminal_values import weigh_reach
 from truc_agents.solver.tree import CHANCE, Node, Tree
 from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend
 from truc_env.engine.jit import compiled_with, signed
-from truc_env.engine.state import ON_TURN, TIE, Array, Table, ruleset
+from truc_env.engine.state import ANSWER_BRINK, ON_TURN, TIE, Array, Table, ruleset
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, FOLD, HAND, NONE, RAISE
-from truc_env.rules.kinds import kind_count
+from truc_env.rules.kinds import kind_count, kind_names
 
 # Four kinds of gain, and then sums of probability for saying what is done in the situation.
 RAISING, ANSWERING, CARD_PLAY, GIVING_UP = GAINS = range(4)
 VISITS, MAY_RAISE, RAISES, FOLDS, BEST_RAISES, BEST_FOLDS, OTHER_CARD, FOLDS_TO_RAISE = range(4, 12)
+_TRICKS = ("first", "second", "third")
+_FIRST = ("", " (won the first)", " (lost the first)", " (tied the first)")
+_AMONG = {RAISING: MAY_RAISE}  # the side that raised last has no raise to make
 
 
 class Situation(NamedTuple):
-    """What the seat to move faces. These index a tally."""
+    """What the seat to move faces. The sums of `attribute` are indexed by these."""
 
     trick: int
     first: int  # the first trick: 0 not over, 1 won, 2 lost, 3 tied
@@ -47,10 +51,14 @@ class _Stack(NamedTuple):
     chances: Array
 
 
-def tally(
+def attribute(
     rules: Rules, tree: Tree, score: Score, strategy: Array, values: Array, seat: int
 ) -> tuple[Array, Array]:
-    """One seat's sums by Situation, and the odds of the leader's outcomes in self-play."""
+    """Share out one seat's part of the gain among situations, given a best response's `values`.
+
+    Gives the sums by [*Situation, column], and the probability of each of the leader's outcomes in
+    self-play. Each is whole once it is added to the other seat's.
+    """
     sums = np.zeros((HAND, 4, kind_count(rules) + 2, 2, len(rules.stakes), 3, FOLDS_TO_RAISE + 1))
     odds, states = np.zeros(2 * len(rules.stakes) + 1), tree.cards.shape[1]
     stack = _Stack(
@@ -60,7 +68,9 @@ def tally(
         np.zeros((MAX_DEPTH, MAX_WIDTH, states), np.float32),
     )
     stack.reach[0, : len(tree.orders)] = tree.orders
-    _tally(ruleset(rules), tree, opening(rules, score), stack, strategy, values, seat, sums, odds)
+    _attribute(
+        ruleset(rules), tree, opening(rules, score), stack, strategy, values, seat, sums, odds
+    )
     return sums, odds
 
 
@@ -81,7 +91,7 @@ def _situation(table: Table) -> tuple[int, ...]:
 
 
 @inlined
-def _count(
+def _add_decision(
     node: Node, asked: int, own: Array, mass: Array, chances: Array, values: Array, sums: Array
 ) -> None:
     fold = calls_before(node.calls, FOLD) if node.calls >> FOLD & 1 else NONE
@@ -116,7 +126,7 @@ def _count(
 
 
 @compiled_with(_nrt=False, fastmath={"contract", "nsz"})
-def _tally(
+def _attribute(
     ruleset: Array,
     tree: Tree,
     tables: Array,
@@ -164,9 +174,91 @@ def _tally(
                 tree.weights, tree.pairs[node.pair], seat, reach[source[depth, 1 - seat]], mass
             )
             if node.width:
-                _count(
+                _add_decision(
                     node, table.asked, own, mass, chances[depth], values, sums[_situation(table)]
                 )
             for state in range(0 if node.width else node.states):
                 odds[_outcome_at(tree, node, state)] += own[state] * mass[state]
         at += 1
+
+
+@dataclass(frozen=True)
+class Leak:
+    """`gain` is this situation's part of the exploitability."""
+
+    description: str
+    gain: float
+
+
+def leaks(rules: Rules, sums: Array, whole_match: bool, most: int = 8) -> list[Leak]:
+    """The situations that gain `most`, in words."""
+    gains = sums[..., : len(GAINS)]
+    found = []
+    for index in np.argsort(-gains, axis=None, kind="stable")[:most]:
+        *where, kind = map(int, np.unravel_index(index, gains.shape))
+        gain = float(gains[*where, kind])
+        if gain > 1e-6:
+            shares = sums[*where] / sums[*where, _AMONG.get(kind, VISITS)]
+            amount = (
+                f"{figure_in_words(100 * gain)}% of matches"
+                if whole_match
+                else f"{figure_in_words(gain)} a hand"
+            )
+            habit = _habit(
+                rules, Situation(*where), kind, [share_in_words(share) for share in shares]
+            )
+            found.append(Leak(f"{habit}; a best response gains {amount} here", gain))
+    return found
+
+
+def figure_in_words(value: float) -> str:
+    return np.format_float_positional(value, precision=2, fractional=False, trim="-")
+
+
+def share_in_words(share: float) -> str:
+    """
+    >>> [share_in_words(share) for share in (0, 0.003, 0.25, 0.997, 1)]
+    ['0%', 'under 1%', '25%', 'over 99%', '100%']
+    """
+    if 1e-6 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 - 1e-5 else f"{share:.0%}"
+
+
+def card_in_words(name: str) -> str:
+    return f"an {name}" if name in ("A", "8") else f"a {name}"
+
+
+def _habit(rules: Rules, at: Situation, kind: int, shares: list[str]) -> str:
+    if kind == RAISING:  # told from the seat that is raised, whose answers make it pay
+        level = at.level + (at.asked != ON_TURN)
+        first = (0, 2, 1, 3)[at.first]
+        raised = Situation(at.trick, first, at.led, 1 - at.own_lead, level, 1)
+        return (
+            f"{_place(rules, raised)}, folds {shares[FOLDS_TO_RAISE]}, and "
+            f"{shares[BEST_RAISES]} of hands should make that raise "
+            f"(it makes it with {shares[RAISES]})"
+        )
+    if kind == ANSWERING:
+        return (
+            f"{_place(rules, at)}, folds {shares[FOLDS]}, and against its own play "
+            f"{shares[BEST_FOLDS]} of hands should fold"
+        )
+    if kind == CARD_PLAY:
+        return f"{_place(rules, at)}, plays the wrong card {shares[OTHER_CARD]} of the time"
+    return f"{_place(rules, at)}, folds {shares[FOLDS]} with no raise to answer"
+
+
+def _place(rules: Rules, at: Situation) -> str:
+    if at.asked == ANSWER_BRINK:
+        return "on the brink, asked to play"
+    trick = f"in the {_TRICKS[at.trick]} trick{_FIRST[at.first]}"
+    name = ("", "face-down card", *kind_names(rules))[at.led]
+    card = card_in_words(name)
+    if at.asked == ON_TURN:
+        stake = f" for {rules.stakes[at.level]} points" if at.level else ""
+        return f"{trick}{stake}, {f'facing {card}' if at.led else 'on lead'}"
+    raised = f"raised to {rules.stakes[at.level + 1]}"
+    if not at.led:
+        return f"{trick}, {raised} before the lead"
+    return f"{trick}, after {'leading' if at.own_lead else 'facing'} {card} and being {raised}"

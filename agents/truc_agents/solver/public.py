@@ -1,4 +1,4 @@
-"""A hand as an onlooker sees it, by way of the rules kernel. Seat 0 leads."""
+"""The public side of a hand, as the rules kernel plays it with no private cards. Seat 0 leads."""
 
 import numpy as np
 

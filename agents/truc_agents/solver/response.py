@@ -10,20 +10,23 @@ from pathlib import Path
 import numpy as np
 
 from truc_agents.solver.backward import Hands, hands_of
-from truc_agents.solver.cfr import pack, respond, unpack
-from truc_agents.solver.folder import Folder, open_folder
-from truc_agents.solver.leak_attribution import GAINS, tally
-from truc_agents.solver.leaks import Leak, leaks
-from truc_agents.solver.length import most_scoring_hands
-from truc_agents.solver.query import strategy_of
-from truc_agents.solver.scores import DEALS, LEADS, chances_within, outcome_points, visits_from
+from truc_agents.solver.folder import Folder, open_folder, read_arrays, write_arrays
+from truc_agents.solver.leak_attribution import GAINS, Leak, attribute, leaks
+from truc_agents.solver.scores import (
+    DEALS,
+    LEADS,
+    chances_within,
+    most_scoring_hands,
+    outcome_points,
+    visits_from,
+)
 from truc_agents.solver.size import require_few_views, require_solvable, responding
-from truc_agents.solver.solved import Solved
-from truc_agents.solver.stored import RESPONSE, Score
+from truc_agents.solver.stored import RESPONSE, Score, Solved
+from truc_agents.solver.strategies import pack, strategy_of, unpack
 from truc_agents.solver.teams import tree as teams
 from truc_agents.solver.teams.response import answer_policy, pair_gains
 from truc_agents.solver.tree import Forest
-from truc_agents.solver.unfinished import read_arrays, write_arrays
+from truc_agents.solver.walk import respond
 from truc_env.engine.state import Array
 from truc_env.machine import core_count, parallel_map
 from truc_env.policy import Policy
@@ -71,6 +74,10 @@ def best_response(
     out: Path | None,
     progress: Callable[[float, str], None],
 ) -> Exploit:
+    """The best response from the score `start` on, saved in the folder `out` if one is given.
+
+    The tree leaves out idle folds, which answer no raise, unless the agent makes them or they pay.
+    """
     work = responding(policy)
     require_solvable(rules, work, episode, start)
     require_few_views(policy, rules, episode, start)
@@ -126,7 +133,7 @@ def _exploit(
 ) -> Exploit:
     rules = forest.rules
     with hands_of(forest, episode) as hands:
-        best, earned, ledger = _respond(policy, hands, start, folder, progress, cut=0.0)
+        best, earned, attribution = _respond(policy, hands, start, folder, progress, cut=0.0)
         unlimited = hands.gap(best, start)
         limited = abs(hands.gap(earned, start) - unlimited) > _SAME
         if limited and rules.has_draws:  # it saw no harm in a drawn hand, and ran out of hands
@@ -141,7 +148,7 @@ def _exploit(
             "The figure is what this one wins, so it is a lower bound.",
             rules.max_hands,
         )
-    sums = ledger.total(start)
+    sums = attribution.total(start)
     # The parts add up to the whole only if the agent's own matches come to an end.
     explained = exact and math.isclose(sums[..., GAINS].sum(), gain, rel_tol=0.01, abs_tol=_SAME)
     found = leaks(rules, sums, hands.whole_match) if explained else []
@@ -156,26 +163,35 @@ def _respond(
     folder: Folder | None,
     progress: Callable[[float, str], None],
     cut: float,
-) -> tuple[Array, Array, "_Ledger"]:
-    """A response's worth with no limit on the hands, its worth in play, and where it gains."""
+) -> tuple[Array, Array, "_Attribution"]:
+    """Answer the policy at each score, from the end of the match backward.
+
+    Gives the response's values if there were no limit on the hands, its values within
+    `max_hands`, and where it gains. `cut` is as in `Hands.payoffs`.
+    """
     attempt = {"idle_folds": hands.forest.idle_folds, "cut": cut}
     if folder is not None and folder.manifest.get("attempt") != attempt:
         folder.clear()
         folder.commit(attempt=attempt)
-    rules, best, groups, ledger = hands.rules, hands.table(), hands.groups(start), _Ledger(hands)
+    rules, best, groups, attribution = (
+        hands.rules,
+        hands.table(),
+        hands.groups(start),
+        _Attribution(hands),
+    )
     may_run_out = rules.has_draws or rules.max_hands < most_scoring_hands(rules)
     may_run_out &= hands.whole_match
     odds = np.zeros((*best.shape, len(outcome_points(rules))))
     for number, group in enumerate(groups):
         progress(number / len(groups), "score {}-{}".format(*group[0]))
-        if folder is not None and ledger.recall(folder, group, best, odds):
+        if folder is not None and attribution.restore(folder, group, best, odds):
             continue
         strategies = {s: strategy_of(policy, rules, hands.forest[s], s) for s in group}
         for score, values in hands.respond(strategies, best, cut).items():
             tree, payoffs = hands.forest[score], hands.payoffs(best, score, cut)
             if not hands.forest.idle_folds and any(_folding_pays(rules, own) for own in payoffs):
                 raise _FoldingPays
-            ledger.add(score, strategies[score], values)
+            attribution.add(score, strategies[score], values)
             if folder is not None or may_run_out:
                 shares = pack(tree, np.zeros_like(values), np.uint8, values, 1.0)
             if folder is not None:
@@ -184,10 +200,10 @@ def _respond(
                 leading, dealing = _odds_against(hands, score, shares, strategies[score], values)
                 odds[LEADS, *score], odds[DEALS, *score[::-1]] = leading, dealing[::-1]
         if folder is not None:
-            ledger.keep(folder, group, best, odds)
+            attribution.save(folder, group, best, odds)
         if isinstance(policy, Solved):
             policy.free_strategies()
-    return best, chances_within(rules, odds) if may_run_out else best, ledger
+    return best, chances_within(rules, odds) if may_run_out else best, attribution
 
 
 def _folding_pays(rules: Rules, payoffs: Array) -> bool:
@@ -198,11 +214,15 @@ def _folding_pays(rules: Rules, payoffs: Array) -> bool:
     return bool((payoffs[nothing - 1 :: -1] > playing_on + _SAME / 20).any())
 
 
-def _tallies(hands: Hands, score: Score, strategy: Array, values: Array) -> tuple[Array, Array]:
-    """Both seats' tallies, added up."""
+def _attribute_both(
+    hands: Hands, score: Score, strategy: Array, values: Array
+) -> tuple[Array, Array]:
+    """What `attribute` gives, added up over both seats."""
     tree = hands.forest[score]
     first, second = parallel_map(
-        lambda seat: tally(hands.rules, tree, score, strategy, values, seat), (0, 1), core_count()
+        lambda seat: attribute(hands.rules, tree, score, strategy, values, seat),
+        (0, 1),
+        core_count(),
     )
     return first[0] + second[0], first[1] + second[1]
 
@@ -217,13 +237,16 @@ def _odds_against(
     for seat in (0, 1):
         both = unpack(tree, response)
         np.copyto(both, strategy, where=seats != seat)
-        odds = _tallies(hands, score, both, values)[1]
+        odds = _attribute_both(hands, score, both, values)[1]
         yield odds / odds.sum()
 
 
-def hand_judge(rules: Rules) -> Callable[[Policy, Array], float]:
-    """A network's exploitability in a match's first hand, again and again on one tree. It is given
-    the leader's payoff for each outcome, and the dealer gets their opposite."""
+def exploitability_function(rules: Rules) -> Callable[[Policy, Array], float]:
+    """A function that gives a policy's exploitability in a match's first hand.
+
+    It builds the tree once, for a run that measures many networks. Its arguments are the policy,
+    and the leader's payoff for each outcome. The dealer gets their opposite.
+    """
     if rules.players > 2:
         tree = teams.grow(rules)
 
@@ -243,7 +266,7 @@ def hand_judge(rules: Rules) -> Callable[[Policy, Array], float]:
     return of_seat
 
 
-def _tally_path(folder: Folder, group: list[Score]) -> Path:
+def _attribution_path(folder: Folder, group: list[Score]) -> Path:
     return folder.path / "tally-{}-{}.npz".format(*group[0])
 
 
@@ -252,8 +275,9 @@ def _places(group: list[Score]) -> tuple[Array, ...]:
     return tuple(np.transpose([at for a, b in group for at in ((LEADS, a, b), (DEALS, b, a))]))
 
 
-class _Ledger:
-    """Each score's tally, to be weighted by how often the agent's own matches get there."""
+class _Attribution:
+    """Where the response gains at each score. `total` weights the scores by how often the agent's
+    own matches get there."""
 
     def __init__(self, hands: Hands) -> None:
         self._hands = hands
@@ -261,24 +285,24 @@ class _Ledger:
         self._odds = np.zeros((*hands.table().shape, 2 * len(hands.rules.stakes) + 1))
 
     def add(self, score: Score, strategy: Array, values: Array) -> None:
-        sums, self._odds[LEADS, *score] = _tallies(self._hands, score, strategy, values)
+        sums, self._odds[LEADS, *score] = _attribute_both(self._hands, score, strategy, values)
         self._sums[score] = sums.astype(np.float32) / 2
         self._odds[DEALS, *score[::-1]] = self._odds[LEADS, *score][::-1]
 
-    def keep(self, folder: Folder, group: list[Score], *tables: Array) -> None:
-        """Store all that a group has added, here and to some tables by role and score."""
+    def save(self, folder: Folder, group: list[Score], *tables: Array) -> None:
+        """Store a group's sums, and its entries in some other tables by role and score."""
         arrays = {"sums": np.stack([self._sums[score] for score in group])}
         for number, table in enumerate((self._odds, *tables)):
             arrays[str(number)] = table[_places(group)]
-        write_arrays(_tally_path(folder, group), arrays, compressed=True)
+        write_arrays(_attribution_path(folder, group), arrays, compressed=True)
         folder.commit_if_due()
 
-    def recall(self, folder: Folder, group: list[Score], *tables: Array) -> bool:
-        """Take what was kept of a group, if its response is stored."""
+    def restore(self, folder: Folder, group: list[Score], *tables: Array) -> bool:
+        """Read back what `save` stored, if the group's response is stored too."""
         tables = (self._odds, *tables)
         names = dict.fromkeys(["sums", *map(str, range(len(tables)))])
         stored = folder.entries().keys() >= set(group)
-        if not stored or (arrays := read_arrays(_tally_path(folder, group), names)) is None:
+        if not stored or (arrays := read_arrays(_attribution_path(folder, group), names)) is None:
             return False
         self._sums |= zip(group, arrays["sums"], strict=True)
         for number, table in enumerate(tables):

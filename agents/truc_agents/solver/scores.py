@@ -6,6 +6,7 @@ greatest loss to the greatest win.
 """
 
 import functools
+import math
 from importlib.resources import files
 
 import numpy as np
@@ -63,7 +64,7 @@ def chances_after(rules: Rules, chances: Array) -> Array:
 
 
 def worth_between(best: Array, even: float) -> Array:
-    """Each score's worth lies between what the two best responses get. Take the middle."""
+    """Estimate each score's value as the middle of the bounds that the two best responses give."""
     return even + (best - best[::-1].swapaxes(1, 2)) / 2
 
 
@@ -144,3 +145,22 @@ def _follow(odds: Array, pairs: Array, nothing: int, visits: Array) -> None:
                 for role in range(2 if outcome != nothing and max(us, them) < target else 0):
                     flow = visits[role, ours, theirs] * odds[role, ours, theirs, outcome]
                     visits[1 - role, us, them] += flow
+
+
+def most_scoring_hands(rules: Rules) -> int:
+    """The longest match in which no hand is drawn.
+
+    >>> most_scoring_hands(Rules())
+    23
+    """
+    return 2 * math.ceil(rules.target / rules.stakes[0]) - 1
+
+
+def ample_hands(rules: Rules) -> int:
+    """A `max_hands` that ends no match, or next to none unless hands are drawn for ever."""
+    return 4 * most_scoring_hands(rules) + 20 if rules.has_draws else most_scoring_hands(rules)
+
+
+def cards_always_draw(rules: Rules) -> bool:
+    """Whether only a fold can score."""
+    return rules.has_draws and len(rules.ranks) == 1 and rules.trumps == "none"

@@ -44,7 +44,8 @@ class Size(NamedTuple):
 
 
 class Work(NamedTuple):
-    """What a job needs: which tree, and the bytes for each slot of it and of its merged one."""
+    """What a job's memory depends on: whether its tree has idle folds, and the bytes that it
+    needs for each slot of the whole tree and of the merged one."""
 
     idle_folds: bool
     slot_bytes: int
@@ -56,7 +57,8 @@ SOLVING_UNMERGED = Work(idle_folds=False, slot_bytes=20)
 
 
 def responding(*policies: object) -> Work:
-    """To these agents. One that never folds but in answer says `folds_idly = False`."""
+    """The work of a best response to these agents. One that folds only in answer to a raise
+    says so with `folds_idly = False`, which makes the tree smaller."""
     return Work(any(getattr(policy, "folds_idly", True) for policy in policies), slot_bytes=12)
 
 

@@ -8,19 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.solver import unfinished
 from truc_agents.solver.backward import Hands, hands_of
-from truc_agents.solver.cfr import METHOD, Cfr, unpack
-from truc_agents.solver.folder import Folder, open_folder
-from truc_agents.solver.length import ample_hands
-from truc_agents.solver.merging import spread
-from truc_agents.solver.scores import DEALS, LEADS, shipped_chances, worth_between
+from truc_agents.solver.cfr import METHOD, Cfr
+from truc_agents.solver.folder import (
+    UNFINISHED,
+    Folder,
+    open_folder,
+    restore_iterations,
+    save_iterations,
+)
+from truc_agents.solver.scores import DEALS, LEADS, ample_hands, shipped_chances, worth_between
 from truc_agents.solver.size import SOLVING, require_solvable
 from truc_agents.solver.stored import SOLUTION, Score, tree_id
-from truc_agents.solver.teams.packing import pack, rounded
+from truc_agents.solver.strategies import spread, unpack
+from truc_agents.solver.teams.cfr import TeamCfr
 from truc_agents.solver.teams.response import pair_gains
-from truc_agents.solver.teams.solving import TeamCfr
-from truc_agents.solver.teams.tree import grow
+from truc_agents.solver.teams.tree import grow, pack, rounded
 from truc_agents.solver.tree import Forest
 from truc_agents.work.folders import tidy
 from truc_env.engine.state import Array
@@ -102,7 +105,7 @@ def settings_of(episode: str, tolerance: float, start: Score | None) -> dict[str
 
 
 def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Solution:
-    """Do what is left of the work that a folder was opened for."""
+    """Solve the scores that an open folder still lacks."""
     if folder.rules.players > 2:
         return _solve_teams(folder, progress)
     tolerance, score = folder.manifest["tolerance"], folder.manifest.get("score")
@@ -125,16 +128,16 @@ def solve_into(folder: Folder, progress: Callable[[float, str], None]) -> Soluti
 
 def _solve_teams(folder: Folder, progress: Callable[[float, str], None]) -> Solution:
     rules, tolerance, score = folder.rules, folder.manifest["tolerance"], (0, 0)
-    tree, partway = grow(rules), folder.path / unfinished.NAME
+    tree, partway = grow(rules), folder.path / UNFINISHED
     if score not in folder.entries():
         solver, saved = TeamCfr(tree), time.monotonic()
-        unfinished.restore(partway, {score: solver}, solver.losses)
+        restore_iterations(partway, {score: solver}, solver.losses)
         allowed = tolerance - _TEAM_ROUNDING * rules.stakes[-1]
         while (gap := solver.losses.mean()) > allowed and solver.iterations < TEAM_ITERATIONS:
             progress(min(tolerance / gap, 1) ** 2, f"exploitability {gap:.4f}")
             solver.iterate()
             if time.monotonic() - saved >= SAVE_SECONDS:
-                unfinished.save(partway, {score: solver}, solver.losses)
+                save_iterations(partway, {score: solver}, solver.losses)
                 saved = time.monotonic()
         strategy = rounded(solver.best, np.uint16)
         figures = {"best_responses": pair_gains(tree, strategy), "iterations": solver.iterations}
@@ -155,7 +158,7 @@ def _solve_all(
     tolerance: float,
     progress: Callable[[float, str], None],
 ) -> Array:
-    """Gives what a best response to the stored strategies gets, from each score on."""
+    """Solve the scores from last to first. Gives a best response's values against the result."""
     rules, best, done = hands.rules, hands.table(), folder.entries()
     scores = [(a, b) for a in range(rules.target) for b in range(rules.target)]
     known = None if start is None else shipped_chances(rules)
@@ -186,7 +189,7 @@ def _solve_all(
                 near = 0
             progress(near, f"score {score[0]}-{score[1]}, exploitability {gap:.5f}")
 
-        partway = folder.path / unfinished.NAME
+        partway = folder.path / UNFINISHED
         shares, iterations = _solve_group(hands, group, best, allowed, partway, report)
         for score in group:
             responses = [float(best[LEADS, *score]), float(best[DEALS, *score[::-1]])]
@@ -210,7 +213,7 @@ def _solve_group(
     solvers = {score: Cfr(hands.walker(score)) for score in group}
     first = solvers[group[0]]
     slots = first.walker.tree.slots
-    unfinished.restore(partway, solvers, best)
+    restore_iterations(partway, solvers, best)
     saved = time.monotonic()
     while True:
         worth = worth_between(best, hands.even)
@@ -225,5 +228,5 @@ def _solve_group(
         if gap <= allowed or first.iterations >= MAX_ITERATIONS:
             return shares, first.iterations
         if time.monotonic() - saved >= SAVE_SECONDS * max(slots / _SAVED_SLOTS, 1):
-            unfinished.save(partway, solvers, best)
+            save_iterations(partway, solvers, best)
             saved = time.monotonic()

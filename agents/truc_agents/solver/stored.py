@@ -1,26 +1,29 @@
-"""The folder format of a solution. docs/formats.md describes the files.
+"""The format of a solution's folder, and the agent that plays it. See docs/formats.md.
 
-The public moves of a view lead through a tree to a node. The node has a slot for each action,
-and each slot a share for each private state.
+The public moves of a view lead through a tree to a node. The node has a slot for each action, and
+each slot has a *share* for each private state: its cumulative probability, as a whole number.
 """
 
 import json
 import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import BaseModel, Field, ValidationError
 
 from truc_agents.work.folders import Damaged
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import on_brink
 from truc_env.engine.state import Array, Ruleset, View, ruleset
-from truc_env.errors import TrucError, check_choice, check_int, check_version
+from truc_env.errors import TrucError, check_version
 from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.options import from_table
-from truc_env.tables.tables import check_episode, check_score
+from truc_env.tables.tables import check_score
 
 VERSION = 3
 MANIFEST = "solution.json"
@@ -123,33 +126,50 @@ def _checksum(manifest: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
 
 
+class _Entry(BaseModel, strict=True):
+    """What every release says of a stored strategy."""
+
+    score: list[int]
+    nodes: int = Field(ge=1, le=MAX_NODES)
+    bytes: Literal[1, 2]  # of a share
+
+
+class _Manifest(BaseModel, strict=True):
+    kind: Literal["solution", "best response"]
+    episode: Literal["match", "hand"]
+    rules: dict[str, Any]
+    finished: bool
+    strategies: list[_Entry]
+
+
 def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
     path = folder / MANIFEST
     with os_errors("read", path), path.open("rb") as file:
         text = file.read(_MAX_MANIFEST)
     try:
         manifest = json.loads(text)
-        checksum = manifest.pop(_CHECKSUM, None)
-        if checksum not in (None, _checksum(manifest)):
-            if manifest["version"] not in range(1, VERSION + 1):
-                raise Damaged("it is damaged, or else in a newer format. Upgrade truc-rl if so.")
-            raise Damaged("it is damaged: it does not match its checksum. Make the folder again.")
-        check_version("solution", manifest["version"], VERSION)
-        if checksum is None and (unknown := manifest.keys() - _FIRST_KEYS):
-            raise KeyError(min(unknown))
-        rules = from_table(manifest["rules"])
+        _check_intact(manifest)
+        rules = from_table(_Manifest.model_validate(manifest).rules)
         for entry in manifest["strategies"]:
             entry["score"] = check_score(rules, entry["score"])
-            check_int("a tree's count of nodes", entry["nodes"], 1, MAX_NODES)
-            check_int("the bytes of a share", entry["bytes"], 1, 2)
-        manifest["finished"] = bool(manifest["finished"])
-        manifest["kind"] = check_choice("kind", manifest["kind"], (SOLUTION, RESPONSE))
-        manifest["episode"] = check_episode(manifest["episode"])
     except TrucError as error:
         raise type(error)(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise Damaged(f"{path} is cut off, or does not describe a solution ({error!r}).") from None
+        cause = error.errors()[0]["loc"] if isinstance(error, ValidationError) else error
+        raise Damaged(f"{path} is cut off, or does not describe a solution ({cause!r}).") from None
     return rules, manifest
+
+
+def _check_intact(manifest: dict[str, Any]) -> None:
+    """Check its version and its checksum, which is taken out of it."""
+    checksum = manifest.pop(_CHECKSUM, None)
+    if checksum not in (None, _checksum(manifest)):
+        if manifest["version"] not in range(1, VERSION + 1):
+            raise Damaged("it is damaged, or else in a newer format. Upgrade truc-rl if so.")
+        raise Damaged("it is damaged: it does not match its checksum. Make the folder again.")
+    check_version("solution", manifest["version"], VERSION)
+    if checksum is None and (unknown := manifest.keys() - _FIRST_KEYS):
+        raise KeyError(min(unknown))
 
 
 def read_array(path: Path, dtype: Any, count: int) -> Array:
@@ -164,3 +184,21 @@ def read_array(path: Path, dtype: Any, count: int) -> Array:
     if len(data) != size or not stream.eof:
         raise Damaged(f"{path} is cut off or damaged.")
     return np.frombuffer(data, dtype)
+
+
+class Solved(ABC):
+    """A stored solution or best response, which is one only for the episode that it solved."""
+
+    @abstractmethod
+    def stand_in_note(self, episode: str) -> str | None:
+        """A warning if it was solved for the other episode, which is also logged once."""
+
+    @abstractmethod
+    def free_strategies(self) -> None:
+        """Drop the strategies that were read into memory, if they can be many."""
+
+
+def warn_of_stand_ins(policies: Iterable[object], episode: str) -> list[str]:
+    """Warn of each solution that was solved for the other episode, and give the warnings."""
+    notes = (each.stand_in_note(episode) for each in policies if isinstance(each, Solved))
+    return list(dict.fromkeys(filter(None, notes)))

@@ -1,9 +1,17 @@
-"""The public tree of one hand, in preorder.
+"""The public tree of one hand for two players, and the private states on it.
 
-A *merged* tree is a smaller one for the same game, which CFR works on: see `merging`.
+A node is a sequence of public moves, and nodes are stored in preorder. A seat's *state* is what
+only it knows: the kinds of card that it holds, and those that it played face down. So an
+information set is a node and a state. States with the same numbers of such cards form a *space*,
+and a *range* is a vector with a number for each state of a space. A node's *slots* are its
+actions: the legal calls, and then the mover's cards from the weakest up.
+
+CFR works on a *merged* tree, which is smaller and has the same equilibria: see `terminal_values`.
 """
 
 import functools
+import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,9 +31,8 @@ from truc_agents.solver.public import (
     step_down,
     turns_card,
 )
-from truc_agents.solver.ranges import PAIR, ranges, space_of, weigh
 from truc_agents.solver.size import estimate
-from truc_agents.solver.stored import BRANCH, Score, tree_id
+from truc_agents.solver.stored import BRANCH, Score, state_index, tree_id
 from truc_env.engine.jit import compiled, compiled_with
 from truc_env.engine.moves import advance
 from truc_env.engine.state import Array, Ruleset, Table, ruleset
@@ -33,6 +40,23 @@ from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, MAX_RANKS, NONE
 from truc_env.rules.kinds import kind_count
 
+SPACES = (HAND + 1) * HAND
+LANES = 16  # states that are worked on together; a range has room for whole LANES past any state
+# How a card leads from a state to the next: the state before, the slot counted from the first
+# card's, and the number of slots from there on that hold the same kind.
+EDGE = np.dtype([("state", "u2"), ("slot", "u1"), ("copies", "u1")])
+# The chances of both seats' states, given the face-up cards. `start[seat]` locates a matrix
+# with a row for each of the other seat's states, and a column for each of this seat's.
+PAIR = np.dtype(
+    [
+        ("start", "u4", 2),
+        ("states", "u2", 2),
+        ("space", "u1", 2),
+        ("seen", "i1", 2 * HAND),
+        ("turned", "u1"),  # a rank, or 0 where no card is turned
+    ],
+    align=True,
+)
 NODE = np.dtype(
     [
         ("end", "u4"),  # one past the last node below this one
@@ -61,7 +85,118 @@ CHANCE = 2
 _ANY_LEAD = FIRST_CARD + 1  # a card that the next can be below or above
 
 
+@compiled
+def space_of(held: int, hidden: int) -> int:
+    return held * HAND + hidden
+
+
+class Ranges(NamedTuple):
+    states: Array  # [space]: how many
+    cards: Array  # [space, state, 3]: the held kinds, then the hidden ones in order, then NONE
+    edges: Array  # of EDGE, for each state after the card
+    first_edge: Array  # [space, kind]; one past the last kind is a face-down card
+    orders: Array  # [state]: the ways to be dealt each starting hand
+
+
+@functools.cache
+def ranges(kinds: int) -> Ranges:
+    """The private states with so many kinds of card, and how a card leads between them."""
+    listed = {
+        (held, hidden): _states(kinds, held, hidden)
+        for held in range(HAND + 1)
+        for hidden in range(max(HAND - held, 1))
+    }
+    states = np.zeros(SPACES, np.uint16)
+    cards = np.full(
+        (SPACES, (max(map(len, listed.values())) // LANES + 2) * LANES, HAND), NONE, np.int8
+    )
+    edges, first_edge = [(0, 0, 0)], np.zeros((SPACES, kinds + 1), np.uint32)
+    for (held, hidden), here in listed.items():
+        space, number = space_of(held, hidden), {state: n for n, state in enumerate(here)}
+        states[space] = len(here)
+        cards[space, : len(here), : held + hidden] = [hand + down for hand, down in here]
+        for label in range(kinds + 1):
+            face_down = label == kinds
+            first_edge[space, label] = len(edges)
+            for hand, down in listed.get((held - 1, hidden + face_down), ()):
+                kind, down = (down[-1], down[:-1]) if face_down else (label, down)
+                before = tuple(sorted((*hand, kind)))
+                slot = before.index(kind) + held * face_down
+                edges.append((number[before, down], slot, before.count(kind)))
+    orders = [len(set(itertools.permutations(hand))) for hand, _ in listed[HAND, 0]]
+    return Ranges(states, cards, np.array(edges, EDGE), first_edge, np.array(orders, np.float32))
+
+
+def _states(kinds: int, held: int, hidden: int) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
+    def index(state: tuple[tuple[int, ...], tuple[int, ...]]) -> int:
+        hand = np.array((*state[0], *[NONE] * HAND)[:HAND], np.int8)
+        return state_index(kinds, hand, *(*state[1], NONE, NONE)[:2])
+
+    hands = itertools.combinations_with_replacement(range(kinds), held)
+    return sorted(
+        itertools.product(hands, itertools.product(range(kinds), repeat=hidden)), key=index
+    )
+
+
+def weigh(pairs: Array, spaces: Ranges, copies: Array) -> tuple[Array, Array]:
+    """The chance of each two states of each PAIR, and [pair, seat, state]: whether it can be dealt.
+
+    An entry is the chance that the rank is turned, and all six cards are dealt in one given
+    order. `copies` has a row for each rank that can be turned, or else one.
+    """
+    pairs["states"] = spaces.states[pairs["space"]]
+    sizes = np.repeat(pairs["states"].astype(np.int64).prod(axis=1), 2)
+    pairs["start"] = (np.cumsum(sizes) - sizes).reshape(-1, 2)
+    weights = np.zeros(sizes.sum() + LANES, np.float32)
+    possible = np.zeros((len(pairs), 2, spaces.cards.shape[1]), np.bool_)
+    scale = 1 / (len(copies) * math.perm(int(copies[0].sum()), 2 * HAND))
+    _weigh(pairs, spaces.cards, copies.astype(np.int64), scale, weights, possible)
+    return weights, possible
+
+
+@compiled
+def _take(cards: Array, left: Array) -> float:
+    """Draw cards from those left, and count the ways to."""
+    ways = 1.0
+    for kind in cards:
+        if kind != NONE:
+            ways *= max(left[kind], 0)
+            left[kind] -= 1
+    return ways
+
+
+@compiled
+def _put_back(cards: Array, left: Array) -> None:
+    for kind in cards:
+        if kind != NONE:
+            left[kind] += 1
+
+
+@compiled
+def _weigh(
+    pairs: Array, cards: Array, copies: Array, scale: float, weights: Array, possible: Array
+) -> None:
+    for number in range(len(pairs)):
+        pair = pairs[number]
+        left = copies[pair.turned]
+        seen = scale * _take(pair.seen, left)
+        for first in range(pair.states[0]):
+            ways = seen * _take(cards[pair.space[0], first], left)
+            for second in range(pair.states[1]):
+                chance = ways * _take(cards[pair.space[1], second], left)
+                _put_back(cards[pair.space[1], second], left)
+                weights[pair.start[0] + second * pair.states[0] + first] = chance
+                weights[pair.start[1] + first * pair.states[1] + second] = chance
+                if chance > 0:
+                    possible[number, 0, first] = possible[number, 1, second] = True
+            _put_back(cards[pair.space[0], first], left)
+        _put_back(pair.seen, left)
+
+
 class Tree(NamedTuple):
+    """`pairs` and `weights` have the chance of each two states, `possible` says which states can
+    be dealt, and `cuts` are the nodes that threads start from. `Ranges` describes the rest."""
+
     nodes: Array
     pairs: Array
     weights: Array
@@ -235,6 +370,7 @@ def _describe(
     shown: bool,
     node: Node,
 ) -> None:
+    """Fill in who moves at a node and its slots, or else how the hand ends there."""
     table = tables[depth]
     if turns_card(rules, depth):
         node.seat, node.width = CHANCE, 1

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from truc_agents.solver.cfr import SLIP, respond, response_job
+from truc_agents.solver.cfr import SLIP
 from truc_agents.solver.stored import slot_action, state_of
 from truc_agents.solver.tree import Tree
-from truc_agents.solver.walk import MAX_WIDTH, Walker, chances_at, descend
+from truc_agents.solver.walk import MAX_WIDTH, Walker, chances_at, descend, respond, response_job
 from truc_env.engine.jit import compiled, compiled_with, signed
 from truc_env.engine.moves import advance, is_face_down
 from truc_env.engine.state import TABLE, Array, ruleset
@@ -19,8 +19,8 @@ _PLACE = np.dtype([("node", "i8"), ("state", "i8"), ("mass", "f8"), ("off_path",
 
 
 class Values:
-    """At one score. `payoffs` are the leader's and the dealer's, each by its own outcome, and
-    `opening` is what each expects before the deal."""
+    """Exact move values at one score. `payoffs` are the leader's and the dealer's, each by its own
+    outcome, and `opening` is what each expects before the deal."""
 
     def __init__(self, walker: Walker, strategy: Array, payoffs: tuple[Array, Array]) -> None:
         self._walker, self._strategy, self._payoffs = walker, strategy, np.array(payoffs)
@@ -31,9 +31,9 @@ class Values:
     def of(self, views: Views, known: bool = False) -> tuple[Array, Array]:
         """[view, action], with NaN for an illegal action, and whether each view is off the path.
 
-        There the strategy hardly makes the other seat's moves, so they may be slips, which are as
-        likely with one hand as another. If that seat is `known` to follow the strategy, only moves
-        that it never makes are.
+        A view is off the path if the strategy hardly ever makes the other seat's moves. They are
+        then taken for possible slips, as likely with one hand as another. If that seat is `known`
+        to follow the strategy, only moves that it never makes count as slips.
         """
         tree, rules = self._walker.tree, ruleset(views.rules)
         places = np.empty(len(views), _PLACE)

@@ -1,9 +1,11 @@
-"""One seat's pass through a public tree, with a range for each seat: the solver's inner loop.
+"""One seat's pass through a public tree: the inner loop of CFR and of best responses.
 
-The other seat's reach flows down, and this seat's counterfactual values flow back up. A strategy
-is a flat array of [slot, state] blocks, whose positive entries are in proportion to the chances.
+The other seat's reach probabilities flow down, and this seat's counterfactual values flow back up,
+each as a vector over private states. A strategy is a flat array with a [slot, state] block for
+each node, whose positive entries are in proportion to the probabilities.
 """
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import NamedTuple
 
@@ -19,16 +21,14 @@ from truc_agents.kernels.simd import (
     store,
     store_first,
 )
-from truc_agents.solver.merging import add_merged_values, merge_reach
 from truc_agents.solver.public import MAX_DEPTH, ORDERS
-from truc_agents.solver.ranges import LANES
-from truc_agents.solver.terminal_values import settle
-from truc_agents.solver.tree import Node, Tree
+from truc_agents.solver.terminal_values import add_merged_values, merge_reach, terminal_values
+from truc_agents.solver.tree import LANES, Node, Tree
 from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import Array
 from truc_env.rules.constants import FIRST_CARD, HAND
 
-LOOK, REGRET, RESPOND = range(3)
+REACH, REGRET, RESPOND = range(3)
 BARRED = np.float32(-np.inf)  # as a regret or a value: the seat may never take this slot
 MAX_WIDTH = FIRST_CARD + 2 * HAND
 _SHARED_FROM = 100_000  # nodes; below this, handing out work costs more than it saves
@@ -36,9 +36,11 @@ _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-30)
 
 
 class Job(NamedTuple):
-    """REGRET is an iteration of CFR: `strategy` holds regrets, and `result` sums the average.
+    """What a pass is to do.
 
-    RESPOND finds a best response to `strategy`, and leaves each slot's value in `result`.
+    REGRET is an iteration of CFR: `strategy` holds the regrets, and `result` the running sum of the
+    average strategy. RESPOND finds a best response to `strategy`, and leaves each slot's value in
+    `result`. REACH only carries the reach down to the tree's cuts, where threads take over.
     """
 
     mode: int
@@ -51,7 +53,7 @@ class Job(NamedTuple):
     tremble: np.float32 = _ZERO  # the chance that the other seat takes each slot by a slip
 
 
-class Stack(NamedTuple):
+class _Stack(NamedTuple):
     """Scratch space, by depth."""
 
     path: Array
@@ -62,12 +64,12 @@ class Stack(NamedTuple):
     slot_values: Array
 
 
-def _stack(tree: Tree) -> Stack:
+def _new_stack(tree: Tree) -> _Stack:
     states = tree.cards.shape[1]
     indices = np.zeros((2, MAX_DEPTH), np.uint32)
     ranges = np.zeros((2, MAX_DEPTH, states), np.float32)
     blocks = np.zeros((2, MAX_DEPTH, MAX_WIDTH, states), np.float32)
-    return Stack(indices[0], indices[1], ranges[0], ranges[1], blocks[0], blocks[1])
+    return _Stack(indices[0], indices[1], ranges[0], ranges[1], blocks[0], blocks[1])
 
 
 class Walker:
@@ -76,7 +78,7 @@ class Walker:
     def __init__(self, tree: Tree, pool: Executor, threads: int) -> None:
         self.tree, self._pool = tree, pool
         parts = 4 * threads if threads > 1 and len(tree.nodes) > _SHARED_FROM else 1
-        self._stacks = [_stack(tree) for _ in range(parts)]
+        self._stacks = [_new_stack(tree) for _ in range(parts)]
         states = tree.nodes[tree.cuts[0]]["states"] + LANES
         self._border = np.zeros((2, len(tree.cuts), states), np.float32)
 
@@ -94,7 +96,7 @@ class Walker:
 
         if len(stacks) > 1:
             border[:] = 0
-            from_the_root(job._replace(mode=LOOK))
+            from_the_root(job._replace(mode=REACH))
             list(self._pool.map(below_the_cuts, range(len(stacks))))
         from_the_root(job)
         return float(stacks[0].value[0, : len(tree.orders)].astype(float) @ tree.orders)
@@ -168,7 +170,8 @@ def _states_of(tree: Tree, node: Node, seat: int) -> int:
 
 
 @inlined
-def _open(tree: Tree, stack: Stack, job: Job, node: Node, depth: int) -> None:
+def _open(tree: Tree, stack: _Stack, job: Job, node: Node, depth: int) -> None:
+    """On entering a decision: clear its values, and at the other seat's find its strategy."""
     states = signed(node.states)
     if node.seat == job.seat:
         for slot in range(node.width):
@@ -193,7 +196,7 @@ def _open(tree: Tree, stack: Stack, job: Job, node: Node, depth: int) -> None:
 
 
 @inlined
-def _absorb(tree: Tree, stack: Stack, job: Job, node: Node, child: Node, depth: int) -> None:
+def _absorb(tree: Tree, stack: _Stack, job: Job, node: Node, child: Node, depth: int) -> None:
     """Take in a child's values."""
     below, value = stack.value[depth + 1], stack.value[depth]
     states = _states_of(tree, child, job.seat)
@@ -214,8 +217,8 @@ def _absorb(tree: Tree, stack: Stack, job: Job, node: Node, child: Node, depth: 
 
 
 @inlined
-def _close(stack: Stack, job: Job, node: Node, depth: int) -> None:
-    """At the seat's own decision: its value, and what the job learns from it."""
+def _close(stack: _Stack, job: Job, node: Node, depth: int) -> None:
+    """On leaving the seat's own decision: its value, and the best response or the regrets."""
     value, slot_values = stack.value[depth], stack.slot_values[depth]
     if node.width == 1:
         _copy(value, signed(node.states), slot_values[0])
@@ -258,8 +261,12 @@ def _regret(job: Job, node: Node, chances: Array, slot_values: Array, value: Arr
 
 
 @compiled_with(_nrt=False, fastmath={"contract", "nsz"})
-def _walk(tree: Tree, stack: Stack, job: Job, root: int, border: Array, to_cuts: bool) -> None:
-    """From `stack.reach[0]` to `stack.value[0]`. A cut trades its reach for `border`'s value."""
+def _walk(tree: Tree, stack: _Stack, job: Job, root: int, border: Array, to_cuts: bool) -> None:
+    """Go from the reach in `stack.reach[0]` to the values in `stack.value[0]`, without recursion.
+
+    With `to_cuts` it stops at each cut: it leaves the reach in `border[0]`, and takes the values
+    from `border[1]`.
+    """
     nodes = tree.nodes
     at, depth, entering = root, 0, True
     while True:
@@ -270,9 +277,9 @@ def _walk(tree: Tree, stack: Stack, job: Job, root: int, border: Array, to_cuts:
                 _copy(border[0, cut], signed(node.states), reach)
                 _copy(stack.value[depth], signed(node.states), border[1, cut])
             elif node.width == 0:
-                if job.mode != LOOK:
+                if job.mode != REACH:
                     value, spare = stack.value[depth], stack.value[depth + 1]
-                    settle(tree, node, job.seat, job.payoffs, reach, value, spare)
+                    terminal_values(tree, node, job.seat, job.payoffs, reach, value, spare)
             else:
                 _open(tree, stack, job, node, depth)
                 stack.path[depth] = at
@@ -305,10 +312,29 @@ def _walk(tree: Tree, stack: Stack, job: Job, root: int, border: Array, to_cuts:
 
 
 @compiled_with(_nrt=False)
-def _walk_cuts(tree: Tree, stack: Stack, job: Job, border: Array, part: int, parts: int) -> None:
+def _walk_cuts(tree: Tree, stack: _Stack, job: Job, border: Array, part: int, parts: int) -> None:
     for cut in range(part, len(tree.cuts), parts):
         states = signed(tree.nodes[tree.cuts[cut]].states)
         if border[0, cut, :states].any():
             _copy(stack.reach[0], states, border[0, cut])
             _walk(tree, stack, job, tree.cuts[cut], border, False)
             _copy(border[1, cut], states, stack.value[0])
+
+
+def respond(
+    walker: Walker, strategy: Array, payoffs: Sequence[Array], values: Array
+) -> list[float]:
+    """What a best response gets in each seat, given that seat's payoffs by its own outcome.
+
+    `values` receives every slot's counterfactual value. It must be zeros, or BARRED.
+    """
+    results = []
+    for seat, own in enumerate(payoffs):
+        results.append(own[len(own) // 2] + walker.walk(response_job(seat, own, strategy, values)))
+    return [float(result) for result in results]
+
+
+def response_job(seat: int, payoffs: Array, strategy: Array, values: Array) -> Job:
+    """The pass of a best response. For precision, its values leave out the payoff of a draw."""
+    by_leader = payoffs[:: 1 - 2 * seat] - payoffs[len(payoffs) // 2]
+    return Job(RESPOND, seat, by_leader.astype(np.float32), strategy, values)

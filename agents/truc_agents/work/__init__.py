@@ -1,1 +1,1 @@
-"""What long jobs share: their folders, fingerprints, processes and progress."""
+"""What any long job needs: a folder that it can go on in, processes, and progress."""

@@ -23,17 +23,19 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.work.probes import probe_views
 from truc_env.introspection import OURS, attributes_of, closure_of, is_users, is_users_file
-from truc_env.policy import ask
+from truc_env.policy import ask, sample
 from truc_env.rules import Rules
+from truc_env.rules.constants import FOLD
+from truc_env.tables.tables import Tables, table_seeds
+from truc_env.views import Views
 
 _PLAIN = (str, bytes, int, float, complex, range, slice, PurePath, enum.Enum, type(None))
 _LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 _READS = ("open", "environ", "getenv")
 _PROBES = 64
 
-# What an object came to by being used, such as by counting its calls, and what it was before.
+# From the fingerprint of an object that was changed by being used, to its first one.
 _BEFORE_USE: dict[str, str] = {}
 
 
@@ -47,10 +49,10 @@ def fingerprint(thing: object) -> str:
 
 @contextmanager
 def fingerprinted(thing: Any, rules: Rules | None = None) -> Iterator[dict[str, Any]]:
-    """What a work folder records of something that is used in this block. Whatever that use changes
-    in it does not make it another thing.
+    """Gives what a work folder records of an agent or a function, for a block that uses it.
 
-    A policy that may read what no fingerprint shows, such as a file, is also asked about some
+    If that use changes the object, as by counting its calls, it keeps its first fingerprint. A
+    policy that may read what no fingerprint shows, such as a file, is also asked about some
     views of `rules`.
     """
     walk = _Walk(thing)
@@ -74,7 +76,8 @@ def _play_of(policy: Any, rules: Rules) -> dict[str, float]:
 
 
 class _Walk:
-    """`hidden` says whether it met a library's object, or a sign that something is read."""
+    """Hashes all that an object holds. `hidden` says that the `digest` may miss something: it met
+    a library's object, or a sign that a file or the environment is read."""
 
     def __init__(self, thing: object) -> None:
         self.hidden = False
@@ -224,3 +227,18 @@ def _imported(name: str, names: dict[str, Any], members: Any, level: int) -> obj
             module = __import__(name, names, None, members, level)
             return [getattr(module, member) for member in members] if members else module
     return name
+
+
+def probe_views(rules: Rules, count: int) -> Views:
+    """Fixed views from all through a hand, on which one agent can be told from another."""
+    tables, rng = Tables(rules, table_seeds(count, 0)), np.random.default_rng(0)
+    tables.state["score"][1::2] = rng.integers(rules.target, size=(count // 2, 2))
+    tables.redeal(tables.all)
+    moves = np.arange(count) // 2 % (3 * rules.players)
+    for move in range(moves.max()):
+        rows = np.flatnonzero(moves > move)
+        weights = tables.views(rows).mask.astype(np.float32)
+        weights[:, FOLD] = 0
+        status, _ = tables.play(rows, sample(weights / weights.sum(axis=1, keepdims=True), rng))
+        tables.go_on(rows, status)
+    return tables.views(tables.all)

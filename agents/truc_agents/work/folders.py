@@ -1,4 +1,8 @@
-"""Work folders: one process writes each at a time, and each records what its results rest on."""
+"""Work folders, in which a long job keeps its results and goes on after a kill.
+
+One process writes a folder at a time. Its manifest records its *basis*: the rules, settings, agents
+and code that the results rest on. So results of different work are never mixed.
+"""
 
 import errno
 import json
@@ -95,7 +99,7 @@ def work_folder(
 
 
 def remove_if_empty(folders: list[Path]) -> None:
-    """A work folder that holds no work, and then the folders that were made around it."""
+    """Remove the first folder if it holds no work, and then the others, which are its parents."""
     with suppress(OSError, TrucError):
         if folders and is_empty(folders[0]):
             tidy(folders[0] / MANIFEST, folders[0] / _LOCK)
@@ -117,7 +121,7 @@ def _recorded(path: Path, kind: str, older: Older | None) -> dict[str, Any] | No
 
 
 def read_json(path: Path, what: str, newest: int) -> dict[str, Any]:
-    """A manifest, in a version of its format that is known."""
+    """Read a manifest, and refuse one that is damaged or of a version after `newest`."""
     try:
         with os_errors("read", path):
             manifest = dict(json.loads(path.read_bytes()))
@@ -179,7 +183,7 @@ def _is_fingerprint(entry: Any) -> bool:
 
 
 def kept(path: Path, work: Callable[[], Result]) -> Result:
-    """What `work` gives, as JSON holds it. It is done only if this file does not have it yet."""
+    """The result of `work`, cached in this JSON file."""
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     write_atomically(path, data := json.dumps(work()).encode())

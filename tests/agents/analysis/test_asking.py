@@ -7,7 +7,7 @@ from support import Quirky, random_actions, random_rules
 from truc_agents.analysis import judges
 from truc_agents.analysis.judges import judging
 from truc_agents.analysis.position import position_of
-from truc_agents.solver.query import views_between
+from truc_agents.solver.strategies import views_between
 from truc_agents.solver.tree import Forest
 from truc_env import Game, Rules
 from truc_env.policy import ask

@@ -7,7 +7,7 @@ import pytest
 
 import truc_agents
 from truc_agents.policies import tabular
-from truc_agents.solver import solving, stored, unfinished
+from truc_agents.solver import folder, solving, stored
 from truc_env import TrucError
 
 
@@ -40,13 +40,13 @@ class Saved:
 
 
 def test_damaged_iterations_are_never_gone_on_from(tmp_path, caplog):
-    path = tmp_path / unfinished.NAME
-    unfinished.save(path, {(0, 0): Saved(7)}, np.full(3, 7.0))
+    path = tmp_path / folder.UNFINISHED
+    folder.save_iterations(path, {(0, 0): Saved(7)}, np.full(3, 7.0))
     data = path.read_bytes()
     for bit in [*range(0, 8 * 150, 7), *range(8 * (len(data) - 300), 8 * len(data), 7)]:
         path.write_bytes(flipped(data, bit))
         solver, best = Saved(0), np.zeros(3)
-        unfinished.restore(path, {(0, 0): solver}, best)
+        folder.restore_iterations(path, {(0, 0): solver}, best)
         assert {*solver.regrets.tolist(), *solver.sums, solver.iterations, *best} in ({0}, {7})
     assert "is damaged" in caplog.text
 

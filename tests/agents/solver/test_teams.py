@@ -10,8 +10,7 @@ import truc_agents
 from support import Quirky, random_actions, twin_for
 from truc_agents.analysis.values import move_values
 from truc_agents.solver import solving
-from truc_agents.solver.teams.pairs import responded
-from truc_agents.solver.teams.response import pair_gains
+from truc_agents.solver.teams.response import pair_gains, responded
 from truc_agents.solver.teams.tree import grow, strategy_of
 from truc_agents.solver.teams.values import TeamValues
 from truc_agents.solver.teams.walk import SEES, values

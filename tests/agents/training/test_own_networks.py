@@ -8,7 +8,7 @@ from torch.nn.utils import parametrizations, prune
 
 import truc_agents
 from support import Quirky, weights
-from truc_agents.work.probes import probe_views
+from truc_agents.work.fingerprints import probe_views
 from truc_env import Rules, TrucError
 
 SMALL = {"rules": "mini", "hands": 64, "matches": 0, "threads": 1}

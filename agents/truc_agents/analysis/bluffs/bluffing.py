@@ -30,7 +30,7 @@ from truc_agents.policies.loading import (
 )
 from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
-from truc_agents.solver.solved import warn_of_stand_ins
+from truc_agents.solver.stored import warn_of_stand_ins
 from truc_agents.work.wording import EPISODES, counted, printable, spreadsheet_text
 from truc_env.errors import TrucError, check_int, check_number, normalise
 from truc_env.files import os_errors, user_path

@@ -9,12 +9,12 @@ import numpy as np
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
 from truc_agents.solver.backward import Hands, hands_of
-from truc_agents.solver.cfr import Cfr, respond, unpack
-from truc_agents.solver.query import spans, views_between
+from truc_agents.solver.cfr import Cfr
 from truc_agents.solver.size import SOLVING_UNMERGED, require_solvable
 from truc_agents.solver.solving import MAX_ITERATIONS, MIN_TOLERANCE, TOLERANCE
+from truc_agents.solver.strategies import spans, unpack, views_between
 from truc_agents.solver.tree import Forest, Tree
-from truc_agents.solver.walk import BARRED
+from truc_agents.solver.walk import BARRED, respond
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
 from truc_env.machine import core_count

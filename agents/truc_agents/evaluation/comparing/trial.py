@@ -11,7 +11,7 @@ from truc_agents.analysis.bluffs.bluffing import bluffs
 from truc_agents.evaluation.comparing.recipes import basis_now, config_of
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of, latest
 from truc_agents.policies.loading import checkpoint_of, load
-from truc_agents.solver.response import best_response, hand_judge
+from truc_agents.solver.response import best_response, exploitability_function
 from truc_agents.solver.scores import outcome_points
 from truc_agents.solver.size import is_routine, responding
 from truc_agents.training.exploiter import Exploiter
@@ -135,7 +135,7 @@ def _kept(folder: Path, agent: Policy, measure: Callable[..., Any], *arguments: 
 def _exploitability(agent: Policy, rules: Rules, episode: str, steps: int | None) -> float:
     if steps is None:
         if rules.players > 2:  # which spares the figures of one seat and of open hands
-            return hand_judge(rules)(agent, outcome_points(rules))
+            return exploitability_function(rules)(agent, outcome_points(rules))
         exact = best_response(agent, rules, episode, (0, 0), None, lambda done, text: None)
         return exact.exploitability
     return Exploiter(agent, rules, episode, steps=steps, threads=1).bound()

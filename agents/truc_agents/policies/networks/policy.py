@@ -21,7 +21,7 @@ from truc_agents.policies.networks.building import (
 )
 from truc_agents.policies.networks.mlp import Mlp
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
-from truc_agents.work.probes import probe_views
+from truc_agents.work.fingerprints import probe_views
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.rules import Rules

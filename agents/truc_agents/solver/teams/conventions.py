@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truc_agents.solver.leaks import Leak, card_in_words, figure_in_words, share_in_words
+from truc_agents.solver.leak_attribution import Leak, card_in_words, figure_in_words, share_in_words
 from truc_agents.solver.teams.tree import ACTIONS, HANDS, MEMBERS, SEATS, SIZE, Tree
 from truc_agents.solver.teams.walk import values
 from truc_env.engine.state import Array
@@ -41,6 +41,8 @@ def conventions(
 
 
 class _Reader:
+    """Walks the tree to find where the pair leaves the agent's strategy, and says what follows."""
+
     def __init__(self, rules: Rules, tree: Tree, strategy: Array, played: Array, side: int) -> None:
         self._tree, self._side, self._names = tree, side, kind_names(rules)
         self._strategies = played, strategy
@@ -60,11 +62,7 @@ class _Reader:
                 usual = (agent * self._by_hand(at, self._usual_values)).sum(axis=1)
                 gains = self._by_hand(at, self._values)[:, action] - usual
                 reach = at.reach[_PAIR, node["seat"]] * pair[:, action]
-                yield (
-                    float(reach @ gains) / 2,
-                    at,
-                    action,
-                )  # the pair has this side in half the hands
+                yield float(reach @ gains) / 2, at, action  # it has this side in half the hands
             elif node["child"][action]:
                 yield from self.deviations(self._after(at, action))
 
@@ -86,7 +84,7 @@ class _Reader:
         )
 
     def _meaning(self, at: _Position, action: int) -> str:
-        """Of the card whose chance the move changes most, beside the agent's own use of it."""
+        """What the move tells the partner: the card whose probability it changes most."""
         seat, after = self._tree.nodes[at.node]["seat"], self._after(at, action)
         holds = (after.played[seat] < HANDS)[:, : len(self._names)]
         pair, agent, before = (
@@ -154,7 +152,7 @@ class _Reader:
         return np.stack([self._by_hand(at, strategy) for strategy in self._strategies])
 
     def _chances(self, at: _Position, play: int = _PAIR, seat: int | None = None) -> Array:
-        """That play gets here with each hand in a seat: by default, the mover's."""
+        """The probability of getting here with each hand in a seat, by default the mover's."""
         seat = self._tree.nodes[at.node]["seat"] if seat is None else seat
         first, second, third = np.delete(at.reach[play], seat, axis=0)
         return self._tree.chances @ first @ second @ third * at.reach[play, seat]

@@ -24,8 +24,8 @@ from truc_env.views import Views
 
 
 class TeamValues:
-    """As with two players, a view is off the path where the other seats' moves may well be slips,
-    which are as likely with one hand as another."""
+    """Move values for views. A view is off the path if the other seats' moves are more like slips
+    than like the strategy's. Its values then allow for a slip with any hand."""
 
     def __init__(self, policy: Policy, rules: Rules) -> None:
         self._tree = tree = grow(rules, idle_folds=True)

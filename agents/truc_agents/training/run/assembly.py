@@ -20,7 +20,7 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import defaults
 from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
-from truc_agents.work.probes import probe_views
+from truc_agents.work.fingerprints import probe_views
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.policy import ask_exactly
 from truc_env.views.observation import layout

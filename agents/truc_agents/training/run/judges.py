@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from torch import nn
 
-from truc_agents.solver.response import hand_judge
+from truc_agents.solver.response import exploitability_function
 from truc_agents.solver.size import estimate, is_routine, responding
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.parts import frozen_copy
@@ -29,7 +29,10 @@ def judge_of(algorithm: Algorithm, experience: Experience) -> tuple[Judge, float
     """The judge of a run's agent, and the seconds that it will take."""
     config, rules = experience.config, experience.config.rules
     if judges_exactly(rules):
-        exact, seconds = hand_judge(rules), estimate(rules, False).information_sets / _SETS_A_SECOND
+        exact, seconds = (
+            exploitability_function(rules),
+            estimate(rules, False).information_sets / _SETS_A_SECOND,
+        )
         opening = experience.equity.opening
         return lambda policy: {"exploitability/hand": exact(policy, opening())}, seconds
 

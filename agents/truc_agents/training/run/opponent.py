@@ -16,7 +16,7 @@ from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.loading import Agent, checkpoint_of, load
 from truc_agents.policies.tabular import TabularPolicy
 from truc_agents.training.run.settings import Config
-from truc_agents.work.probes import probe_views
+from truc_agents.work.fingerprints import probe_views
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.player import is_player

@@ -6,9 +6,11 @@ the strategy's exact figure, and the best one so far is kept: an average of them
 conventions that do not go together. The two sides have nothing to do with each other.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
-from truc_agents.solver.teams.pairs import responded
+from truc_agents.solver.teams.response import responded
 from truc_agents.solver.teams.tree import Tree, sensible_actions
 from truc_agents.solver.teams.walk import values
 from truc_env.engine.state import Array
@@ -22,7 +24,7 @@ _TREMBLE, _TREMBLE_EVERY = np.float32(1e-3), 8
 class TeamCfr:
     """`best` is the strategy to store, and `losses[side]` what a pair wins from that side of it."""
 
-    STATE = ("iterations", "regrets", "strategy", "best")
+    STATE: ClassVar[tuple[str, ...]] = ("iterations", "regrets", "strategy", "best")
 
     def __init__(self, tree: Tree) -> None:
         legal = sensible_actions(tree)
