@@ -13,11 +13,11 @@ import numpy as np
 import pandas
 
 import truc_agents
-from truc_agents.policies.plain import plain
+from truc_agents.policies.abstraction import plain
 from truc_env import Views
 from truc_env.engine.state import GESTURE
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import NONE
-from truc_env.rules.kinds import first_signal
 
 SETTINGS = {"rules": "le-truc-fixed", "episode": "hand", "sparring": 0, "matches": 0, "threads": 1}
 # The teams' usual entropy and pull hold every gesture as likely as any other, and no code begins.
@@ -41,7 +41,7 @@ class Silent:
         own = self._agent.probabilities(Views(self._agent.rules, records))
         gesture = views.asked == GESTURE
         table[~gesture, : own.shape[1]] = own[~gesture]
-        table[gesture, first_signal(views.rules) % table.shape[1]] = 1
+        table[gesture, actions_of(views.rules).signals.start % table.shape[1]] = 1
         return table
 
 

@@ -12,8 +12,7 @@ from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice
 from truc_env.render import FPS, MODES, check_render_mode, check_render_seat, render
 from truc_env.rules import OPTIONS, Rules, RulesLike
-from truc_env.tables.copying import Independent
-from truc_env.tables.tables import episode_code
+from truc_env.tables.tables import Independent, episode_code
 from truc_env.views.hand import Hand
 
 METADATA: dict[str, Any] = {"render_modes": list(MODES), "render_fps": FPS}

@@ -14,11 +14,10 @@ from truc_env.errors import TrucError, check_choice, quoted
 from truc_env.files import PathLike
 from truc_env.render import FPS, MODES, check_render_mode, check_render_seat, render
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.actions import check_action, seat_name
-from truc_env.rules.kinds import action_count
-from truc_env.tables.copying import Independent
+from truc_env.rules.actions import action_count, check_action, seat_name
 from truc_env.tables.game import Game
-from truc_env.tables.tables import SETUP_OPTIONS, Tables, episode_code, table_seeds
+from truc_env.tables.tables import SETUP_OPTIONS, Independent, Tables, episode_code, table_seeds
+from truc_env.views.encoding import scratch_for
 from truc_env.views.observation import layout, observe_one
 
 __all__ = ["TrucEnv", "env", "raw_env"]
@@ -68,6 +67,7 @@ class TrucEnv(Independent, AECEnv):
 
     def _make_scratch(self) -> None:
         self._view = np.zeros(1, VIEW)
+        self._words = scratch_for(self._layout.codes)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _record=None)
@@ -117,18 +117,19 @@ class TrucEnv(Independent, AECEnv):
     def observe(self, agent: str) -> dict[str, Array]:
         """A seat's observation and its mask, which is all zeros when it is not to move."""
         seat, tables = self._seat_of(agent), self.game._tables
-        observation = np.empty((1, self._layout.size), np.float32)
+        observation = np.empty(self._layout.size, np.float32)
         mask = np.zeros(self._actions, np.int8)
         observe_one(
             tables.ruleset,
             tables.state,
             seat,
-            self._layout.pieces,
+            self._layout.codes,
             self._view,
+            self._words,
             observation,
             mask,
         )
-        return {"observation": observation[0], "action_mask": mask}
+        return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
         """Every seat's observation side by side, seat 0 first. It is for critics only."""

@@ -12,7 +12,7 @@ from truc_env.adapters.learner import FIXED, METADATA, SHARED_SETTINGS, TABLE_SE
 from truc_env.adapters.vector import SeatVectorEnv
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
-from truc_env.tables.copying import Independent
+from truc_env.tables.tables import Independent
 
 __all__ = ["TrucVecEnv"]
 

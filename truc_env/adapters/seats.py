@@ -12,8 +12,8 @@ from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.policy import sample_with
 from truc_env.rules import Rules
+from truc_env.rules.actions import action_count
 from truc_env.rules.constants import FOLD, MAX_DECK
-from truc_env.rules.kinds import action_count
 from truc_env.tables.tables import Tables
 
 LEARNER = 0  # its seat; the first dealer is random, so it has every position in turn

@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Dict, Discrete
 
 from truc_env.errors import TrucError, quoted
 from truc_env.rules import OPTIONS, Rules
-from truc_env.rules.kinds import action_count
+from truc_env.rules.actions import action_count
 from truc_env.views.observation import layout
 
 

@@ -10,10 +10,9 @@ from truc_env.render.reading import Unreadable
 from truc_env.render.replies import Exchange, Replies, Reply, with_replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.options import most_points
-from truc_env.tables.copying import Independent
 from truc_env.tables.determinize import imagined
 from truc_env.tables.game import Game
-from truc_env.tables.tables import check_episode
+from truc_env.tables.tables import Independent, check_episode
 from truc_env.views import Views
 from truc_env.views.seat import seat_view
 

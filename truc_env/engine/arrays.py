@@ -99,9 +99,9 @@ def go_on(ruleset: Array, tables: Array, rows: Array, status: Array) -> None:
 
 
 @compiled
-def look(ruleset: Array, tables: Array, rows: Array, seats: Array, out: Array) -> None:
+def observe(ruleset: Array, tables: Array, rows: Array, seats: Array, out: Array) -> None:
     for i, row in enumerate(rows):
-        views.look(ruleset[0], tables[row], seats[i], out[i])
+        views.observe(ruleset[0], tables[row], seats[i], out[i])
 
 
 @compiled

@@ -1,10 +1,9 @@
 """The envit: a side bet on the best count. Its ladder, what it pays, and the declaring."""
 
-from truc_env.engine.jit import compiled, seldom
+from truc_env.engine.jit import compiled
 from truc_env.engine.state import Ruleset, Table
 from truc_env.rules.constants import HAND, MAX_PIPS, NONE
 
-PLAIN, REAL, FALTA = range(3)  # the calls, in the order of the ladder
 _PAIR = 20
 MAX_COUNT = _PAIR + 2 * MAX_PIPS
 
@@ -30,7 +29,7 @@ def _dealt(table: Table, seat: int, place: int) -> int:
     return table.held[seat, HAND - 1 - place] if played == NONE else played
 
 
-@seldom
+@compiled
 def count_of(rules: Ruleset, table: Table, seat: int) -> int:
     return count(rules, _dealt(table, seat, 0), _dealt(table, seat, 1), _dealt(table, seat, 2))
 
@@ -38,17 +37,16 @@ def count_of(rules: Ruleset, table: Table, seat: int) -> int:
 @compiled
 def is_open(rules: Ruleset, table: Table) -> bool:
     """Whether a seat that has played no card may open it. A view will do for the table."""
-    return rules.envits and table.envit_seat == NONE and (table.level == 0 or rules.late_envit)
+    return rules.calls and table.envit_seat == NONE and (table.level == 0 or rules.late_envit)
 
 
 @compiled
 def may_follow(rules: Ruleset, table: Table, call: int) -> bool:
     """Whether the ladder has this call above those that were made. A view will do."""
-    made = table.envit_calls
-    if call == FALTA:
-        return not made[FALTA]
-    left = rules.real_envit if call == REAL else made[PLAIN] < rules.envits
-    return left and not made[REAL] and not made[FALTA]
+    for higher in range(call + 1, rules.calls):
+        if table.envit_calls[higher]:
+            return False
+    return table.envit_calls[call] < rules.call_limit[call]
 
 
 @compiled
@@ -60,24 +58,34 @@ def side_could_open(rules: Ruleset, table: Table, side: int) -> bool:
 
 
 @compiled
+def _points_called(rules: Ruleset, table: Table) -> tuple[int, int]:
+    """The points of all the calls so far, and those of the last."""
+    total = last = 0
+    for call in range(rules.calls):
+        if table.envit_calls[call]:
+            last = rules.call_points[call]
+            total += table.envit_calls[call] * last
+    return total, last
+
+
+@compiled
 def offer(rules: Ruleset, table: Table) -> int:
     """What the calls so far pay if they are accepted."""
-    if not table.envit_calls[FALTA]:
-        return 2 * table.envit_calls[PLAIN] + 3 * table.envit_calls[REAL]
+    if not table.envit_calls[rules.calls - 1]:
+        return _points_called(rules, table)[0]
     ahead = max(table.score[0], table.score[1])
     in_malas = rules.falta_wins_in_malas and 2 * ahead <= rules.target
     return rules.target if in_malas else rules.target - ahead
 
 
 @compiled
-def cost(table: Table) -> int:
+def cost(rules: Ruleset, table: Table) -> int:
     """And if they are refused: the calls before the last, or else 1."""
-    made = table.envit_calls
-    last = 0 if made[FALTA] else 3 if made[REAL] else 2
-    return max(2 * made[PLAIN] + 3 * made[REAL] - last, int(table.envit_seat != NONE))
+    total, last = _points_called(rules, table)
+    return max(total - last, int(table.envit_seat != NONE))
 
 
-@seldom
+@compiled
 def declare(rules: Ruleset, table: Table) -> int:
     """Fill in who speaks and what is said. Gives the side of the best count."""
     leader = (table.dealer + 1) % rules.players

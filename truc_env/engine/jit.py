@@ -9,18 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
-from numba.core import config
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
-
-from truc_env.engine.parts import Function, PartFormat
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ENGINE = Path(__file__).parent
 _ALWAYS = frozenset([*_ENGINE.glob("*.py"), _ENGINE.parent / "rules" / "constants.py"])
-_OPTIONS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES: dict[str, frozenset[Path]] = {}  # by module: the files that its compiled code rests on
 
 
@@ -36,7 +34,7 @@ def _sources(function: Callable[..., Any]) -> frozenset[Path]:
 
 @functools.cache
 def _fingerprint(sources: frozenset[Path]) -> str:
-    digest = hashlib.sha256(str(getattr(config, "BOUNDSCHECK", None)).encode())
+    digest = hashlib.sha256(str(getattr(numba.config, "BOUNDSCHECK", None)).encode())
     for path in sorted(sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:8]
@@ -63,11 +61,7 @@ class _Cache(FunctionCache):
                 super().save_overload(sig, data)
 
 
-class _PartCache(_Cache):
-    _impl_class = PartFormat
-
-
-def compiled_with(*attributes: str, **options: Any) -> Callable[[F], F]:
+def compiled_with(**options: Any) -> Callable[[F], F]:
     """Compile with Numba, cached and free of the GIL.
 
     Numba's cache notices neither a change in another file nor NUMBA_BOUNDSCHECK. Its files are
@@ -76,27 +70,16 @@ def compiled_with(*attributes: str, **options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         function.__qualname__ += "_" + _fingerprint(_sources(function))
-        dispatcher: Any = Function(function, targetoptions=_OPTIONS | options)
-        dispatcher.attributes = attributes
+        dispatcher: Any = numba.njit(function, **_OPTIONS | options)
         with suppress(RuntimeError):  # no folder can hold a cache, not even the user's own
             dispatcher._cache = _Cache(function)  # what `cache=True` does, with our class
-            dispatcher.part_cache = _PartCache(function)
         return cast(F, dispatcher)
 
     return decorate
 
 
-def awaits_compiling(function: Any) -> bool:
-    """Whether it has a cache, and nothing is in it yet."""
-    cache = function._cache
-    return isinstance(cache, _Cache) and not Path(cache._cache_file._index_path).exists()
-
-
 # Numba's own `int` leaves an unsigned number unsigned, and mixing the two kinds gives floats.
 signed = cast(Callable[[Any], int], np.int64)
 # Without Numba's runtime a function cannot allocate, and pays nothing for counting references.
-compiled = compiled_with(_nrt=False)
+compiled = compiled_with(_nrt=False, forceinline=False)
 inlined = compiled_with(_nrt=False, forceinline=True)  # for the steps of a hot loop
-# For a step that most moves skip. It is neither copied into each caller nor unrolled, as both take
-# long to compile.
-seldom = compiled_with("noinline", "optsize", _nrt=False, forceinline=False)

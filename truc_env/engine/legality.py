@@ -20,7 +20,8 @@ from truc_env.engine.state import (
     Table,
     View,
 )
-from truc_env.rules.constants import ACCEPT, ENVIT_CALLS, FIRST_CARD, FOLD, HAND, NONE, RAISE
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
+from truc_env.rules.ladder import ENVIT_CALLS
 
 FACE_UP, FACE_DOWN, ENVIT = range(FIRST_CARD, FIRST_CARD + 3)
 SIGNAL = ENVIT + ENVIT_CALLS

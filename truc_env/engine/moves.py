@@ -3,8 +3,7 @@
 import numpy as np
 
 from truc_env.engine import envit
-from truc_env.engine.jit import compiled, inlined, seldom
-from truc_env.engine.memory import fill
+from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import (
     ANSWER_BRINK,
     ANSWER_ENVIT,
@@ -12,6 +11,7 @@ from truc_env.engine.state import (
     GESTURE,
     ON_TURN,
     TIE,
+    Array,
     Ruleset,
     Table,
 )
@@ -24,6 +24,14 @@ from truc_env.rules.constants import (
     NONE,
     RAISE,
 )
+
+
+@inlined
+def fill(field: Array, value: int) -> None:
+    """`field[:] = value`, which takes far longer to compile."""
+    cells = field.flat
+    for cell in range(field.size):
+        cells[cell] = value
 
 
 @inlined
@@ -67,7 +75,7 @@ def open_hand(rules: Ruleset, table: Table) -> None:
         _begin_play(rules, table)
 
 
-@seldom
+@compiled
 def _clear_side_moves(table: Table) -> None:
     table.envit_seat = table.envit_result = table.envit_winner = NONE
     table.envit_raises = table.envit_answers = table.envit_points = table.signalled = 0
@@ -164,7 +172,7 @@ def advance(rules: Ruleset, table: Table, action: int) -> None:
         _lay(rules, table, kind_played(rules, action), is_face_down(rules, action))
 
 
-@seldom
+@compiled
 def _made_side_move(rules: Ruleset, table: Table, action: int) -> bool:
     """Make a gesture, or a move of the envit, if that is what this action is."""
     if table.asked == GESTURE:
@@ -192,7 +200,7 @@ def _answer_envit(rules: Ruleset, table: Table, action: int) -> None:
     """The hand then goes on from where it was interrupted."""
     table.envit_result = action
     if action == FOLD:
-        table.envit_winner, table.envit_points = 1 - (table.seat & 1), envit.cost(table)
+        table.envit_winner, table.envit_points = 1 - (table.seat & 1), envit.cost(rules, table)
     elif rules.declares_now:
         _compare_counts(rules, table)
     table.asked, table.seat = ANSWER_RAISE if table.envit_answers else ON_TURN, table.envit_seat
@@ -200,7 +208,7 @@ def _answer_envit(rules: Ruleset, table: Table, action: int) -> None:
         _close_hand(rules, table, TIE)
 
 
-@seldom
+@compiled
 def _compare_counts(rules: Ruleset, table: Table) -> None:
     table.envit_winner, table.envit_points = envit.declare(rules, table), envit.offer(rules, table)
 
@@ -210,7 +218,7 @@ def _envit_wins_match(rules: Ruleset, table: Table) -> bool:
     return table.score[table.envit_winner] + table.envit_points >= rules.target
 
 
-@seldom
+@compiled
 def _score_envit(rules: Ruleset, table: Table) -> None:
     """It is scored before the stake, which is void if the match is then over."""
     others = 1 - (table.seat & 1)
@@ -276,7 +284,7 @@ def verdict(rules: Ruleset, first: int, second: int, third: int, leading_side: i
 def _close_hand(rules: Ruleset, table: Table, winner: int) -> None:
     if winner != TIE:
         table.points[winner] = rules.stakes[table.level]
-    if rules.envits:
+    if rules.calls:
         _score_envit(rules, table)
     table.seat = NONE
     table.asked = ON_TURN

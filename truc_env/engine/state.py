@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truc_env.rules import Rules
+from truc_env.rules.actions import action_count, actions_of
 from truc_env.rules.cards import pips
 from truc_env.rules.constants import (
-    ENVIT_CALLS,
     HAND,
     MAX_COUNTED_DECK,
     MAX_DECK,
@@ -20,15 +20,8 @@ from truc_env.rules.constants import (
     MAX_TRUMPS,
     NONE,
 )
-from truc_env.rules.kinds import (
-    action_count,
-    card_kinds,
-    first_envit,
-    first_signal,
-    kind_count,
-    kind_names,
-    kind_powers,
-)
+from truc_env.rules.kinds import card_kinds, kind_count, kind_names, kind_powers
+from truc_env.rules.ladder import ENVIT_CALLS, ladder
 
 Array = NDArray[Any]
 Ruleset = Any  # one record of RULESET
@@ -66,12 +59,13 @@ RULESET = np.dtype(
         ("split_draws", "?"),
         ("open_partners", "?"),
         ("side_moves", "?"),  # there is an envit, or there are signals
-        ("real_envit", "?"),
         ("falta_wins_in_malas", "?"),
         ("declares_now", "?"),
         ("late_envit", "?"),
         ("fold_envit", "?"),
-        ("envits", "i8"),
+        ("calls", "i8"),  # on the ladder of the envit
+        ("call_points", "i8", ENVIT_CALLS),
+        ("call_limit", "i8", ENVIT_CALLS),
         ("signals", "i8"),
         ("catch", "f8"),
         ("power", "i1", 256),  # by a kind's byte, so that of NONE is NONE
@@ -141,8 +135,7 @@ TABLE = np.dtype(
     align=True,
 )
 
-# `views/observation.py` says what each field means. Those that begin alike stand together, so that
-# a few wide stores clear them.
+# `views/observation.py` says what each field means.
 VIEW = np.dtype(
     [
         ("played", "i1", (HAND, MAX_PLAYERS)),
@@ -212,10 +205,14 @@ def _ruleset(rules: Rules, max_hands: int) -> Array:
 
 
 def _add_side_moves(rules: Rules, record: Ruleset) -> None:
-    for name in ("envits", "real_envit", "late_envit", "fold_envit", "signals", "catch"):
+    for name in ("late_envit", "fold_envit", "signals", "catch"):
         record[name] = getattr(rules, name)
     record["side_moves"] = bool(rules.envits or rules.signals)
-    record["first_envit"], record["first_signal"] = first_envit(rules), first_signal(rules)
+    actions, record["calls"] = actions_of(rules), len(ladder(rules))
+    record["first_envit"], record["first_signal"] = actions.envit.start, actions.signals.start
+    for number, call in enumerate(ladder(rules)):
+        record["call_points"][number] = call.points
+        record["call_limit"][number] = call.limit(rules)
     record["falta_wins_in_malas"] = rules.falta == "malas"
     record["declares_now"] = rules.declare == "now"
     wilds = dict(rules.wilds)

@@ -3,10 +3,9 @@
 import numpy as np
 
 from truc_env.engine import envit
-from truc_env.engine.jit import compiled, inlined, seldom
+from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.legality import ENVIT, LEGAL, may_raise, side_refusal
-from truc_env.engine.memory import copy, fill
-from truc_env.engine.moves import advance, around, open_hand, power, sees_partner
+from truc_env.engine.moves import advance, around, fill, open_hand, power, sees_partner
 from truc_env.engine.state import (
     ANSWER_ENVIT,
     EQUAL,
@@ -19,16 +18,8 @@ from truc_env.engine.state import (
     Table,
     View,
 )
-from truc_env.rules.constants import (
-    ACCEPT,
-    ENVIT_CALLS,
-    FIRST_CARD,
-    FOLD,
-    HAND,
-    MAX_PLAYERS,
-    NONE,
-    RAISE,
-)
+from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_PLAYERS, NONE, RAISE
+from truc_env.rules.ladder import ENVIT_CALLS
 
 
 @inlined
@@ -37,12 +28,12 @@ def _relative(result: int, side: int) -> int:
 
 
 @inlined
-def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
+def observe(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     """Write a seat's view, in which it is seat 0 and its side is side 0."""
     _clear(view)
     open_partner = sees_partner(rules, table, seat & 1)
-    _look_at_tricks(rules, table, seat, open_partner, view)
-    _look_at_stakes(rules, table, seat, view)
+    _observe_tricks(rules, table, seat, open_partner, view)
+    _observe_stakes(rules, table, seat, view)
     for place in range(HAND):
         view.hand[place] = table.held[np.uint8(seat), place]
     if open_partner:
@@ -53,17 +44,18 @@ def look(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     view.waiting = table.seat != seat
     view.folded = table.folded
     if rules.side_moves:
-        _look_at_side_moves(rules, table, seat, view)
+        _observe_side_moves(rules, table, seat, view)
 
 
 @inlined
 def _clear(view: View) -> None:
-    """In the order of the fields, so that neighbours share their stores."""
     fill(view.played, NONE)
     fill(view.partner, NONE)
+    fill(view.raise_trick, NONE)
     fill(view.raise_seat, NONE)
     clear_side_moves(view)
     fill(view.face_down, 0)
+    fill(view.raise_answers, 0)
 
 
 @inlined
@@ -84,24 +76,24 @@ def clear_side_moves(view: View) -> None:
     fill(view.envit_calls, 0)
 
 
-@seldom
-def _look_at_side_moves(rules: Ruleset, table: Table, seat: int, view: View) -> None:
+@compiled
+def _observe_side_moves(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     view.signalled = table.signalled
     for other in range(rules.players):
         real = around(rules, seat + other)
         view.said[other] = table.said[real]
         view.signals[other] = table.signals[real] if other & 1 == 0 or table.caught[real] else NONE
-    if not rules.envits:
+    if not rules.calls:
         return
     view.count = envit.count_of(rules, table, seat)
-    view.may_envit = side_refusal(rules, table, seat, ENVIT + envit.FALTA) == LEGAL
+    view.may_envit = side_refusal(rules, table, seat, ENVIT + rules.calls - 1) == LEGAL
     if table.envit_seat == NONE:
         return
     view.envit_seat = around(rules, table.envit_seat - seat)
     view.envit_raises, view.envit_answers = table.envit_raises, table.envit_answers
     for call in range(ENVIT_CALLS):
         view.envit_calls[call] = table.envit_calls[call]
-    view.envit_offer, view.envit_cost = envit.offer(rules, table), envit.cost(table)
+    view.envit_offer, view.envit_cost = envit.offer(rules, table), envit.cost(rules, table)
     view.envit_result = table.envit_result
     winner = view.envit_winner = _relative(table.envit_winner, seat & 1)
     if winner != NONE:
@@ -110,15 +102,15 @@ def _look_at_side_moves(rules: Ruleset, table: Table, seat: int, view: View) -> 
 
 
 @inlined
-def _look_at_tricks(
+def _observe_tricks(
     rules: Ruleset, table: Table, seat: int, open_partner: bool, view: View
 ) -> None:
     for trick in range(HAND):
         view.tricks[trick] = _relative(table.tricks[trick], seat & 1)
     for other in range(2):  # a fixed count needs no loop, and two players need no more
-        _look_at_cards(table, around(rules, seat + other), other, view)
+        _observe_cards(table, around(rules, seat + other), other, view)
     for other in range(2, rules.players):
-        _look_at_cards(table, around(rules, seat + other), other, view)
+        _observe_cards(table, around(rules, seat + other), other, view)
     for other in range(rules.players if rules.face_down else 0):
         real, place = np.uint8(around(rules, seat + other)), np.uint8(other)
         shown = other == 0 or (open_partner and other & 1 == 0)
@@ -133,18 +125,18 @@ def _look_at_tricks(
 
 
 @inlined
-def _look_at_cards(table: Table, real: int, other: int, view: View) -> None:
+def _observe_cards(table: Table, real: int, other: int, view: View) -> None:
     for trick in range(HAND):
         view.played[trick, np.uint8(other)] = table.played[trick, np.uint8(real)]
 
 
 @inlined
-def _look_at_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
-    copy(table.raise_trick, view.raise_trick)
-    copy(table.raise_answers, view.raise_answers)
+def _observe_stakes(rules: Ruleset, table: Table, seat: int, view: View) -> None:
     for level in range(MAX_RAISES):
         if level == rules.top_level:  # the fixed count keeps LLVM from preparing for a long loop
             break
+        view.raise_trick[level] = table.raise_trick[level]
+        view.raise_answers[level] = table.raise_answers[level]
         raiser = table.raise_seat[level]
         view.raise_seat[level] = around(rules, raiser - seat) | -int(raiser == NONE)
     view.asked = table.asked

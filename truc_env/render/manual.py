@@ -3,6 +3,7 @@
 from truc_env.rules import Rules
 from truc_env.rules.customs import code
 from truc_env.rules.kinds import kind_names, trump_count
+from truc_env.rules.ladder import ladder
 
 
 def manual(rules: Rules, episode: str) -> str:
@@ -125,15 +126,16 @@ def _envit(rules: Rules) -> list[str]:
     ]
     said += [f"{card} is {value}, and pairs with any suit." for card, value in rules.wilds]
     closed = "" if rules.late_envit else ", and before any raise is accepted"
-    real = ", one real-envit (3 points)" if rules.real_envit else ""
+    first, *middle, falta = (call for call in ladder(rules) if call.limit(rules))
+    more = "".join(f", one {call.name} ({call.points} points)" for call in middle)
     malas = f", or {rules.target} while no side is past halfway" if rules.falta == "malas" else ""
     when = "at once" if rules.declare == "now" else "when the hand is over"
     said += [
         f"You may open it before your first card{closed}, also in answer to a raise, which "
         "then waits.",
-        f"The calls go in this order, and any may be skipped: up to {rules.envits} of envit "
-        f"(2 points each){real}, and one falta-envit, which pays instead what the side "
-        f"ahead lacks of {rules.target}{malas}.",
+        f"The calls go in this order, and any may be skipped: up to {first.limit(rules)} of "
+        f"{first.name} ({first.points} points each){more}, and one {falta.name}, which pays "
+        f"instead what the side ahead lacks of {rules.target}{malas}.",
         "The next player accepts, makes a further call, or folds. That fold gives up only the "
         "envit, for the calls before the last, or else 1 point.",
         f"Counts are declared, and the envit is scored, {when}. It is scored before the stake.",

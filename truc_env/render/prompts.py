@@ -12,11 +12,11 @@ from truc_env.render.manual import manual, points
 from truc_env.render.reading import Unreadable, answer_in
 from truc_env.render.text import narrate
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, DOWN, parse_call, parse_move, side_moves
+from truc_env.rules.actions import CALLS, DOWN, action_count, parse_call, parse_move, side_moves
 from truc_env.rules.cards import rank_letter
 from truc_env.rules.constants import FIRST_CARD, FOLD, NONE
-from truc_env.rules.customs import ENVITS
-from truc_env.rules.kinds import action_count, card_kinds, kind_count, kind_names
+from truc_env.rules.kinds import card_kinds, kind_count, kind_names
+from truc_env.rules.ladder import ENVITS
 from truc_env.views.seat import Event, SeatView
 
 TRIES = 2  # as in TextArena, where one invalid move is allowed for

@@ -1,22 +1,19 @@
-"""The names of moves, and the actions that they stand for."""
+"""The actions of a game, and the names of the moves that they stand for."""
 
+import functools
+import itertools
 import operator
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from truc_env.errors import TrucError, quoted
 from truc_env.rules.constants import FIRST_CARD, NONE
-from truc_env.rules.customs import ENVITS, OTHER_WORDS, RAISE_WORDS
-from truc_env.rules.kinds import (
-    action_count,
-    card_kinds,
-    first_envit,
-    first_signal,
-    kind_count,
-    kind_names,
-)
+from truc_env.rules.customs import OTHER_WORDS, RAISE_WORDS
+from truc_env.rules.kinds import card_kinds, kind_names
+from truc_env.rules.ladder import ENVITS, call_number, ladder
 from truc_env.rules.options import Rules
 
 CALLS = ("fold", "accept", "raise")
@@ -29,7 +26,7 @@ CALL_WORDS = {
         *((said, "raise") for words in RAISE_WORDS.values() for said in words),
         *((said, call) for words in OTHER_WORDS.values() for call, said in words.items()),
         *{"call": "accept", "reraise": "raise", "re-raise": "raise"}.items(),
-        *{"real": "real-envit", "falta": "falta-envit"}.items(),
+        *((call.removesuffix("-envit"), call) for call in ENVITS),
     ]
 }
 
@@ -38,27 +35,63 @@ def seat_name(seat: int) -> str:
     return f"player_{seat}"
 
 
+class Actions(NamedTuple):
+    """A game's actions, group by group. A group that its rules lack is empty."""
+
+    calls: range  # fold, accept and raise
+    face_up: range  # by the card's kind
+    face_down: range
+    envit: range  # by the call's place on the ladder
+    signals: range  # by gesture, from the still face on
+
+    @property
+    def cards(self) -> range:
+        return range(self.face_up.start, self.face_down.stop)
+
+    @property
+    def side(self) -> range:
+        """All that follow the cards."""
+        return range(self.face_down.stop, self[-1].stop)
+
+
+def _names_by_group(rules: Rules, turned: int = NONE) -> list[list[str]]:
+    cards = [f"play {kind}" for kind in kind_names(rules, turned)]
+    return [
+        list(CALLS),
+        cards,
+        [f"{card} face down" for card in cards if rules.face_down],
+        [call.name for call in ladder(rules)],
+        [f"{SIGNAL}{number}" for number in range(rules.signals + 1) if rules.signals],
+    ]
+
+
+@functools.lru_cache(maxsize=256)
+def actions_of(rules: Rules) -> Actions:
+    ends = itertools.accumulate(map(len, _names_by_group(rules)), initial=0)
+    return Actions(*itertools.starmap(range, itertools.pairwise(ends)))
+
+
+def action_count(rules: Rules) -> int:
+    return actions_of(rules)[-1].stop
+
+
 def action_names(rules: Rules, turned: int = NONE) -> list[str]:
     """
     >>> action_names(Rules.load("mini"))
     ['fold', 'accept', 'raise', 'play A', 'play 2', 'play 3']
     """
-    cards = [f"play {kind}" for kind in kind_names(rules, turned)]
-    hidden = [f"{card} face down" for card in cards]
-    return [*CALLS, *cards, *(hidden if rules.face_down else ()), *side_moves(rules)]
+    return [name for group in _names_by_group(rules, turned) for name in group]
+
+
+@functools.lru_cache(maxsize=256)
+def call_names(rules: Rules) -> Mapping[int, str]:
+    """By action, the name of each move that plays no card."""
+    cards = actions_of(rules).cards
+    return {action: name for action, name in enumerate(action_names(rules)) if action not in cards}
 
 
 def side_moves(rules: Rules) -> list[str]:
-    """The moves whose actions follow the cards."""
-    gestures = [f"{SIGNAL}{number}" for number in range(rules.signals + 1 if rules.signals else 0)]
-    return [*(ENVITS if rules.envits else ()), *gestures]
-
-
-def call_name(rules: Rules, action: int) -> str | None:
-    """The move of any action but a card's."""
-    if action >= first_envit(rules):
-        return side_moves(rules)[action - first_envit(rules)]
-    return CALLS[action] if action < FIRST_CARD else None
+    return [call_names(rules)[action] for action in actions_of(rules).side]
 
 
 def parse_call(rules: Rules, text: str) -> int | None:
@@ -68,13 +101,13 @@ def parse_call(rules: Rules, text: str) -> int | None:
         if int(gesture[1]) > rules.signals or not rules.signals:
             has = f"signal:0 to signal:{rules.signals}" if rules.signals else "no signals"
             raise TrucError(f"there is no {word}: these rules have {has}.")
-        return first_signal(rules) + int(gesture[1])
+        return actions_of(rules).signals[int(gesture[1])]
     call = CALL_WORDS.get(word)
     if call not in ENVITS:
         return None if call is None else CALLS.index(call)
-    if not rules.envits:
+    if call not in side_moves(rules):
         raise TrucError(f"there is no {word}: these rules have no envit.")
-    return first_envit(rules) + ENVITS.index(call)
+    return actions_of(rules).envit[call_number(rules, call)]
 
 
 def card_move(card: str, face_down: bool) -> str:
@@ -84,7 +117,7 @@ def card_move(card: str, face_down: bool) -> str:
 
 def card_action(rules: Rules, turned: int, card: int, face_down: bool) -> int:
     """The action that plays a card."""
-    first = FIRST_CARD + kind_count(rules) if face_down else FIRST_CARD
+    first = actions_of(rules).face_down.start if face_down else FIRST_CARD
     return first + card_kinds(rules, turned)[card]
 
 

@@ -3,7 +3,6 @@
 FOLD, ACCEPT, RAISE, FIRST_CARD = 0, 1, 2, 3  # actions
 NONE = -1  # no card, no seat, no result
 HAND = 3  # cards a seat, and so tricks a hand
-ENVIT_CALLS = 3  # the envit, the real and the falta
 MAX_PLAYERS = 6
 MAX_RANKS = 24
 MAX_SUITS = 8

@@ -4,9 +4,9 @@ import functools
 from typing import NamedTuple
 
 from truc_env.rules.kinds import cards_only, kind_names, trump_count
+from truc_env.rules.ladder import ENVITS
 from truc_env.rules.options import Rules
 
-ENVITS = ("envit", "real-envit", "falta-envit")
 _TRUCO = ("truco", "seis", "nove", "doze")
 _ISLANDS = ("truc", "retruc", "val nou", "joc fora")
 RAISE_WORDS = {

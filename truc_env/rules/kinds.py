@@ -7,7 +7,7 @@ With the envit suits matter to the count, so each card is a kind, and several ki
 import dataclasses
 import functools
 
-from truc_env.rules.constants import ENVIT_CALLS, FIRST_CARD, NONE
+from truc_env.rules.constants import NONE
 from truc_env.rules.options import Rules
 
 
@@ -46,20 +46,6 @@ def kind_powers(rules: Rules) -> tuple[int, ...]:
 @functools.lru_cache(maxsize=256)
 def kind_count(rules: Rules) -> int:
     return max(card_kinds(rules)) + 1
-
-
-def first_envit(rules: Rules) -> int:
-    """The action after the cards. The envit's three calls follow, if there is one."""
-    return FIRST_CARD + kind_count(rules) * (2 if rules.face_down else 1)
-
-
-def first_signal(rules: Rules) -> int:
-    """The action of a still face, if there are signals. The other gestures follow."""
-    return first_envit(rules) + (ENVIT_CALLS if rules.envits else 0)
-
-
-def action_count(rules: Rules) -> int:
-    return first_signal(rules) + (rules.signals + 1 if rules.signals else 0)
 
 
 def trump_count(rules: Rules) -> int:

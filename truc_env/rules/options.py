@@ -38,6 +38,7 @@ from truc_env.rules.constants import (
     MAX_SUITS,
     MAX_TRUMPS,
 )
+from truc_env.rules.ladder import ladder_points
 
 VERSION = 1  # of a rules file
 _FLAGS: tuple[str, ...] = ("reraise", "brink", "face_down", "split_draws", "open_partners")
@@ -227,11 +228,6 @@ class Rules:
 
 RulesLike = Rules | str | os.PathLike[str]
 OPTIONS = tuple(option.name for option in dataclasses.fields(Rules))
-
-
-def ladder_points(rules: Rules) -> int:
-    """What all the envit's calls below the falta add up to."""
-    return 2 * rules.envits + 3 * rules.real_envit if rules.envits else 0
 
 
 def most_points(rules: Rules) -> int:

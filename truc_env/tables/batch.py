@@ -1,6 +1,9 @@
 """Thousands of tables a call."""
 
-from collections.abc import Mapping
+import functools
+import itertools
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,33 +11,28 @@ import numpy as np
 
 from truc_env.engine import match
 from truc_env.engine.arrays import play_one
-from truc_env.engine.jit import compiled, inlined, signed
+from truc_env.engine.jit import compiled, signed
 from truc_env.engine.legality import write_mask
-from truc_env.engine.memory import fetch
 from truc_env.engine.state import VIEW, Array
-from truc_env.engine.views import look
+from truc_env.engine.views import observe
 from truc_env.errors import TrucError, check_int
 from truc_env.machine import usable_threads
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.checks import check_flag
-from truc_env.tables.copying import Independent
-from truc_env.tables.spares import Spares
 from truc_env.tables.tables import (
+    Independent,
     Tables,
     check_actions,
     check_table_count,
     episode_code,
     table_seeds,
 )
-from truc_env.tables.workers import Workers, claim, post, posted
 from truc_env.views import Views
-from truc_env.views.encoding import encode_row
+from truc_env.views.encoding import encode_row, scratch_for
 from truc_env.views.observation import layout
 
 MAX_THREADS = 256
 _KEPT = 2  # observations of a table: the caller holds one step while the next is made
-_AHEAD = 4  # observations that are on their way from memory
-_BUSY, _VIEW_SIZE = 192, VIEW.itemsize  # bytes; most moves touch only the start of a table
 
 
 @dataclass(frozen=True)
@@ -73,14 +71,11 @@ class BatchEnv(Independent):
         **options: Any,
     ) -> None:
         self.rules = Rules.load(rules, **options)
-        self._episodes = np.array([episode_code(episode, reward)])  # a job has only arrays
+        self._episode = episode_code(episode, reward)
         self._seeds = table_seeds(check_table_count(self.rules, tables, _KEPT), seed)
         self._tables: Tables | None = None
-        self._workers = Workers(usable_threads(check_int("threads", threads, 1, MAX_THREADS)))
-        self._pieces, self._records = layout(self.rules).pieces, Spares((len(self),), VIEW)
-        self._compact = check_flag("compact", compact)
-        shape = len(self), layout(self.rules).size
-        self._observations = Spares(shape, np.int8 if self._compact else np.float32)
+        self._threads = usable_threads(check_int("threads", threads, 1, MAX_THREADS))
+        self._layout, self._compact = layout(self.rules), check_flag("compact", compact)
 
     def __len__(self) -> int:
         return len(self._seeds)
@@ -91,7 +86,7 @@ class BatchEnv(Independent):
             seeds = table_seeds(len(self), seed)
         else:
             seeds = self._seeds if self._tables is None else self._tables.state["rng"]
-        tables = Tables(self.rules, seeds, int(self._episodes[0]))
+        tables = Tables(self.rules, seeds, self._episode)
         tables.set_up(tables.all, {} if options is None else options)
         views = tables.views(tables.all)
         self._tables, self._legal = tables, views.mask.copy()  # the caller may write to its own
@@ -100,16 +95,19 @@ class BatchEnv(Independent):
 
     def step(self, actions: Any) -> Step:
         """Take one action at each table. If any is illegal, no table moves."""
-        tables, count, legal = self._running(), len(self._seeds), self._legal
+        tables, count = self._running(), len(self._seeds)
         actions = check_actions(actions, count)
-        if not _all_legal(legal, actions):
+        if not _all_legal(self._legal, actions):
             tables.check(tables.all, actions)
-        records, observation = self._records.take(), self._observations.take()
-        mask = np.empty_like(legal)
+        records, mask = np.empty(count, VIEW), np.zeros_like(self._legal)
+        observation = np.empty((count, self._layout.size), np.int8 if self._compact else np.float32)
         seat, rewards = np.empty(count, np.int8), np.empty((count, 2), np.float32)
         ends = np.empty((2, count), np.bool_)
-        given = actions, tables.state, legal, tables.ruleset, self._episodes, self._pieces
-        self._workers.run(_step, (*given, records, observation, mask, seat, rewards, ends))
+        results = records, observation, mask, seat, rewards, ends
+        codes = self._layout.codes
+        given = tables.ruleset, tables.state, self._episode, codes, actions, results
+        _in_parts(lambda *rows: _step(*given, scratch_for(codes), *rows), count, self._threads)
+        self._legal[:] = mask
         built = (None, mask, observation) if self._compact else (observation, mask)
         return Step(Views(self.rules, records, *built), seat, rewards, ends[0], ends[1])
 
@@ -134,41 +132,43 @@ def _all_legal(legal: Array, actions: Array) -> bool:
     return sound
 
 
+@functools.cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads)
+
+
+def _in_parts(work: Callable[[int, int], None], rows: int, threads: int) -> None:
+    """Call `work(start, stop)` on each thread's rows. The caller takes over any part that no
+    thread has begun, so a small step never waits for one to wake."""
+    first, *rest = itertools.pairwise(rows * n // threads for n in range(threads + 1))
+    futures = [_pool(threads - 1).submit(work, *part) for part in rest]
+    work(*first)
+    for part, future in zip(rest, futures, strict=True):
+        work(*part) if future.cancel() else future.result()
+
+
 @compiled
-def _step(board: Array, caller: bool, job: tuple[Array, ...]) -> None:
-    if caller:
-        post(board, job, len(job[0]))
-    start = stop = 0
-    while True:
-        start, stop = claim(board, caller, stop - start)
-        if start == stop:
-            return
-        _step_rows(posted(board, job), start, stop)
-
-
-@inlined
-def _step_rows(job: tuple[Array, ...], start: int, stop: int) -> None:
-    """All of a table's step at once, so that writing its observation overlaps the next one."""
-    actions, tables, legal, ruleset, episodes, pieces = job[:6]
-    views, observation, mask, seat, rewards, ends = job[6:]
-    rules, episode = ruleset[0], episodes[0]
-    kept, shown = legal[start:stop].flat, mask[start:stop].flat
-    for cell in range(len(kept)):
-        kept[cell] = 0
+def _step(
+    ruleset: Array,
+    tables: Array,
+    episode: int,
+    codes: Array,
+    actions: Array,
+    results: tuple[Array, ...],
+    words: Array,
+    start: int,
+    stop: int,
+) -> None:
+    """All of a table's step at once, while it is in the processor's cache."""
+    views, observation, mask, seat, rewards, ends = results
+    rules, places = ruleset[0], views.view(np.uint8)
     for row in range(np.uint64(start), np.uint64(stop)):
-        table, number = tables[row], signed(row)
+        table = tables[row]
         status, reward = play_one(ruleset, tables, row, actions[row], episode)
         rewards[row, 0], rewards[row, 1] = reward, -reward
         ends[0, row], ends[1, row] = status >= match.ENDED, status == match.TRUNCATED
         match.go_on(rules, table, status)
         seat[row] = table.seat
-        fetch(observation, number + _AHEAD, observation.strides[0])
-        fetch(tables, number + 2 * _AHEAD, _BUSY)
-        fetch(views, number + 2 * _AHEAD, _VIEW_SIZE)
-        look(rules, table, table.seat, views[row])
-        write_mask(rules, views[row], legal[row])
-        if number > start:  # a wide load of bytes that were just stored would have to wait
-            encode_row(pieces, views, observation, number - 1, stop)
-    encode_row(pieces, views, observation, stop - 1, stop)
-    for cell in range(len(kept)):
-        shown[cell] = kept[cell]
+        observe(rules, table, table.seat, views[row])
+        write_mask(rules, views[row], mask[row])
+        encode_row(codes, places[signed(row) * views.itemsize :], words, observation[row])

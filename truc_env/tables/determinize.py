@@ -4,8 +4,9 @@ import numpy as np
 
 from truc_env.engine import match
 from truc_env.engine.state import GESTURE
+from truc_env.rules.actions import action_count, actions_of
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import action_count, card_kinds, first_signal
+from truc_env.rules.kinds import card_kinds
 from truc_env.tables.tables import Tables
 from truc_env.views import Views
 from truc_env.views.hand import Hand
@@ -36,7 +37,7 @@ def imagined(views: Views, row: int) -> Hand:
     tables.state["heard"], tables.state["caught"] = view["said"], view["signals"] != NONE
     for seat, action in views[[row]].moves[0].tolist():
         if action == action_count(rules) and tables.state["asked"][0] == GESTURE:
-            action = first_signal(rules)
+            action = actions_of(rules).signals.start
         elif action == action_count(rules):
             action = FIRST_CARD + max(kinds) + 1 + kinds[unseen[seat].pop()]
         if action != NONE:

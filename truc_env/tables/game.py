@@ -15,12 +15,17 @@ from truc_env.errors import IllegalMove, TrucError, check_int
 from truc_env.files import PathLike, append_json
 from truc_env.render.text import describe
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.actions import check_action, parse_move, seat_name
+from truc_env.rules.actions import action_count, check_action, parse_move, seat_name
 from truc_env.rules.constants import HAND, NONE
-from truc_env.rules.kinds import action_count
-from truc_env.tables.copying import Independent
-from truc_env.tables.refusals import attempt_at, illegal_action, legal_actions
-from truc_env.tables.tables import Tables, episode_code, table_seeds
+from truc_env.tables.tables import (
+    Independent,
+    Tables,
+    attempt_at,
+    episode_code,
+    illegal_action,
+    legal_actions,
+    table_seeds,
+)
 from truc_env.views import Views
 from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view

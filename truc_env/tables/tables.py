@@ -1,11 +1,13 @@
 """Many tables, any of which can be moved on its own. Every environment is built on this."""
 
+import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from truc_env.engine import arrays, match
+from truc_env.engine.legality import LEGAL, REASONS
 from truc_env.engine.state import VIEW, Array, new_tables, ruleset
 from truc_env.errors import (
     IllegalMove,
@@ -18,8 +20,9 @@ from truc_env.errors import (
 )
 from truc_env.machine import require_memory
 from truc_env.rules import Rules
+from truc_env.rules.actions import action_count, action_names, seat_name
 from truc_env.rules.constants import HAND, NONE
-from truc_env.tables.refusals import illegal_action
+from truc_env.rules.ladder import ENVITS
 from truc_env.views import Views
 from truc_env.views.observation import layout
 
@@ -161,7 +164,7 @@ class Tables:
         """The views of `seats`, or else of the seats to move."""
         records = np.empty(len(rows), VIEW)
         seats = self.seat[rows] if seats is None else seats.astype(np.int8)
-        arrays.look(self.ruleset, self.state, rows, seats, records)
+        arrays.observe(self.ruleset, self.state, rows, seats, records)
         return Views(self.rules, records)
 
     def observe_all(self, rows: Array, first: Array) -> Array:
@@ -186,3 +189,37 @@ class Tables:
     def go_on(self, rows: Array, status: Array) -> None:
         """Deal the next hand, or start the next episode, wherever a hand is over."""
         arrays.go_on(self.ruleset, self.state, rows, status)
+
+
+class Independent:
+    """Every copy is a deep one. A shallow copy would share the tables, and move its original."""
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+
+def legal_actions(rules: Rules, tables: Array, row: int) -> list[int]:
+    compiled = ruleset(rules)
+    actions = range(action_count(rules))
+    return [action for action in actions if arrays.refusal(compiled, tables, row, action) == LEGAL]
+
+
+def attempt_at(rules: Rules, action: int, turned: int = NONE) -> str:
+    """An action as a verb."""
+    name = action_names(rules, turned)[action]
+    return f"call {name}" if name in ENVITS else name.replace(":", " ")
+
+
+def illegal_action(rules: Rules, tables: Array, row: int, action: int) -> IllegalMove:
+    """The error for an action that the kernel refuses."""
+    seat = int(tables["seat"][row])
+    if seat == NONE:
+        return IllegalMove("nobody can move: the game is over.")
+    names = action_names(rules, int(tables["turned"][row]))
+    exists = 0 <= action < len(names)
+    attempt = (
+        attempt_at(rules, action, int(tables["turned"][row])) if exists else f"take action {action}"
+    )
+    reason = REASONS[arrays.refusal(ruleset(rules), tables, row, action if exists else NONE)]
+    legal = ", ".join(f"{a} ({names[a]})" for a in legal_actions(rules, tables, row))
+    return IllegalMove(f"{seat_name(seat)} cannot {attempt}: {reason}. Legal actions: {legal}.")

@@ -10,10 +10,9 @@ from truc_env.engine import envit, moves
 from truc_env.engine.legality import FACE_DOWN, FACE_UP, move_of, table_allows
 from truc_env.engine.state import ANSWER_BRINK, ANSWER_RAISE, TIE, Table, ruleset
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, call_name, card_action, card_move, side_moves
-from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, NONE
-from truc_env.rules.customs import ENVITS
-from truc_env.rules.kinds import first_envit, kind_count
+from truc_env.rules.actions import CALLS, actions_of, call_names, card_action, card_move
+from truc_env.rules.constants import ACCEPT, HAND, NONE
+from truc_env.rules.ladder import ENVITS, call_number
 
 RECORD_VERSION = 1
 
@@ -90,15 +89,15 @@ class Hand:
         for move in (FACE_UP, FACE_DOWN):
             if table_allows(compiled, table, move):
                 names += [card_move(card, move == FACE_DOWN) for card in self.held[seat]]
-        for action, name in enumerate(side_moves(self.rules), first_envit(self.rules)):
+        for action in actions_of(self.rules).side:
             if table_allows(compiled, table, move_of(compiled, action)):
-                names.append(name)
+                names.append(call_names(self.rules)[action])
         return names
 
     def _envit(self, table: Table) -> Envit:
         earlier, offers = np.array([table]), []
         earlier["envit_calls"] = 0
-        for call in (ENVITS.index(move) for _, move in self.moves if move in ENVITS):
+        for call in (call_number(self.rules, move) for _, move in self.moves if move in ENVITS):
             earlier["envit_calls"][0, call] += 1
             offers.append(envit.offer(ruleset(self.rules)[0], earlier[0]))
         result, winner, said = (
@@ -109,7 +108,7 @@ class Hand:
         speakers = (seat for seat in table["speakers"].tolist() if seat != NONE)
         return {
             "offers": offers,
-            "cost": envit.cost(table),
+            "cost": envit.cost(ruleset(self.rules)[0], table),
             "accepted": None if result == NONE else result == ACCEPT,
             "said": [[seat, None if said[seat] == NONE else said[seat]] for seat in speakers],
             "winner": None if winner == NONE else winner,
@@ -122,10 +121,10 @@ class Hand:
     def _follow(self, table: Table, held: list[list[int]], chosen: Mapping[int, int]) -> None:
         """Name each move, and take the played cards out of `held`."""
         for index, (seat, action) in enumerate(table["log"][: table["moves"]].tolist()):
-            if (call := call_name(self.rules, action)) is not None:
+            if (call := call_names(self.rules).get(action)) is not None:
                 self.moves.append((seat, call))
                 continue
-            down = action >= FIRST_CARD + kind_count(self.rules)
+            down = action in actions_of(self.rules).face_down
             fitting = next(card for card in held[seat] if self._action(card, down) == action)
             card = chosen.get(index, fitting)
             held[seat].remove(card)

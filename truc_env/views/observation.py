@@ -14,13 +14,13 @@ from truc_env.engine.envit import MAX_COUNT
 from truc_env.engine.jit import compiled
 from truc_env.engine.legality import write_mask
 from truc_env.engine.state import ANSWER_ENVIT, GESTURE, VIEW, Array
-from truc_env.engine.views import look
+from truc_env.engine.views import observe
 from truc_env.errors import TrucError
 from truc_env.rules import Rules
-from truc_env.rules.constants import ENVIT_CALLS, HAND
+from truc_env.rules.constants import HAND
 from truc_env.rules.kinds import kind_count, kind_powers
-from truc_env.rules.options import ladder_points
-from truc_env.views.encoding import encode_rows, pieces_of
+from truc_env.rules.ladder import ladder, ladder_points
+from truc_env.views.encoding import codes_of, encode_row, encode_rows, scratch_for
 
 VERSION = 1
 
@@ -52,7 +52,8 @@ def _fields(rules: Rules) -> list[Field]:
     turned = len(rules.ranks) if rules.trumps == "turned" else 0
     partners, powers = max(seats // 2 - 1, 1), kind_powers(rules)[-1] + 1
     asked = GESTURE if rules.signals else ANSWER_ENVIT if rules.envits else 1 + rules.brink
-    ladder, gestures = ladder_points(rules), rules.signals + bool(rules.signals)
+    calls = [call.name for call in ladder(rules)]
+    points, gestures = ladder_points(rules), rules.signals + bool(rules.signals)
     ramp, hot = "thermometer", "one-hot"
 
     def envit(name: str, shape: tuple[int, ...], code: str, width: int, *rest: Any) -> Field:
@@ -95,12 +96,12 @@ def _fields(rules: Rules) -> list[Field]:
         flag("raise_wins", (2,), "the next stake, or the last, does"),
         envit("count", (), ramp, MAX_COUNT + 1, 0, "the viewer's count"),
         envit("may_envit", (), "flag", 1, 1, "on its move, the viewer could make a call"),
-        envit("envit_offer", (), ramp, max(rules.target, ladder), 1, "what it pays, accepted"),
-        envit("envit_cost", (), ramp, ladder, 1, "and refused"),
+        envit("envit_offer", (), ramp, max(rules.target, points), 1, "what it pays, accepted"),
+        envit("envit_cost", (), ramp, points, 1, "and refused"),
         envit("envit_seat", (), hot, seats, 0, "who opened it"),
         envit("envit_raises", (), ramp, raises, 1, "after so many raises"),
         envit("envit_answers", (), "flag", 1, 1, "while the last of them waited"),
-        envit("envit_calls", (ENVIT_CALLS,), ramp, rules.envits, 1, "made: plain, real, falta"),
+        envit("envit_calls", (len(calls),), ramp, rules.envits, 1, f"made: {', '.join(calls)}"),
         envit("envit_result", (), hot, 2, 0, "0 refused, 1 accepted"),
         envit("envit_winner", (), hot, 2, 0, "once it is known: 0 we, 1 they"),
         envit("said", (seats,), ramp, MAX_COUNT + 1, 0, "the counts that were said, by seat"),
@@ -119,7 +120,7 @@ class Layout:
         self.fields = {field.name: field for field in _fields(rules)}
         self.columns: dict[str, slice] = {}
         self.blank = np.zeros(1, VIEW)
-        places = np.arange(VIEW.itemsize, dtype=np.int8).view(VIEW)
+        places = np.arange(VIEW.itemsize).view([(n, int, VIEW[n].shape) for n in VIEW.names or ()])
         columns: list[tuple[int, int, int]] = []
         for field in self.fields.values():
             self.blank[field.name] = field.first - 1
@@ -129,7 +130,7 @@ class Layout:
                     columns.append((place, value, value if field.code == "one-hot" else 127))
         self.size = len(columns)
         self.bounds = np.array(columns, np.int16).T.copy()
-        self.pieces = pieces_of(self.bounds)
+        self.codes = codes_of(self.bounds)
 
     def cells(self, records: Array, name: str) -> Array:
         """A field of some views, without the seats and raises that these rules lack."""
@@ -137,7 +138,7 @@ class Layout:
 
     def encode(self, records: Array, dtype: Any = np.float32) -> Array:
         observations = np.empty((len(records), self.size), dtype)
-        encode_rows(self.pieces, records, observations)
+        encode_rows(self.codes, records, scratch_for(self.codes), observations)
         return observations
 
     def decode(self, observations: Array) -> Array:
@@ -163,14 +164,15 @@ def observe_one(
     ruleset: Array,
     tables: Array,
     seat: int,
-    pieces: Array,
+    codes: Array,
     view: Array,
+    words: Array,
     observation: Array,
     mask: Array,
 ) -> None:
-    """Observe a single table in one call. `view` is scratch."""
-    look(ruleset[0], tables[0], seat, view[0])
-    encode_rows(pieces, view, observation)
+    """Observe a single table in one call. `view` and `words` are scratch."""
+    observe(ruleset[0], tables[0], seat, view[0])
+    encode_row(codes, view.view(np.uint8), words, observation)
     write_mask(ruleset[0], view[0], mask)
 
 

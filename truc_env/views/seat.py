@@ -10,8 +10,8 @@ from typing import Any, TypedDict
 from truc_env.errors import check_int
 from truc_env.rules import customs
 from truc_env.rules.actions import CALLS, DOWN, SIGNAL, card_action
-from truc_env.rules.customs import ENVITS
 from truc_env.rules.kinds import cards_only, kind_names, trump_count
+from truc_env.rules.ladder import ENVITS
 from truc_env.views.hand import Envit, Hand
 
 

@@ -10,8 +10,8 @@ from truc_env.engine import arrays
 from truc_env.engine.state import TABLE, VIEW, Array, most_moves, ruleset
 from truc_env.errors import TrucError, suggest
 from truc_env.rules import Rules, RulesLike
+from truc_env.rules.actions import action_count
 from truc_env.rules.constants import HAND, NONE
-from truc_env.rules.kinds import action_count
 from truc_env.views.observation import layout
 
 _BLOCK = np.dtype(f"V{VIEW.itemsize}")  # a whole record, which NumPy would copy field by field

@@ -22,9 +22,9 @@ from truc_env.engine.unseen import cards_played
 from truc_env.errors import check_int
 from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
-from truc_env.rules.actions import CALLS, card_move, side_moves
+from truc_env.rules.actions import call_names, card_move
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import cards_only, first_envit, kind_count, kind_names, kind_powers
+from truc_env.rules.kinds import cards_only, kind_count, kind_names, kind_powers
 from truc_env.tables.tables import check_episode
 from truc_env.views import Views
 from truc_env.views.counts import counts_of
@@ -153,9 +153,7 @@ def _default_judge(rules: Rules, episode: str, at: Position) -> Agent:
 
 def _names(at: Position, view: Views) -> dict[int, str]:
     """Each legal action's move. Cards of one kind are one action."""
-    names = dict(enumerate(CALLS)) | dict(
-        enumerate(side_moves(view.rules), first_envit(view.rules))
-    )
+    names = dict(call_names(view.rules))
     for down in (False, True) if view.rules.face_down else (False,):
         for card in at.held:
             action = FIRST_CARD + down * kind_count(view.rules) + card.kind

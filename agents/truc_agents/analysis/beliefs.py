@@ -34,10 +34,10 @@ from truc_env.engine.unseen import (
     move_again,
     write_known,
 )
-from truc_env.engine.views import look, rewind
+from truc_env.engine.views import observe, rewind
 from truc_env.policy import Policy, ask, sample
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import HAND, MAX_PLAYERS, NONE
-from truc_env.rules.kinds import first_signal
 from truc_env.views import Views
 
 # Where no hand explains a seat's move, those that explain most of its other moves are left.
@@ -142,7 +142,7 @@ def _with_gestures(
                 ruleset(rules), views.records, owners[rows], deals[rows], move, scratch, seen
             )
             actions = sample(ask(lineup[seat], Views(rules, seen)), rng)
-            deals["signals"][rows, seat] = actions - first_signal(rules)
+            deals["signals"][rows, seat] = actions - actions_of(rules).signals.start
     return deals, weights
 
 
@@ -199,7 +199,7 @@ def _look_after(
         deal_again(rules, views[owners[row]], deals[row], table)
         for _ in range(moves):
             move_again(rules, views[owners[row]], deals[row], table)
-        look(rules, table, table.seat, seen[row])
+        observe(rules, table, table.seat, seen[row])
 
 
 @compiled
@@ -321,7 +321,7 @@ def _past_decisions(
             drawn = table.asked == GESTURE and view.signals[seat] == NONE  # from its policy
             moves = table.seat == seat and not drawn
             if moves:
-                look(rules, table, seat, seen[count])
+                observe(rules, table, seat, seen[count])
             action = move_again(rules, view, deals[row], table)
             if action == NONE:
                 break

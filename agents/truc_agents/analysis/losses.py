@@ -13,8 +13,8 @@ from truc_agents.policies.strength import strength
 from truc_env.engine.state import ANSWER_ENVIT, Array
 from truc_env.policy import ask
 from truc_env.rules import Rules
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import ACCEPT, FOLD, RAISE
-from truc_env.rules.kinds import first_envit, first_signal
 
 KINDS = (
     "a bad fold",
@@ -100,11 +100,11 @@ def _kinds(rules: Rules, moves: Moves, better: Array, weak: Array) -> Array:
     taken, of_envit = moves.actions, moves.states["asked"] == ANSWER_ENVIT
     raised, should_raise = taken == RAISE, better == RAISE
     tests = {
-        "the wrong gesture": taken >= first_signal(rules),
-        "a bad envit": taken >= first_envit(rules),
+        "the wrong gesture": taken >= actions_of(rules).signals.start,
+        "a bad envit": taken >= actions_of(rules).envit.start,
         "a wrongly refused envit": of_envit & (taken == FOLD),
         "a bad fold": taken == FOLD,
-        "a missed envit": better >= first_envit(rules),
+        "a missed envit": better >= actions_of(rules).envit.start,
         "a wrongly accepted envit": of_envit,
         "a bad call": (taken == ACCEPT) & ~should_raise,
         "a bad bluff": raised & weak,

@@ -16,10 +16,17 @@ from truc_env.engine.moves import advance, sees_partner
 from truc_env.engine.state import ANSWER_ENVIT, MAX_MOVES, Array, Table, ruleset
 from truc_env.errors import TrucError, check_int, check_list, quoted
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALL_WORDS, DOWN, parse_call, parse_move
+from truc_env.rules.actions import (
+    CALL_WORDS,
+    DOWN,
+    action_count,
+    actions_of,
+    parse_call,
+    parse_move,
+)
 from truc_env.rules.cards import rank_letter
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import action_count, card_kinds, first_signal, kind_count
+from truc_env.rules.kinds import card_kinds, kind_count
 from truc_env.tables.tables import check_score
 from truc_env.views.counts import count_odds
 
@@ -209,7 +216,7 @@ class _Reader:
         if word.rstrip(":?") == "signal" and self._rules.signals:
             return _Move(text, action_count(self._rules), None, gesture=True)
         if (call := parse_call(self._rules, word)) is not None:
-            return _Move(text, call, None, gesture=call >= first_signal(self._rules))
+            return _Move(text, call, None, gesture=call in actions_of(self._rules).signals)
         down, name = word.startswith("down"), word.removeprefix("down").lstrip(":")
         if down and not name.strip("?"):
             return _Move(text, action_count(self._rules), None, down)
@@ -263,9 +270,8 @@ def _play(
 
 
 def _make(rules: Rules, table: Array, number: int, move: _Move) -> None:
-    public = (
-        first_signal(rules) if move.gesture else action_count(rules) if move.down else move.action
-    )
+    public = action_count(rules) if move.down else move.action
+    public = actions_of(rules).signals[0] if move.gesture else public
     reason = arrays.move_refusal(ruleset(rules), table, public, True)
     if reason != LEGAL:
         raise TrucError(f"move {number}, {quoted(move.text)}, cannot be made: {REASONS[reason]}.")

@@ -25,7 +25,7 @@ class Moves(NamedTuple):
         """The movers'."""
         records = np.empty(len(self.states), VIEW)
         seats = np.ascontiguousarray(self.states["seat"])
-        arrays.look(ruleset(rules), self.states, np.arange(len(seats)), seats, records)
+        arrays.observe(ruleset(rules), self.states, np.arange(len(seats)), seats, records)
         return Views(rules, records)
 
 

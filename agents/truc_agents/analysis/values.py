@@ -18,7 +18,8 @@ from truc_env.engine.unseen import deal_again, move_again
 from truc_env.errors import TrucError
 from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
-from truc_env.rules.constants import ENVIT_CALLS, MAX_ENVITS, MAX_PLAYERS, NONE
+from truc_env.rules.constants import MAX_ENVITS, MAX_PLAYERS, NONE
+from truc_env.rules.ladder import ENVIT_CALLS
 from truc_env.views import Views
 
 _CHUNK = 32_768  # samples at a time, so that their tables stay in the cache
@@ -158,7 +159,7 @@ def _chances(rules: Rules, lineup: Sequence[Policy], tables: Array) -> tuple[Arr
         rows = np.flatnonzero(movers == mover)
         if len(rows):
             records = np.empty(len(rows), VIEW)
-            arrays.look(ruleset(rules), tables, rows, seats[rows], records)
+            arrays.observe(ruleset(rules), tables, rows, seats[rows], records)
             firsts, among = distinct(records)
             answers.append(ask_exactly(policy, Views(rules, records)[firsts]))
             places[rows], before = before + among, before + len(firsts)

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from truc_agents.cli import common
-from truc_agents.cli.ahead import compiling_ahead
 from truc_agents.evaluation.duels import duel
 from truc_agents.evaluation.saving import HANDS
 from truc_agents.reports.wording import percent, reply_counts, signed
@@ -32,7 +31,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    with compiling_ahead(trains=False), progress_bar("playing") as progress:
+    with progress_bar("playing") as progress:
         result = duel(
             args.a,
             args.b,

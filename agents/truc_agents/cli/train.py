@@ -5,7 +5,6 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 from typing import Any
 
-from truc_agents.cli.ahead import compiling_ahead
 from truc_agents.cli.common import (
     add_json,
     count,
@@ -58,7 +57,6 @@ def settings_of(args: Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
 
 
-@compiling_ahead(trains=True)
 def run(args: Namespace) -> None:
     from truc_agents.training.run.loop import train
     from truc_agents.training.run.ranks import launched_rank

@@ -6,8 +6,8 @@ import numpy as np
 
 from truc_env.engine.state import ANSWER_ENVIT, Array
 from truc_env.rules import Rules
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import ACCEPT, FOLD
-from truc_env.rules.kinds import first_envit, first_signal
 from truc_env.views import Views
 from truc_env.views.counts import count_odds
 
@@ -48,9 +48,9 @@ def bet(
     table[asked] = 0
     table[asked, np.where(accepts, ACCEPT, FOLD)[asked]] = 1
 
-    calls = views.mask[:, first_envit(rules) : first_signal(rules)]
+    calls = views.mask[:, actions_of(rules).envit]
     calling = (chance >= raise_from - 0.05 + caution).astype(np.float32)
     calling[~asked & (count_strength(rules, records["count"]) < weak)] += bluff_rate
     calling = np.minimum(calling, 1) * calls.any(axis=1)
     table *= 1 - calling[:, None]
-    table[np.arange(len(table)), first_envit(rules) + calls.argmax(axis=1)] += calling
+    table[np.arange(len(table)), actions_of(rules).envit.start + calls.argmax(axis=1)] += calling

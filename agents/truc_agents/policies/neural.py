@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from truc_agents.kernels.network import Inputs, SparseNetwork
+from truc_agents.policies.abstraction import at_opening_score
 from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.opening import at_opening_score
 from truc_agents.policies.slots import folds_idly, slot_actions
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
+from truc_env.rules.actions import action_count
 from truc_env.rules.constants import NONE
-from truc_env.rules.kinds import action_count
 from truc_env.views import Views
 from truc_env.views.observation import as_bytes, layout
 

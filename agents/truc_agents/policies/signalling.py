@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from truc_agents.policies.abstraction import plain
 from truc_agents.policies.envit_habits import count_strength
-from truc_agents.policies.plain import plain
 from truc_env.engine.state import GESTURE, Array
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import HAND, NONE
 from truc_env.rules.customs import GOOD_COUNT, NOTHING, code
-from truc_env.rules.kinds import first_signal
 from truc_env.views import Views
 
 _GOOD_COUNT = 0.8  # of the other hands' counts are lower
@@ -34,8 +34,8 @@ def signal(views: Views, table: Array, honest: bool, lie_rate: float) -> None:
         good = count_strength(rules, views.records["count"][rows]) >= _GOOD_COUNT
         gestures[nothing & good] = meanings.index(GOOD_COUNT)
     table[rows] = 0
-    table[rows, first_signal(rules) + gestures * honest] = 1 - lie_rate * nothing
-    table[rows, first_signal(rules) + 1] += lie_rate * nothing
+    table[rows, actions_of(rules).signals.start + gestures * honest] = 1 - lie_rate * nothing
+    table[rows, actions_of(rules).signals[1]] += lie_rate * nothing
 
 
 def read(views: Views) -> tuple[Array, Array]:

@@ -11,14 +11,13 @@ from truc_env.engine.jit import compiled
 from truc_env.engine.legality import FACE_DOWN, FACE_UP, move_of, view_allows
 from truc_env.engine.state import Array, Ruleset, View, ruleset
 from truc_env.rules import Rules
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
-from truc_env.rules.kinds import action_count, first_envit
 from truc_env.views import Views
 
 
 def output_count(rules: Rules) -> int:
-    side_moves = action_count(rules) - first_envit(rules)
-    return FIRST_CARD + HAND * (2 if rules.face_down else 1) + side_moves
+    return FIRST_CARD + HAND * (2 if rules.face_down else 1) + len(actions_of(rules).side)
 
 
 def folds_idly(rules: Rules) -> bool:
@@ -61,7 +60,7 @@ def list_slots(rules: Ruleset, view: View, slots: Array) -> int:
             count += 1
     if not view_allows(rules, view, FACE_UP):
         return count
-    if rules.envits and not rules.fold_envit and view.trick == 0 and view.envit_seat == NONE:
+    if rules.calls and not rules.fold_envit and view.trick == 0 and view.envit_seat == NONE:
         slots[FOLD] = FOLD
         count += 1
     face_down = view_allows(rules, view, FACE_DOWN)

@@ -7,8 +7,8 @@ players all the ways are counted. In teams, some are sampled, always the same fo
 
 import numpy as np
 
-from truc_agents.policies.plain import plain
-from truc_env.engine.jit import compiled, compiled_with
+from truc_agents.policies.abstraction import plain
+from truc_env.engine.jit import compiled
 from truc_env.engine.match import draw
 from truc_env.engine.moves import around, play, power
 from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Table, View, ruleset
@@ -26,8 +26,6 @@ _DEPTH = HAND * MAX_PLAYERS + 3
 _CARD_FIELDS = ("hand", "partner", "turned", "played", "face_down", "leader")
 _CHUNK = 512
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # scatters numbers that differ little
-
-_apart = compiled_with("noinline", _nrt=False)  # a copy in each caller takes long to compile
 
 
 def strength(views: Views, samples: int = SAMPLES, threads: int = 1) -> Array:
@@ -108,7 +106,7 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
     return table[inverse]
 
 
-@_apart
+@compiled
 def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Array) -> int:
     """Minimax from `tables[root]`: side 0 loses (0), draws (1) or wins (2)."""
     depth, places[root], best[root] = root, 0, NONE
@@ -203,7 +201,7 @@ def _left_in_hand(table: Table, seat: int) -> int:
     return HAND - table.trick - (table.played[table.trick, seat] != NONE)
 
 
-@_apart
+@compiled
 def _score(
     rules: Ruleset,
     tables: Array,

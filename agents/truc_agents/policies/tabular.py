@@ -37,8 +37,9 @@ from truc_env.errors import TrucError
 from truc_env.files import os_errors
 from truc_env.machine import memory
 from truc_env.rules import Rules
+from truc_env.rules.actions import action_count
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
-from truc_env.rules.kinds import action_count, kind_count
+from truc_env.rules.kinds import kind_count
 from truc_env.views import Views
 
 _MEMORY_SHARE = 0.5

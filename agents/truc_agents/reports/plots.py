@@ -18,8 +18,9 @@ from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
 from truc_env.policy import ask
 from truc_env.rules import Rules, RulesLike
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE, RAISE
-from truc_env.rules.kinds import cards_only, first_signal, kind_names, kind_powers
+from truc_env.rules.kinds import cards_only, kind_names, kind_powers
 from truc_env.tables.tables import Tables
 from truc_env.views.counts import counts_of
 
@@ -147,7 +148,7 @@ def opening(agent: Agent, rules: RulesLike | None = None) -> Figure:
     tables.state["turned"], tables.state["caught"] = turned, rules.catch == 1
     tables.state["held"][:, 0] = [_suited(rules, hand) for hand in hands] if rules.envits else hands
     for _ in range(rules.players if rules.signals else 0):
-        tables.play(tables.all, np.full(len(hands), first_signal(rules)))
+        tables.play(tables.all, np.full(len(hands), actions_of(rules).signals.start))
     chances, powers = ask(policy, tables.views(tables.all)), kind_powers(rules)
 
     tops = sorted({hand[2] for hand in hands})

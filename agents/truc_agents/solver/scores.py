@@ -14,7 +14,7 @@ import numpy as np
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
-from truc_env.rules.options import ladder_points
+from truc_env.rules.ladder import ladder_points
 
 LEADS, DEALS = 0, 1
 

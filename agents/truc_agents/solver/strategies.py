@@ -9,7 +9,7 @@ from truc_agents.solver.stored import Score, slot_action
 from truc_agents.solver.tree import Tree
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.state import VIEW, Array, Ruleset, ruleset
-from truc_env.engine.views import compare_hand, look
+from truc_env.engine.views import compare_hand, observe
 from truc_env.machine import parallel_map, threads_for
 from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
@@ -92,7 +92,7 @@ def _fill_views(
             if not tree.possible[node.pair, node.seat, state]:
                 continue
             if count == opened:
-                look(rules, tables[node.depth], node.seat, views[count])
+                observe(rules, tables[node.depth], node.seat, views[count])
             else:
                 views[count] = views[opened]
             view, held = views[count], space // HAND

@@ -17,7 +17,7 @@ from truc_env.engine import match
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import play
 from truc_env.engine.state import VIEW, Array
-from truc_env.engine.views import look
+from truc_env.engine.views import observe
 from truc_env.player import Player, Seated
 from truc_env.policy import Policy, sample
 from truc_env.rules.constants import FIRST_CARD, NONE
@@ -232,7 +232,7 @@ def next_decisions(
     for row in live:
         table = tables[row]
         while table.seat != NONE:
-            look(rules, table, table.seat, views[count])
+            observe(rules, table, table.seat, views[count])
             ours = table.seat & 1 != policy_side[row]
             moves += ours
             if not ours or list_slots(rules, views[count], slots[count]) > 1 or not skips_forced:

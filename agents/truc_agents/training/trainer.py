@@ -16,7 +16,6 @@ from truc_agents.training.collector import Behaviour, Experience
 from truc_agents.training.hooks import ExtraLoss, Scalars
 from truc_agents.training.replay_buffer import Memory
 from truc_agents.training.soap import Soap
-from truc_agents.training.stepper import Stepper
 from truc_env.machine import R, T
 
 Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
@@ -38,7 +37,6 @@ class Trainer:
         self.device, self.outputs = experience.runner.device, output_count(self.config.rules)
         self._experience, self._workers = experience, experience.workers
         self._build_network, self._extra_loss = build_network, extra_loss
-        self._stepper = Stepper(experience.ranks, experience.workers)
         bounds = {True: experience.encoder.critic_bounds, False: experience.encoder.side_bounds}
         self._critics = {r: Runner(b, self.device, self.config.sparse) for r, b in bounds.items()}
 
@@ -141,7 +139,7 @@ class Trainer:
 
     def step(self, *optimisers: torch.optim.Optimizer) -> None:
         """Take these optimisers' steps, side by side. No two may share a parameter."""
-        self._stepper.step(optimisers)
+        self._workers.map(lambda optimiser: optimiser.step(), optimisers)
 
     def map(self, work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:
         """Like `map`, on the run's threads."""

@@ -23,9 +23,9 @@ from truc_env.engine.unseen import fitting_counts
 from truc_env.errors import TrucError, check_choice
 from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS, card_move, side_moves
+from truc_env.rules.actions import CALLS, actions_of, card_move, side_moves
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE
-from truc_env.rules.kinds import cards_only, first_envit, kind_count, kind_names, kind_powers
+from truc_env.rules.kinds import cards_only, kind_count, kind_names, kind_powers
 from truc_env.tables.tables import check_score
 from truc_env.views import Views
 from truc_env.views.counts import count_odds, counts_of
@@ -182,7 +182,7 @@ class Range:
         """A card must be in some hand that fits."""
         line = self._line
         held = self.hands[self.fits] == (action - FIRST_CARD) % kind_count(line.rules)
-        is_card = FIRST_CARD <= action < first_envit(line.rules)
+        is_card = action in actions_of(line.rules).cards
         return not line.refusal(line.states[-1:], action) and (not is_card or bool(held.any()))
 
     def mean(self, values: Array) -> float | None:
@@ -239,8 +239,8 @@ def _mixes(rules: Rules, hands: Array, chances: Array) -> dict[str, Array]:
     mixes = {
         name: chances[:, n] for name, n in (("fold", FOLD), ("accept", ACCEPT), ("raise", RAISE))
     }
-    mixes["envit"] = chances[:, first_envit(rules) :].sum(axis=1)
-    cards = chances[:, FIRST_CARD : first_envit(rules)].reshape(len(hands), -1, kind_count(rules))
+    mixes["envit"] = chances[:, actions_of(rules).envit].sum(axis=1)
+    cards = chances[:, actions_of(rules).cards].reshape(len(hands), -1, kind_count(rules))
     mixes["down"], rows = cards[:, 1:].sum(axis=(1, 2)), np.arange(len(hands))
     places = ("low", "middle", "high")[:: HAND - hands.shape[1] + 1] if hands.shape[1] else ()
     for place, name in enumerate(places):

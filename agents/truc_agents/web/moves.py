@@ -9,7 +9,7 @@ from truc_env.engine import envit
 from truc_env.engine.state import ANSWER_ENVIT, ON_TURN, Table, ruleset
 from truc_env.rules import Rules, customs
 from truc_env.rules.actions import CALLS, DOWN, SIGNAL
-from truc_env.rules.customs import ENVITS
+from truc_env.rules.ladder import ENVITS, call_number
 from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view
 
@@ -53,12 +53,12 @@ def _effect(rules: Rules, table: Table, call: str) -> str:
     compiled = ruleset(rules)[0]
     if call in ENVITS:
         after = np.array([table])
-        after["envit_calls"][0, ENVITS.index(call)] += 1
+        after["envit_calls"][0, call_number(rules, call)] += 1
         return f"side bet of {envit.offer(compiled, after[0])}"
     if table["asked"] == ANSWER_ENVIT:
         if call == "accept":
             return f"compare for {envit.offer(compiled, table)}"
-        return f"refuse, give {envit.cost(table)}"
+        return f"refuse, give {envit.cost(compiled, table)}"
     if call == "raise":
         return f"raise to {rules.stakes[table['offered'] + 1]}"
     if call == "accept":

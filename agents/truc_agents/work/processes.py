@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO, Any
@@ -18,12 +18,9 @@ _PATIENCE = 20  # seconds for a helper to save its work
 
 
 class Helper:
-    """`python -m module`, with a line of JSON for each message, either way.
+    """`python -m module`, with a line of JSON for each message, either way."""
 
-    It inherits the open `files`.
-    """
-
-    def __init__(self, module: str, environment: Mapping[str, str], files: Sequence[int]) -> None:
+    def __init__(self, module: str, environment: Mapping[str, str]) -> None:
         path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],
@@ -31,7 +28,6 @@ class Helper:
             stdout=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": path, **environment},
             text=True,
-            pass_fds=files,
             start_new_session=True,  # Ctrl-C is for the parent, which says when to stop
         )
         assert self._process.stdin and self._process.stdout
@@ -61,13 +57,10 @@ class Helper:
 
 
 @contextmanager
-def helpers(
-    module: str, environments: list[dict[str, str]], files: list[list[int]] | None = None
-) -> Iterator[list[Helper]]:
+def helpers(module: str, count: int, **environment: str) -> Iterator[list[Helper]]:
     started: list[Helper] = []
     try:
-        for n, environment in enumerate(environments):
-            started.append(Helper(module, environment, files[n] if files else ()))
+        started.extend(Helper(module, environment) for _ in range(count))
         yield started
     finally:
         for helper in started:

@@ -10,17 +10,17 @@ from multiprocessing import Pipe
 import psutil
 import pytest
 import torch
+from truc_agents.training.run.piped import SLOT, PipedRanks, shared_bytes
+from truc_agents.training.stepper import Stepper
 
 import truc_agents
 from support import ROOT, flags, wait_for, weights
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
 from truc_agents.training.run import local
-from truc_agents.training.run.piped import SLOT, PipedRanks, shared_bytes
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve
 from truc_agents.training.run.workers import Workers
 from truc_agents.training.soap import Soap
-from truc_agents.training.stepper import Stepper
 from truc_env import TrucError, machine
 
 SETTINGS = {"rules": "mini", "episode": "hand", "width": 32, "hands": 512, "matches": 0}

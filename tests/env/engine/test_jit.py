@@ -5,9 +5,9 @@ import types
 
 import numpy as np
 import pytest
+from truc_env.engine.parts import Function
 
 from truc_env.engine.jit import awaits_compiling
-from truc_env.engine.parts import Function
 
 SOURCE = """
 from truc_env.engine.jit import compiled

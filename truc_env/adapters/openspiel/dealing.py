@@ -15,9 +15,9 @@ import numpy as np
 from truc_env.engine.state import TABLE, ruleset
 from truc_env.engine.unseen import fitting_counts
 from truc_env.rules import Rules
-from truc_env.rules.actions import card_action, parse_move
+from truc_env.rules.actions import actions_of, card_action, parse_move
 from truc_env.rules.constants import HAND, NONE
-from truc_env.rules.kinds import card_kinds, first_signal
+from truc_env.rules.kinds import card_kinds
 from truc_env.views import Views
 from truc_env.views.counts import counts_of
 from truc_env.views.hand import Hand
@@ -97,9 +97,8 @@ def resampled_history(hand: Hand, seen: Views, seat: int, sampler: Sampler) -> l
             card = next(played[mover])
             actions.append(card_action(rules, hand.turned_rank, card, event["face_down"]))
         elif event["move"] == "signal":
-            actions.append(
-                first_signal(rules) + (pick(rules.signals + 1) if gesture is None else gesture)
-            )
+            signals = actions_of(rules).signals
+            actions.append(signals[pick(len(signals)) if gesture is None else gesture])
             if caught and (mover ^ seat) & 1:
                 caught[mover] = gesture is not None
         else:

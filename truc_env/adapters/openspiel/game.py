@@ -12,8 +12,8 @@ from truc_env.adapters.openspiel.state import TrucState
 from truc_env.engine.state import most_moves
 from truc_env.errors import TrucError, quoted
 from truc_env.rules import Rules, RulesLike
+from truc_env.rules.actions import action_count
 from truc_env.rules.constants import MAX_PLAYERS
-from truc_env.rules.kinds import action_count
 from truc_env.rules.options import most_points
 
 NAME = "python_truc"

@@ -15,7 +15,7 @@ from truc_env.errors import IllegalMove, TrucError, check_int
 from truc_env.render.text import describe
 from truc_env.rules.actions import action_names
 from truc_env.rules.constants import NONE
-from truc_env.tables.refusals import illegal_action, legal_actions
+from truc_env.tables.tables import illegal_action, legal_actions
 from truc_env.views import Views
 from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view
@@ -31,7 +31,7 @@ def view(state: TrucState, seat: int | None = None) -> Views:
         raise TrucError("the hand is over, so nobody is to move. Name a seat.")
     rules, records = state.get_game().rules, np.empty(1, VIEW)
     seat = check_int("seat", state.current_player() if seat is None else seat, 0, rules.players - 1)
-    arrays.look(ruleset(rules), state.table, _ROW, np.array([seat], np.int8), records)
+    arrays.observe(ruleset(rules), state.table, _ROW, np.array([seat], np.int8), records)
     return Views(rules, records)
 
 

@@ -21,9 +21,8 @@ from truc_env.player import is_player
 from truc_env.policy import Policy, ask, sample
 from truc_env.render.replies import Said
 from truc_env.rules import Rules
-from truc_env.rules.actions import CALLS
+from truc_env.rules.actions import CALLS, actions_of
 from truc_env.rules.constants import FIRST_CARD, NONE, RAISE
-from truc_env.rules.kinds import first_envit, first_signal
 from truc_env.tables.tables import Tables
 from truc_env.views.hand import Hand
 
@@ -131,7 +130,7 @@ def take_apart(
 def _as_calls(rules: Rules, moves: Moves, envit: bool) -> Array:
     """Each move as FOLD, ACCEPT or RAISE in one of the bets, FIRST_CARD if it plays on without, and
     NONE if it puts that bet off for the other."""
-    calls = (moves.actions >= first_envit(rules)) & (moves.actions < first_signal(rules))
+    calls = np.isin(moves.actions, actions_of(rules).envit)
     answering = moves.states["asked"] == ANSWER_ENVIT
     if envit:
         return np.where(calls, RAISE, np.where(answering, moves.actions, FIRST_CARD))
@@ -216,7 +215,7 @@ def _without_raising(
     views, side = tables.views(tables.all), states["seat"] & 1
     # An agent that always raises here has no other move of its own, so it gets `caller`'s.
     others = ask(lineup[0], views) + np.float32(1e-9) * ask(SCRIPTED["caller"], views)
-    others[~envit, RAISE] = others[envit, first_envit(rules) : first_signal(rules)] = 0
+    others[~envit, RAISE] = others[np.ix_(envit, actions_of(rules).envit)] = 0
     rows, actions = tables.all, sample(others / others.sum(axis=1, keepdims=True), rng)
     while len(rows := rows[tables.play(rows, actions)[0] == match.GOES_ON]):
         actions = moves_of(lineup, tables, rows, swapped[rows], rng.random(len(rows)))

@@ -23,8 +23,8 @@ from truc_agents.policies.scripted import rough_strength
 from truc_env.engine.state import GESTURE, Array
 from truc_env.policy import Policy, ask, sample
 from truc_env.rules import Rules
+from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import NONE
-from truc_env.rules.kinds import first_signal
 from truc_env.views import Views
 
 _BINS = 10
@@ -50,7 +50,7 @@ def gestures_in(
     moves = moves_in(rules, hands)
     gesturing = moves.states["asked"] == GESTURE
     made = moves.only(gesturing & counted[moves.hand, moves.states["seat"]])
-    views, gestures = made.views(rules), made.actions - first_signal(rules)
+    views, gestures = made.views(rules), made.actions - actions_of(rules).signals.start
     strengths = {"cards": rough_strength(views)}
     if rules.envits:
         strengths["count"] = count_strength(rules, views.count)

@@ -66,7 +66,7 @@ def _share(
                         return
 
     one_core = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with helpers(__name__, [one_core] * processes) as pool, closing(Threads(processes)) as threads:
+    with helpers(__name__, processes, **one_core) as pool, closing(Threads(processes)) as threads:
         for helper in pool:
             threads.submit(feed, helper)
         while not done():

@@ -18,7 +18,7 @@ from truc_agents.solver.stored import BRANCH, Score, slot_action, state_of
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.legality import move_of, table_allows
 from truc_env.engine.state import VIEW, Array, Ruleset, Table, ruleset
-from truc_env.engine.views import compare_hand, look
+from truc_env.engine.views import compare_hand, observe
 from truc_env.machine import parallel_map, threads_for
 from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
@@ -230,7 +230,7 @@ def _fill_views(
         _count_played(table, played)
         for member in range(SIZE[hands]):
             view, place = views[count], 0
-            look(rules, table, node.seat, view)
+            observe(rules, table, node.seat, view)
             for kind in range(TEAM_KINDS):
                 for _ in range(HANDS[MEMBERS[hands, member], kind] - played[node.seat, kind]):
                     view.hand[place] = kind

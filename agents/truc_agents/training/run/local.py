@@ -1,17 +1,16 @@
 """Ranks that a run starts for itself, since one process's threads wait for each other's Python."""
 
 import math
-import mmap
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from multiprocessing import Pipe
 from typing import Any
 
+import torch.distributed as dist
+
 from truc_agents.training.run.footprint import needed_bytes
-from truc_agents.training.run.piped import PipedRanks, shared_bytes
-from truc_agents.training.run.ranks import LostRank, Ranks
+from truc_agents.training.run.ranks import LostRank, Ranks, joined_locally
 from truc_agents.training.run.settings import Config
 from truc_agents.work.processes import helpers
 from truc_env.errors import TrucError
@@ -37,7 +36,7 @@ def rank_count(config: Config, objects: Mapping[str, Any]) -> int:
     own = {*objects, *config.users_code()} - {"callback"}
     plain = not own and config.opponent is None and config.device.strip().lower() == "cpu"
     cores, short = _useful_cores(config), config.progress(_DECISIONS, _SECONDS) == 1
-    if cores <= 1 or short or not plain or os.name != "posix":
+    if cores <= 1 or short or not plain or os.name != "posix" or dist.is_initialized():
         return 1
     most = min(int(memory() / 2 / needed_bytes(config, MAX_WORKERS)), _MAX_RANKS)
     return cores // math.ceil(cores / max(most, 1))
@@ -45,26 +44,19 @@ def rank_count(config: Config, objects: Mapping[str, Any]) -> int:
 
 @contextmanager
 def own_ranks(config: Config, size: int) -> Iterator[Ranks]:
-    """Start the other ranks, and be the first. It need not wait for them until it needs them."""
-    threads, ends = _useful_cores(config) // size, [Pipe() for _ in range(size - 1)]
+    """Start the other ranks, and be the first."""
+    threads = _useful_cores(config) // size
     with ExitStack() as stack:
-        with os_errors("start", "helper processes"), tempfile.TemporaryFile() as file:
-            file.write(bytes(shared_bytes(size)))
-            file.flush()
-            shared = mmap.mmap(file.fileno(), 0)
-            files = [[theirs.fileno(), file.fileno()] for _, theirs in ends]
-            module = "truc_agents.training.run.helper"
-            others = stack.enter_context(helpers(module, [{}] * len(files), files))
-        pipes = stack.enter_context(ExitStack())
-        for rank, (other, (ours, theirs)) in enumerate(zip(others, ends, strict=True), 1):
-            other.send([files[rank - 1], rank, size, threads])
-            pipes.enter_context(ours)
-            theirs.close()
+        with os_errors("start", "helper processes"):
+            store = f"{stack.enter_context(tempfile.TemporaryDirectory())}/store"
+            others = stack.enter_context(helpers("truc_agents.training.run.helper", size - 1))
+        if not all(other.receive() for other in others):
+            raise TrucError("a helper process could not start. Try --threads 1.")
+        for rank, other in enumerate(others, 1):
+            other.send([store, rank, size, threads])
         try:
-            yield PipedRanks(0, size, threads, pipes=[ours for ours, _ in ends], memory=shared)
-        except LostRank as lost:
-            pipes.close()  # so that they all end, and one that failed says why
-            if any(other.receive() is None for other in others):
-                raise TrucError("a helper process could not start. Try --threads 1.") from None
+            with joined_locally(store, 0, size, threads) as ranks:
+                yield ranks
+        except LostRank as lost:  # they all end now, and one that failed says why
             causes = [cause for other in others if (cause := other.receive())]
             raise TrucError(causes[0]) if causes else lost from None

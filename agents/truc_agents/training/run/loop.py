@@ -200,8 +200,6 @@ class _Session:
             done = trainer.progress >= 1 or bool(ended)
             interrupted = bool(stopping) and not done
             saving = bool(due) or done or interrupted
-            if saving:
-                trainer._stepper.collect()
             if monitor is not None:
                 monitor.step(scalars, self._checkpoint if saving else None, done, interrupted)
             if saving and ranks.size > 1:  # unlike processors round differently, and would drift

@@ -1,6 +1,7 @@
-"""The processes that train one agent: one alone, or the ranks that `torchrun` starts."""
+"""The processes that train one agent: one alone, or ranks of `torch.distributed`."""
 
 import os
+import socket
 import sys
 import time
 import uuid
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar, cast
+from unittest.mock import patch
 
 import torch
 import torch.distributed as dist
@@ -137,3 +139,16 @@ def joined() -> Iterator[Ranks]:
     finally:
         if joining:
             dist.destroy_process_group()
+
+
+@contextmanager
+def joined_locally(store: str, rank: int, size: int, threads: int) -> Iterator[Ranks]:
+    """Join ranks that meet in the file `store`. They listen on the loopback interface alone."""
+    loopback, hook = socket.if_indextoname(1), sys.excepthook
+    with patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback), lost_rank():
+        dist.init_process_group("gloo", f"file://{store}", PATIENCE, size, rank)
+    sys.excepthook = hook  # torch's would mark the user's tracebacks with a rank for ever
+    try:
+        yield Ranks(rank, size, threads)
+    finally:
+        dist.destroy_process_group()

@@ -8,8 +8,8 @@ from torch import nn
 
 import truc_agents
 from support import FIXTURES, QUICK, random_actions, random_views
+from truc_agents.policies.abstraction import at_opening_score
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
-from truc_agents.policies.opening import at_opening_score
 from truc_env import ACCEPT, RAISE, BatchEnv, Game, Rules
 from truc_env.views.observation import layout
 
