@@ -10,7 +10,7 @@ from truc_env.render.reading import Unreadable
 from truc_env.render.replies import Exchange, Replies, Reply, with_replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.options import most_points
-from truc_env.tables.determinize import imagined
+from truc_env.tables.determinize import determinize
 from truc_env.tables.game import Game
 from truc_env.tables.tables import Independent, check_episode
 from truc_env.views import Views
@@ -20,7 +20,7 @@ from truc_env.views.seat import seat_view
 def prompts(views: Views, episode: str) -> list[Prompt]:
     if not views.mask.any(axis=1).all():
         raise TrucError("a prompt is for the seat to move, and one of these views is not.")
-    seen = (seat_view(imagined(views, row), 0) for row in range(len(views)))
+    seen = (seat_view(determinize(views, row), 0) for row in range(len(views)))
     return [seat_prompt(view, views.rules, episode) for view in seen]
 
 

@@ -12,7 +12,7 @@ from truc_env.views import Views
 from truc_env.views.hand import Hand
 
 
-def imagined(views: Views, row: int) -> Hand:
+def determinize(views: Views, row: int) -> Hand:
     """The viewer is seat 0. Suits that do not matter, and all that it has not seen, are any."""
     rules, view = views.rules, views.records[row]
     turned = int(view["turned"])

@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.core.codegen import get_host_cpu_features
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from truc_agents.kernels.simd import if_above, inlined, load, positive, store, summed
@@ -73,7 +72,7 @@ def scatter(matrix: Array, given: Terms, sources: Array) -> None:
 
 
 @inlined
-def multiply_singly(out: Array, base: Array, scales: Array, bits: Array, matrix: Array) -> None:
+def multiply(out: Array, base: Array, scales: Array, bits: Array, matrix: Array) -> None:
     """Make `out` into `base + scales @ matrix`, where `base` has one row or one for each.
 
     `bits[word, row]` marks the scales that are not zero.
@@ -88,45 +87,6 @@ def multiply_singly(out: Array, base: Array, scales: Array, bits: Array, matrix:
                     left &= left - np.uint64(1)
                 store(out[row], start, total)
         base = out
-
-
-@inlined
-def multiply_in_fours(out: Array, base: Array, scales: Array, bits: Array, matrix: Array) -> None:
-    """The same, with each of the matrix's rows loaded once for four sums, if any needs it."""
-    for word in range(len(bits)):
-        for start in range(0, out.shape[1] - _SKEW, LANES):
-            for first in range(0, len(out), 4):
-                rows, bases = _four(first, len(out)), _four(first, len(base))
-                a, b = load(base[bases[0]], start, LANES), load(base[bases[1]], start, LANES)
-                c, d = load(base[bases[2]], start, LANES), load(base[bases[3]], start, LANES)
-                marks = bits[word]
-                left = marks[rows[0]] | marks[rows[1]] | marks[rows[2]] | marks[rows[3]]
-                while left:
-                    at = np.uint64(word * LANES) + trailing_zeros(left)
-                    lanes = load(matrix[at], start, LANES)
-                    a, b = a + scales[rows[0], at] * lanes, b + scales[rows[1], at] * lanes
-                    c, d = c + scales[rows[2], at] * lanes, d + scales[rows[3], at] * lanes
-                    left &= left - np.uint64(1)
-                store(out[rows[0]], start, a)
-                store(out[rows[1]], start, b)
-                store(out[rows[2]], start, c)
-                store(out[rows[3]], start, d)
-        base = out
-
-
-@inlined
-def _four(first: int, count: int) -> tuple[np.uint64, ...]:
-    """The next four of `count` rows, where the last stands in for any that are missing."""
-    last = count - 1
-    a, b, c, d = min(first, last), min(first + 1, last), min(first + 2, last), min(first + 3, last)
-    return np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d)
-
-
-# With AVX-512, Intel's cores wait for their loads, so fours are faster. Other cores wait for their
-# products or lack the registers. Only AMD's have SSE4a. The results are the same.
-_FEATURES = get_host_cpu_features()
-_FOURS = "+avx512f" in _FEATURES and "+sse4a" not in _FEATURES
-multiply = multiply_in_fours if _FOURS else multiply_singly
 
 
 @inlined

@@ -49,7 +49,7 @@ def card_strengths(views: Views, samples: int) -> Array:
     return _weigh(views, samples, 1, by_card=True)
 
 
-def open_results(rules: Rules, tables: Array, rows: Array, known: Array | None = None) -> Array:
+def double_dummy(rules: Rules, tables: Array, rows: Array, known: Array | None = None) -> Array:
     """Like `card_strengths`, for the seats to move, but of the real cards: each 0, 0.5 or 1.
 
     Calls change none of them, so `known`, from `no_results`, keeps them until the next card. With
@@ -57,7 +57,7 @@ def open_results(rules: Rules, tables: Array, rows: Array, known: Array | None =
     """
     results = np.zeros((len(rows), HAND + 1))
     known = no_results(len(tables)) if known is None else known
-    _open_results(ruleset(rules), tables, rows, known, results, *_stack())
+    _double_dummy(ruleset(rules), tables, rows, known, results, *_stack())
     return results
 
 
@@ -134,7 +134,7 @@ def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Arr
 
 
 @compiled
-def _open_results(
+def _double_dummy(
     ruleset: Array,
     states: Array,
     rows: Array,

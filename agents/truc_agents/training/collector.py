@@ -34,7 +34,7 @@ class Clock:
     seconds: float = 0.0
 
 
-class Experience:
+class Collector:
     """Each update draws on random streams of its own, so a resumed run goes on exactly."""
 
     def __init__(

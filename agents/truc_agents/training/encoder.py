@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truc_agents.policies.strength import open_results
+from truc_agents.policies.strength import double_dummy
 from truc_env.engine import envit
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import around, power
@@ -80,7 +80,7 @@ class Encoder:
             if self.rules.envits:
                 _add_counts(rules, tables, at, rows[:, self._counts])
             if self.rules.players < 6:
-                rows[:, self._results] = open_results(self.rules, tables, at, known) > 0.5
+                rows[:, self._results] = double_dummy(self.rules, tables, at, known) > 0.5
         if self._sparring:
             seen = views.view(VIEW)[:, 0]["partner"]
             _add_sparring(rules, tables, at, sparring, seen, rows[:, self._results.stop :])

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch, Columns
-from truc_agents.training.collector import Experience
+from truc_agents.training.collector import Collector
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
 from truc_env.machine import require_memory
@@ -18,7 +18,7 @@ _COPIES = 4  # of a memory, while a checkpoint is written
 _LACKS = ("returns", "probabilities", "hidden cards")
 
 
-class Memory(nn.Module):
+class ReplayBuffer(nn.Module):
     """The latest decisions, or in a `reservoir` an even sample of all (Vitter, 1985).
 
     Of each it keeps the view, the slot that was taken and some notes, in buffers, so a checkpoint
@@ -29,16 +29,16 @@ class Memory(nn.Module):
 
     def __init__(
         self,
-        experience: Experience,
+        collector: Collector,
         capacity: int,
         reservoir: bool,
         notes: Mapping[str, tuple[int, ...]],
     ) -> None:
         super().__init__()
-        self._experience, self._capacity, self._reservoir = experience, capacity, reservoir
-        self._notes, rules = tuple(notes), experience.config.rules
+        self._collector, self._capacity, self._reservoir = collector, capacity, reservoir
+        self._notes, rules = tuple(notes), collector.config.rules
         self._observed = np.unique(layout(rules).bounds[0])
-        self._blank = np.zeros(experience.encoder.row_size, np.int8)
+        self._blank = np.zeros(collector.encoder.row_size, np.int8)
         self._blank[: layout(rules).blank.itemsize] = as_bytes(layout(rules).blank)
         shapes = {"seen": (len(self._observed),), "slots": (output_count(rules),), "taken": ()}
         each = sum(map(np.prod, shapes.values())) + 4 * sum(map(np.prod, notes.values()))
@@ -58,14 +58,14 @@ class Memory(nn.Module):
         rows, slots, _, taken, *_ = batch._columns
         ours = {"seen": rows[:, self._observed], "slots": slots, "taken": taken}
         ours |= {f"note_{name}": note.detach().cpu().numpy() for name, note in notes.items()}
-        for columns in self._experience.ranks.gather(ours):
+        for columns in self._collector.ranks.gather(ours):
             self._keep(columns)
 
     def _keep(self, columns: Mapping[str, Array]) -> None:
         places = int(self.added) + np.arange(len(columns["taken"]))
         self.added += len(places)
         if self._reservoir:
-            drawn = self._experience.rng.integers(places + 1)
+            drawn = self._collector.rng.integers(places + 1)
             places = np.where(places < self._capacity, places, drawn)
         else:
             places %= self._capacity
@@ -79,8 +79,8 @@ class Memory(nn.Module):
 
     def draw(self, count: int) -> Tensor:
         """This rank's share of so many places at random. An empty memory has none."""
-        ranks = self._experience.ranks
-        places = self._experience.rng.integers(max(len(self), 1), size=count if len(self) else 0)
+        ranks = self._collector.ranks
+        places = self._collector.rng.integers(max(len(self), 1), size=count if len(self) else 0)
         return torch.from_numpy(places[ranks.rank :: ranks.size]).to(self.added.device)
 
     def __getitem__(self, places: Tensor) -> Batch:
@@ -95,7 +95,7 @@ class Memory(nn.Module):
         columns = Columns.of(rows, column("slots").cpu().numpy())
         columns.taken[:] = column("taken").cpu().numpy()
         notes = {name: column(f"note_{name}") for name in self._notes}
-        return Batch(columns, self._experience.encoder, self._experience.runner, notes, _LACKS)
+        return Batch(columns, self._collector.encoder, self._collector.runner, notes, _LACKS)
 
     def sample(self, count: int) -> Batch:
         return self[self.draw(count)]

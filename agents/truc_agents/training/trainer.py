@@ -12,9 +12,9 @@ from truc_agents.policies.networks.mlp import Mlp
 from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch
-from truc_agents.training.collector import Behaviour, Experience
+from truc_agents.training.collector import Behaviour, Collector
 from truc_agents.training.hooks import ExtraLoss, Scalars
-from truc_agents.training.replay_buffer import Memory
+from truc_agents.training.replay_buffer import ReplayBuffer
 from truc_agents.training.soap import Soap
 from truc_env.machine import R, T
 
@@ -29,21 +29,21 @@ class Trainer:
 
     def __init__(
         self,
-        experience: Experience,
+        collector: Collector,
         build_network: Callable[[], nn.Module],
         extra_loss: ExtraLoss | None,
     ) -> None:
-        self.config, self.clock = experience.config, experience.clock
-        self.device, self.outputs = experience.runner.device, output_count(self.config.rules)
-        self._experience, self._workers = experience, experience.workers
+        self.config, self.clock = collector.config, collector.clock
+        self.device, self.outputs = collector.runner.device, output_count(self.config.rules)
+        self._collector, self._workers = collector, collector.workers
         self._build_network, self._extra_loss = build_network, extra_loss
-        bounds = {True: experience.encoder.critic_bounds, False: experience.encoder.side_bounds}
+        bounds = {True: collector.encoder.critic_bounds, False: collector.encoder.side_bounds}
         self._critics = {r: Runner(b, self.device, self.config.sparse) for r, b in bounds.items()}
 
     @property
     def rng(self) -> np.random.Generator:
         """A generator that is seeded anew for each update, and is the same on every rank."""
-        return self._experience.rng
+        return self._collector.rng
 
     @property
     def progress(self) -> float:
@@ -57,7 +57,7 @@ class Trainer:
     def critic(self, rivals: bool = True) -> nn.Module:
         """A new MLP for `values`, with an output for each slot. It sees all the cards, or without
         `rivals` those of its own side."""
-        self._experience.encoder.has_critic = True
+        self._collector.encoder.has_critic = True
         rules, network = self.config.rules, self.config.network
         inputs, outputs = self._critics[rivals].bounds.shape[1], self.outputs
         return Mlp(inputs, outputs, rules, network.critic_width, network.depth).to(self.device)
@@ -69,13 +69,15 @@ class Trainer:
             return torch.optim.AdamW(parameters, self.config.ppo.learning_rate, betas=(0.9, 0.99))
         return Soap(parameters, self.config.ppo.learning_rate)
 
-    def memory(self, capacity: int, reservoir: bool = False, **notes: tuple[int, ...]) -> Memory:
+    def memory(
+        self, capacity: int, reservoir: bool = False, **notes: tuple[int, ...]
+    ) -> ReplayBuffer:
         """A store for the latest decisions, or an even sample of all. `notes` have shapes."""
-        return Memory(self._experience, capacity, reservoir, notes)
+        return ReplayBuffer(self._collector, capacity, reservoir, notes)
 
     def logits(self, network: nn.Module, batch: Batch) -> Tensor:
         """`network(batch.observations)`, by the sparse kernels if they compute the same."""
-        return self._experience.runner(network, batch._columns.rows)
+        return self._collector.runner(network, batch._columns.rows)
 
     def values(self, critic: nn.Module, batch: Batch, rivals: bool = True) -> Tensor:
         """float32[n, outputs]: the critic's value of each slot. `rivals` is as it was made."""
@@ -95,16 +97,16 @@ class Trainer:
         from a batch to its slots' probabilities will do for a network. It has the note `lot`, a
         number from 0 to 1 that each seat draws once a hand.
         """
-        experience, rules = self._experience, self.config.rules
-        opponent = experience.opponent if against is None else frozen(against, rules)
-        return experience.play(network, opponent, share)
+        collector, rules = self._collector, self.config.rules
+        opponent = collector.opponent if against is None else frozen(against, rules)
+        return collector.play(network, opponent, share)
 
     def traverse(self, network: nn.Module | Behaviour, share: float = 1.0) -> Batch:
         """Like `play`, but in each hand one seat tries every slot, and the others draw one.
 
         Its decisions have the note `traverses`, and in `values` what each slot brought it.
         """
-        return self._experience.traverse(network, share)
+        return self._collector.traverse(network, share)
 
     def backward(self, loss: Loss, batch: Batch, *networks: nn.Module) -> Scalars:
         """Set each `grad` of the networks to the gradient of a loss, over all threads and ranks.
@@ -128,7 +130,7 @@ class Trainer:
         parts = self._workers.map(summed, batch.split(self._workers.count))
         for network in networks:
             network.eval()
-        sums = self._experience.ranks.sum(sum(parts[1:], parts[0]))
+        sums = self._collector.ranks.sum(sum(parts[1:], parts[0]))
         if not sums.sum().isfinite():
             raise Diverged("the loss")
         sizes = [2, len(names), *(parameter.numel() for parameter in parameters)]

@@ -20,8 +20,8 @@ each_baseline = pytest.mark.parametrize("algorithm", ["nfsp", "deep-cfr"])
 
 def trainer_for(**settings):
     config = resolve(None, SMALL | {"algorithm": "nfsp", **settings})
-    algorithm, experience = assemble(config, {}, None, Ranks())
-    return algorithm.trainer, experience
+    algorithm, collector = assemble(config, {}, None, Ranks())
+    return algorithm.trainer, collector
 
 
 def uniform(batch):
@@ -104,11 +104,11 @@ def test_regrets_that_are_learned_afresh_fit_as_well_as_those_that_are_carried_o
     def unexplained(afresh):
         settings = {"algorithm": "deep-cfr", "afresh": afresh, "replay_steps": 6, "steps": 10**9}
         config = resolve(None, SMALL | settings | {"memory": 200, "replay_batch": 200})
-        cfr, experience = assemble(config, {}, None, Ranks())
+        cfr, collector = assemble(config, {}, None, Ranks())
         for _ in range(4):
-            experience.begin_update()
+            collector.begin_update()
             cfr.update()
-            experience.end_update()
+            collector.end_update()
         return cfr.regret_loss(cfr.regrets[torch.arange(200)])[0].item()
 
     assert unexplained(afresh=True) < unexplained(afresh=False)
@@ -138,10 +138,10 @@ def test_a_traversal_finds_what_the_leader_wins_by_each_first_move():
 
 
 def test_a_traversal_counts_each_hand_once_for_each_side():
-    trainer, experience = trainer_for(episode="match", hands=500)
+    trainer, collector = trainer_for(episode="match", hands=500)
     trainer.traverse(uniform)
-    experience.end_update()
-    assert experience.equity.counts.sum() == pytest.approx(2 * 500)
+    collector.end_update()
+    assert collector.equity.counts.sum() == pytest.approx(2 * 500)
 
 
 def test_a_seat_keeps_its_lot_until_its_last_turn():

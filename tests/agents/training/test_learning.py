@@ -9,7 +9,7 @@ import truc_agents
 from support import random_actions
 from truc_agents.kernels import rows as simd
 from truc_agents.policies.networks.accelerator import Runner, thin
-from truc_agents.policies.strength import no_results, open_results
+from truc_agents.policies.strength import double_dummy, no_results
 from truc_agents.training.algorithms.ppo import corrected_advantages
 from truc_agents.training.batch import Batch, Columns
 from truc_agents.training.run.assembly import assemble
@@ -25,10 +25,10 @@ CPU = torch.device("cpu")
 
 
 def ready(code=None, **settings):
-    """An algorithm, its experience, and a batch of its play."""
+    """An algorithm, its collector, and a batch of its play."""
     config = resolve(None, {"hands": 64, "algorithm": "ppo", **settings})
-    algorithm, experience = assemble(config, code or {}, None, Ranks())
-    return algorithm, experience, algorithm.trainer.play(algorithm.actor)
+    algorithm, collector = assemble(config, code or {}, None, Ranks())
+    return algorithm, collector, algorithm.trainer.play(algorithm.actor)
 
 
 def jolt(network, rng):
@@ -39,8 +39,8 @@ def jolt(network, rng):
 @pytest.mark.parametrize(("width", "depth"), [(21, 1), (64, 2), (150, 3)])
 @pytest.mark.parametrize("preset", ["catalan", "paulista"])
 def test_the_kernels_give_the_outputs_and_gradients_of_the_module(preset, width, depth, rng):
-    ppo, experience, batch = ready(rules=preset, critic_width=width, depth=depth)
-    network, rows, bounds = ppo.critic, batch._columns.rows, experience.encoder.critic_bounds
+    ppo, collector, batch = ready(rules=preset, critic_width=width, depth=depth)
+    network, rows, bounds = ppo.critic, batch._columns.rows, collector.encoder.critic_bounds
     fast, plain = (Runner(bounds, CPU, sparse) for sparse in (True, False))
     assert (fast.accelerates(network), plain.accelerates(network)) == (True, False)
     fast(network, rows)
@@ -88,10 +88,10 @@ EDITS = {
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_any_edit_to_a_network_is_what_runs(edit, rng):
-    ppo, experience, batch = ready()
+    ppo, collector, batch = ready()
     jolt(ppo.actor, rng)
     EDITS[edit](ppo.actor)
-    assert not experience.runner.accelerates(ppo.actor)
+    assert not collector.runner.accelerates(ppo.actor)
     assert torch.equal(ppo.trainer.logits(ppo.actor, batch), ppo.actor(batch.observations))
 
 
@@ -134,11 +134,11 @@ def test_a_table_of_actions_is_put_in_slots():
 
 
 def test_the_side_that_spars_learns_to_err_more_than_the_agent():
-    ppo, experience, _ = ready(rules="mini", episode="hand", sparring=5, hands=512, steps=10**9)
+    ppo, collector, _ = ready(rules="mini", episode="hand", sparring=5, hands=512, steps=10**9)
     for _ in range(25):
         ppo.update()
-        experience.end_update()
-        experience.begin_update()
+        collector.end_update()
+        collector.begin_update()
     batch = ppo.trainer.play(ppo.actor)
     boldest, spars = batch.probabilities.amax(1), batch.sparring[:, 0]
     assert boldest[spars].mean() < boldest[~spars].mean() - 0.1
@@ -183,9 +183,9 @@ def test_a_shaped_reward_goes_to_the_side_that_earned_it_and_costs_the_other_not
     def hundred_a_decision(views, actions):
         return np.full(len(views), 100)
 
-    _, experience, batch = ready({"shaping": hundred_a_decision}, episode="hand")
-    experience.end_update()
-    assert len(batch) == experience.clock.decisions  # forced moves are shaped too
+    _, collector, batch = ready({"shaping": hundred_a_decision}, episode="hand")
+    collector.end_update()
+    assert len(batch) == collector.clock.decisions  # forced moves are shaped too
     own_moves = (batch.views.moves[..., 0] == 0).sum(axis=1)
     last = np.flatnonzero(batch._columns.follows == 0)
     in_all = 1 + own_moves[last][np.searchsorted(last, np.arange(len(batch)))]
@@ -213,10 +213,10 @@ def test_thinning_drops_most_small_gradients_and_keeps_their_sum(rng):
 
 
 def test_threads_share_a_batch_and_get_the_gradient_of_the_whole(rng):
-    ppo, experience, batch = ready(sparse=False, barrier=0.3)
+    ppo, collector, batch = ready(sparse=False, barrier=0.3)
     jolt(ppo.actor, rng)
     expected = torch.autograd.grad(ppo.loss(batch, 0.2)[0], list(ppo.actor.parameters()))
-    with experience.workers.running(3, 1):
+    with collector.workers.running(3, True):
         ppo.trainer.backward(lambda part: ppo.loss(part, 0.2), batch, ppo.actor)
     torch.testing.assert_close([p.grad for p in ppo.actor.parameters()], list(expected))
 
@@ -247,12 +247,12 @@ def test_soap_descends_alike_in_any_basis_of_the_inputs_and_adam_does_not(rng):
     ("preset", "players"),
     [("catalan", 2), ("paulista", 4), ("paulista", 2), ("put", 2), ("argentine", 2)],
 )
-def test_open_results_that_are_kept_are_those_worked_out_afresh(preset, players, rng):
+def test_double_dummy_that_are_kept_are_those_worked_out_afresh(preset, players, rng):
     rules = Rules.load(preset, players=players)
     tables, known = Tables(rules, table_seeds(2000, 0), match.ONE_HAND), no_results(2000)
     live = tables.all
     while len(live):
-        fresh = np.vstack([open_results(rules, tables.state[[n]], tables.all[:1]) for n in live])
-        assert np.array_equal(open_results(rules, tables.state, live, known), fresh)
+        fresh = np.vstack([double_dummy(rules, tables.state[[n]], tables.all[:1]) for n in live])
+        assert np.array_equal(double_dummy(rules, tables.state, live, known), fresh)
         status, _ = tables.play(live, random_actions(tables.views(live).mask, rng))
         live = live[status == match.GOES_ON]

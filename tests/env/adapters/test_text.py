@@ -12,7 +12,7 @@ from truc_env.render.manual import manual
 from truc_env.render.prompts import prompt
 from truc_env.render.reading import Unreadable
 from truc_env.rules import OPTIONS, PRESETS
-from truc_env.tables.determinize import imagined
+from truc_env.tables.determinize import determinize
 from truc_env.text import TextEnv
 from truc_env.views.seat import seat_view
 
@@ -48,7 +48,7 @@ def test_a_prompt_tells_the_view_and_no_more(seed):
     while not game.over:
         hand, asked = game.hand, prompt_of(game)
         assert prompt_of(twin_for(game.seat, hand, rng)).text == asked.text
-        assert prompt(seat_view(imagined(game.view(), 0), 0), game.rules, "match") == asked
+        assert prompt(seat_view(determinize(game.view(), 0), 0), game.rules, "match") == asked
         assert sorted(asked.moves.values()) == game.legal_actions()
         assert [asked.read(f"[{name}]") for name in asked.moves] == list(asked.moves.values())
         assert told.setdefault(asked.text, len(hand.moves)) == len(hand.moves)
@@ -60,7 +60,7 @@ def test_different_views_have_different_prompts(preset):
     seen = {}
     for views in random_views(preset, tables=8, steps=30):
         for row, view in enumerate(views.records):
-            text = prompt(seat_view(imagined(views, row), 0), views.rules, "match").text
+            text = prompt(seat_view(determinize(views, row), 0), views.rules, "match").text
             assert seen.setdefault(text, view.tobytes()) == view.tobytes()
 
 

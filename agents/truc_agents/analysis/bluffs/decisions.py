@@ -11,7 +11,7 @@ from truc_agents.analysis.duplicate import Block, Recorder, Sitting, cohorts_of,
 from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import SCRIPTED
-from truc_agents.policies.strength import open_results, strength
+from truc_agents.policies.strength import double_dummy, strength
 from truc_env import records
 from truc_env.engine import match
 from truc_env.engine.state import ANSWER_ENVIT, ANSWER_RAISE, Array
@@ -192,7 +192,7 @@ def judge_by_open_cards(rules: Rules, hands: Array, states: Array, columns: Colu
     in the envit is compared with no envit. The other bet is taken to have gone as it did."""
     bluffs = np.flatnonzero(columns["bluff"])
     answering, stake, points = (columns[name][bluffs] for name in ("answering", "stake", "points"))
-    result = open_results(rules, states, bluffs)[:, -1]
+    result = double_dummy(rules, states, bluffs)[:, -1]
     result[answering] = 0  # the other way out of a raise is a fold
     ends, sides = hands[columns["hand"][bluffs]], states["seat"][bluffs] & 1
     envit = ends["envit_points"] * np.where(ends["envit_winner"] == sides, 1, -1)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.algorithms.parts import approach, fit, frozen_copy, greedy, mean_sum
+from truc_agents.training.algorithms.parts import fit, frozen_copy, greedy, mean_sum, polyak_update
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
 
@@ -51,7 +51,7 @@ class DeepCfr(Algorithm):
     def learn_regrets(self) -> dict[str, float]:
         steps, progress = self.replay.replay_steps, None
         if self.replay.afresh:  # a whole training in each iteration, with a schedule of its own
-            approach(self.advantage, self.untrained, 1)
+            polyak_update(self.advantage, self.untrained, 1)
             self.advantage_optimiser.state.clear()
             steps *= _AFRESH
             progress = [step / steps for step in range(steps)]

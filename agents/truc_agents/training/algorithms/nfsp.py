@@ -9,7 +9,13 @@ import torch
 from torch import Tensor
 
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.algorithms.parts import approach, fit, frozen_copy, greedy, probabilities
+from truc_agents.training.algorithms.parts import (
+    fit,
+    frozen_copy,
+    greedy,
+    polyak_update,
+    probabilities,
+)
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
 
@@ -37,7 +43,7 @@ class Nfsp(Algorithm):
         self.transitions.add(batch, reward=batch.returns - (wait > 0) * later, wait=wait)
         self.responses.add(batch[self.responds(batch)])
 
-        approach(self.target, self.q, 1)
+        polyak_update(self.target, self.q, 1)
         targets = (self.with_targets() for _ in range(replay.replay_steps))
         moves = (self.responses.sample(replay.replay_batch) for _ in range(replay.replay_steps))
         learned = fit(trainer, self.q, self.q_optimiser, self.q_loss, targets)

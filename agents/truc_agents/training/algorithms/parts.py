@@ -59,12 +59,12 @@ def mean_sum(terms: Tensor) -> Tensor:
 def frozen_copy(trainer: Trainer, network: nn.Module) -> nn.Module:
     """It is made anew, as a deep copy's compiled methods and lambdas would run the original."""
     copy = trainer.network().requires_grad_(False)
-    approach(copy, network, 1)
+    polyak_update(copy, network, 1)
     return copy
 
 
 @torch.no_grad()
-def approach(average: nn.Module, network: nn.Module, share: float) -> None:
+def polyak_update(average: nn.Module, network: nn.Module, share: float) -> None:
     """Move this share of the way to a network's weights, and take its buffers as they are."""
     for ours, theirs in zip(average.parameters(), network.parameters(), strict=True):
         ours.lerp_(theirs, share)

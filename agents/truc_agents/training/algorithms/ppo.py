@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.parts import (
-    approach,
     falling,
     frozen_copy,
     mean_sum,
     means,
+    polyak_update,
     probabilities,
 )
 from truc_agents.training.batch import Batch
@@ -67,7 +67,7 @@ class Ppo(Algorithm):
         """In a league, now and then one of its past selves."""
         rng = self.trainer.rng
         if self.league and self.snapshots <= self.trainer.progress * _LEAGUE:
-            approach(self.league[self.snapshots], self.actor, 1)
+            polyak_update(self.league[self.snapshots], self.actor, 1)
             self.snapshots += 1
         if rng.random() < self.ppo.league:
             return self.league[int(rng.integers(self.snapshots))]
@@ -126,8 +126,8 @@ class Ppo(Algorithm):
         self.critic_optimiser.param_groups[0]["lr"] = _CRITIC_RATE * rate
         self.trainer.step(self.actor_optimiser, self.critic_optimiser)
         steps = self.ppo.average * (self.gradient_steps - 1)
-        approach(self.policy, self.actor, 1 / (1 + steps))
-        approach(self.reference, self.actor, 1 / (1 + _REFERENCE * steps))
+        polyak_update(self.policy, self.actor, 1 / (1 + steps))
+        polyak_update(self.reference, self.actor, 1 / (1 + _REFERENCE * steps))
 
 
 def corrected_advantages(values: Tensor, policy: Tensor, taken: Tensor, target: Tensor) -> Tensor:

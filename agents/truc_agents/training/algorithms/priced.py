@@ -16,10 +16,10 @@ from torch import Tensor
 
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.parts import (
-    approach,
     frozen_copy,
     mean_sum,
     means,
+    polyak_update,
     probabilities,
 )
 from truc_agents.training.batch import Batch
@@ -59,7 +59,7 @@ class PricedLooks(Algorithm):
             for optimiser, factor in zip(self.optimisers, (_BLIND_RATE, 1, 1), strict=True):
                 optimiser.param_groups[0]["lr"] = factor * rate
             trainer.step(*self.optimisers)
-            approach(self.policy, self.blind, 1 / (1 + _AVERAGE * (self.gradient_steps - 1)))
+            polyak_update(self.policy, self.blind, 1 / (1 + _AVERAGE * (self.gradient_steps - 1)))
         return means(measured)
 
     def outputs(self, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,7 @@ from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.deep_cfr import DeepCfr
 from truc_agents.training.algorithms.nfsp import Nfsp
 from truc_agents.training.algorithms.ppo import Ppo
-from truc_agents.training.collector import Experience
+from truc_agents.training.collector import Collector
 from truc_agents.training.hooks import ExtraLoss, Shaping
 from truc_agents.training.run.judges import judges_exactly
 from truc_agents.training.run.ranks import Ranks
@@ -31,7 +31,7 @@ _PROBES = 64
 
 def assemble(
     config: Config, code: Mapping[str, Any], start: Checkpoint | None, ranks: Ranks
-) -> tuple[Algorithm, Experience]:
+) -> tuple[Algorithm, Collector]:
     """`code` has the classes and functions that were passed as objects, by their settings."""
     given = config.flat() | dict(code)
     model, kind = model_class(given["model"]), _algorithm_class(given["algorithm"])
@@ -49,15 +49,15 @@ def assemble(
         with seeded(seed_sequence(config.seed)):
             ask_exactly(frozen(network(), config.rules), probe_views(config.rules, _PROBES))
     spars = config.ppo.sparring > 0 and "sparring" in kind.settings
-    experience = Experience(config, ranks, shaping, spars)
-    device = experience.runner.device
+    collector = Collector(config, ranks, shaping, spars)
+    device = collector.runner.device
     with seeded(seed_sequence(config.seed), device), users_code(f"cannot make {config.algorithm}"):
-        algorithm = kind(Trainer(experience, network, extra_loss))
+        algorithm = kind(Trainer(collector, network, extra_loss))
     if not isinstance(getattr(algorithm, "policy", None), nn.Module):
         raise TrucError(
             f"{config.algorithm} must set self.policy to the network that is its agent."
         )
-    return algorithm.to(device), experience
+    return algorithm.to(device), collector
 
 
 def _algorithm_class(algorithm: Any) -> type[Algorithm]:

@@ -8,7 +8,7 @@ from truc_agents.solver.response import exploitability_function
 from truc_agents.solver.size import estimate, is_routine, responding
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.parts import frozen_copy
-from truc_agents.training.collector import Experience
+from truc_agents.training.collector import Collector
 from truc_agents.training.exploiter import Exploiter
 from truc_env.errors import seed_sequence
 from truc_env.policy import Policy
@@ -25,15 +25,15 @@ def judges_exactly(rules: Rules) -> bool:
     return is_routine(rules, responding(), "hand", _JUDGEMENTS)
 
 
-def judge_of(algorithm: Algorithm, experience: Experience) -> tuple[Judge, float]:
+def judge_of(algorithm: Algorithm, collector: Collector) -> tuple[Judge, float]:
     """The judge of a run's agent, and the seconds that it will take."""
-    config, rules = experience.config, experience.config.rules
+    config, rules = collector.config, collector.config.rules
     if judges_exactly(rules):
         exact, seconds = (
             exploitability_function(rules),
             estimate(rules, False).information_sets / _SETS_A_SECOND,
         )
-        opening = experience.equity.opening
+        opening = collector.equity.opening
         return lambda policy: {"exploitability/hand": exact(policy, opening())}, seconds
 
     def start() -> nn.Module:
@@ -41,9 +41,9 @@ def judge_of(algorithm: Algorithm, experience: Experience) -> tuple[Judge, float
 
     def bound(policy: Policy) -> dict[str, float]:
         """Each starts afresh from the agent: one that trains on gets stuck, and flatters it."""
-        stream = seed_sequence(config.seed, experience.clock.updates, 0, 0, 0)
+        stream = seed_sequence(config.seed, collector.clock.updates, 0, 0, 0)
         kept = {name: getattr(config, name) for name in ("sparse", "threads")}
-        kept |= {"device": str(experience.runner.device), "seed": int(stream.generate_state(1)[0])}
+        kept |= {"device": str(collector.runner.device), "seed": int(stream.generate_state(1)[0])}
         exploiter = Exploiter(
             policy, rules, "hand", start, steps=config.log.exploiter_steps, **kept
         )

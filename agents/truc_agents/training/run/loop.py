@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 
@@ -19,7 +19,6 @@ from truc_agents.training.hooks import Callback, Scalars, as_scalars
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RunFolder, open_run
 from truc_agents.training.run.footprint import check_fits
-from truc_agents.training.run.local import MAX_WORKERS, own_ranks, rank_count
 from truc_agents.training.run.monitor import Monitor
 from truc_agents.training.run.opponent import Opponent, recall
 from truc_agents.training.run.planning import opponent_part, own_parts, plan
@@ -27,11 +26,10 @@ from truc_agents.training.run.ranks import Ranks, joined
 from truc_agents.training.run.settings import CODE, Config
 from truc_agents.training.run.state import State
 from truc_agents.training.run.stopping import Abandoned, stop_requests
+from truc_agents.training.run.workers import MAX_WORKERS
 from truc_agents.work.folders import Basis
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.files import PathLike
-
-Plan = tuple[Config, Path | None, Checkpoint | None]  # the settings, the folder and the start
 
 
 @dataclass(frozen=True)
@@ -69,33 +67,16 @@ def train(
     }
     settings |= {n: (code_name if n in CODE else agent_name)(v) for n, v in objects.items()}
     with joined() as ranks, ExitStack() as stack:
-        planned = ranks.share(lambda: plan(config, settings, objects, out, resume))
-        resolved = planned[0]
+        resolved, path, start = ranks.share(lambda: plan(config, settings, objects, out, resume))
         check_fits(resolved, min(ranks.cores(resolved.threads), MAX_WORKERS))
-        if ranks.size == 1 and (size := rank_count(resolved, objects)) > 1:
-            assemble(resolved, objects, planned[2], ranks)  # to refuse it before they start
-            ranks = stack.enter_context(own_ranks(resolved, size))
-        return take_part(ranks, planned, objects, resume, progress)
+        basis = stack.enter_context(own_parts(resolved, objects, start))
+        session = _Session(resolved, objects, start, ranks)
+        session.open(stack, path, basis, resume, progress)
+        return session.run(basis | stack.enter_context(opponent_part(resolved, session.opponent)))
 
 
 # The commands and the exploiters call `train` itself, and say in one line what went wrong.
 train_for_users = raising_as_itself(train)
-
-
-def take_part(
-    ranks: Ranks,
-    planned: Plan | None,
-    objects: dict[str, Any],
-    resume: bool,
-    progress: Callable[[float, str], None] | None,
-) -> Run:
-    """The first rank's plan is the one that counts."""
-    config, path, start = cast(Plan, ranks.share(lambda: planned))
-    with ExitStack() as stack:
-        basis = stack.enter_context(own_parts(config, objects, start))
-        session = _Session(config, objects, start, ranks)
-        session.open(stack, path, basis, resume, progress)
-        return session.run(basis | stack.enter_context(opponent_part(config, session.opponent)))
 
 
 class _Session:
@@ -105,8 +86,8 @@ class _Session:
         self, config: Config, objects: dict[str, Any], start: Checkpoint | None, ranks: Ranks
     ) -> None:
         self._config, self._ranks, self._given = config, ranks, config.flat() | objects
-        self._algorithm, self._experience = assemble(config, objects, start, ranks)
-        self._state = State(self._algorithm, self._experience)
+        self._algorithm, self._collector = assemble(config, objects, start, ranks)
+        self._state = State(self._algorithm, self._collector)
         callback = self._given["callback"]
         self._callback = None if callback is None or not ranks.writes else Callback(callback)
         self._opponent: Opponent | None = None
@@ -126,17 +107,17 @@ class _Session:
         if ranks.writes:
             opened = open_run(path, config, code, resume, self._state.resume)
             self._folder = stack.enter_context(opened)
-            self._monitor = Monitor(self._algorithm, self._experience, self._folder, progress)
+            self._monitor = Monitor(self._algorithm, self._collector, self._folder, progress)
         folder = self._folder
         self._path, resumed = ranks.share(lambda: folder and (folder.path, folder.resumed))  # type: ignore[misc]
         if resumed is not None and not ranks.writes:
             self._state.resume(resumed)
         if config.opponent is not None and resumed is not None:
-            self._experience.opponent = recall(
+            self._collector.opponent = recall(
                 self._path, resumed, config, given["opponent"], given["model"]
             )
         elif config.opponent is not None:
-            self._experience.opponent = load(
+            self._collector.opponent = load(
                 given["opponent"],
                 config.rules,
                 model=given["model"],
@@ -146,12 +127,12 @@ class _Session:
 
     @property
     def opponent(self) -> object:
-        return self._experience.opponent
+        return self._collector.opponent
 
     def run(self, basis: Basis) -> Run:
-        clock, folder = self._experience.clock, self._folder
+        clock, folder = self._collector.clock, self._folder
         try:
-            with stop_requests() as stop, self._experience.workers.running(*self._threads()):
+            with stop_requests() as stop, self._collector.workers.running(*self._threads()):
                 self._begin(basis)
                 interrupted = self._update_until_done(stop)
         except KeyboardInterrupt:
@@ -167,15 +148,13 @@ class _Session:
             clock.decisions, clock.seconds, checkpoint, self._path, interrupted, self._config
         )
 
-    def _threads(self) -> tuple[int, int]:
-        """The workers and the cores. Users' code is called from one thread, and torch has all."""
-        threads = self._ranks.cores(self._config.threads)
-        shared = self._experience.runner.accelerates(self._algorithm.policy)
-        shared &= self._config.extra_loss is None
-        return min(threads, MAX_WORKERS) if shared else 1, threads
+    def _threads(self) -> tuple[int, bool]:
+        """The cores, and whether they share the work. Users' code is called from one thread."""
+        shared = self._collector.runner.accelerates(self._algorithm.policy)
+        return self._ranks.cores(self._config.threads), shared and self._config.extra_loss is None
 
     def _begin(self, basis: Basis) -> None:
-        policy = self._experience.opponent
+        policy = self._collector.opponent
         if policy is not None:
             self._opponent = Opponent.meet(policy, self._config.rules)
         if self._folder is not None and self._monitor is not None:
@@ -185,7 +164,7 @@ class _Session:
 
     def _update_until_done(self, stop: threading.Event) -> bool:
         """Gives whether the run was interrupted first."""
-        ranks, monitor, clock = self._ranks, self._monitor, self._experience.clock
+        ranks, monitor, clock = self._ranks, self._monitor, self._collector.clock
         trainer, begun, origin = self._algorithm.trainer, time.monotonic(), None
         done, interrupted = trainer.progress >= 1, False
         while not (done or interrupted):
@@ -208,20 +187,20 @@ class _Session:
 
     def _update(self) -> tuple[Scalars, bool]:
         """The update's scalars, and whether the callback lets the run go on."""
-        experience, name = self._experience, self._config.algorithm
-        stream = seed_sequence(self._config.seed, experience.clock.updates, self._ranks.rank)
-        experience.begin_update()
+        collector, name = self._collector, self._config.algorithm
+        stream = seed_sequence(self._config.seed, collector.clock.updates, self._ranks.rank)
+        collector.begin_update()
         with (
-            seeded(stream, experience.runner.device),
+            seeded(stream, collector.runner.device),
             users_code(f"{name} failed", running=True)
             if self._config.users_code()
             else nullcontext(),
         ):
             scalars = self._algorithm.update()
-        scalars = as_scalars(scalars, f"{name}'s update") | experience.end_update()
+        scalars = as_scalars(scalars, f"{name}'s update") | collector.end_update()
         if self._callback is None:
             return scalars, True
-        return self._callback(scalars, vars(experience.clock))
+        return self._callback(scalars, vars(collector.clock))
 
     def _checkpoint(self) -> Checkpoint:
         checkpoint = self._state.save()

@@ -12,7 +12,7 @@ from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.collector import Experience
+from truc_agents.training.collector import Collector
 from truc_agents.training.run.folder import RunFolder
 from truc_agents.training.run.judges import Judge, judge_of
 from truc_env.policy import Policy
@@ -27,16 +27,16 @@ class Monitor:
     def __init__(
         self,
         algorithm: Algorithm,
-        experience: Experience,
+        collector: Collector,
         folder: RunFolder,
         progress: Callable[[float, str], None] | None,
     ) -> None:
-        self._algorithm, self._experience, self._folder = algorithm, experience, folder
-        self._config, self._clock, self._progress = experience.config, experience.clock, progress
+        self._algorithm, self._collector, self._folder = algorithm, collector, folder
+        self._config, self._clock, self._progress = collector.config, collector.clock, progress
         self._judge: Judge | None = None
         self._judging, self._judged = 0.0, 0.0  # seconds: the last judgement, and all of them
         if self._config.log.exploitability:
-            self._judge, self._judging = judge_of(algorithm, experience)
+            self._judge, self._judging = judge_of(algorithm, collector)
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 

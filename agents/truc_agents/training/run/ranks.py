@@ -1,7 +1,6 @@
-"""The processes that train one agent: one alone, or ranks of `torch.distributed`."""
+"""The processes that train one agent: one alone, or the ranks that `torchrun` starts."""
 
 import os
-import socket
 import sys
 import time
 import uuid
@@ -10,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar, cast
-from unittest.mock import patch
 
 import torch
 import torch.distributed as dist
@@ -34,7 +32,6 @@ class LostRank(TrucError):
 class Ranks:
     rank: int = 0
     size: int = 1
-    threads: int | None = None  # of each, where they divide the setting between them
 
     @property
     def writes(self) -> bool:
@@ -68,7 +65,7 @@ class Ranks:
     def cores(self, threads: int) -> int:
         """What this rank uses for the setting `threads`: at most its part of its machine."""
         here = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        return self.threads or min(usable_threads(threads), max(core_count() // here, 1))
+        return min(usable_threads(threads), max(core_count() // here, 1))
 
     def device(self, name: str) -> torch.device:
         try:
@@ -139,16 +136,3 @@ def joined() -> Iterator[Ranks]:
     finally:
         if joining:
             dist.destroy_process_group()
-
-
-@contextmanager
-def joined_locally(store: str, rank: int, size: int, threads: int) -> Iterator[Ranks]:
-    """Join ranks that meet in the file `store`. They listen on the loopback interface alone."""
-    loopback, hook = socket.if_indextoname(1), sys.excepthook
-    with patch.dict(os.environ, GLOO_SOCKET_IFNAME=loopback), lost_rank():
-        dist.init_process_group("gloo", f"file://{store}", PATIENCE, size, rank)
-    sys.excepthook = hook  # torch's would mark the user's tracebacks with a rank for ever
-    try:
-        yield Ranks(rank, size, threads)
-    finally:
-        dist.destroy_process_group()

@@ -12,8 +12,8 @@ from truc_agents.policies.checkpoint import Checkpoint, Model
 from truc_agents.policies.networks.building import load_weights, seeded, weights_of
 from truc_agents.policies.networks.policy import export, load_agent
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.collector import Experience
-from truc_agents.training.replay_buffer import Memory
+from truc_agents.training.collector import Collector
+from truc_agents.training.replay_buffer import ReplayBuffer
 from truc_agents.training.run.attributes import Attributes
 from truc_agents.work.folders import Damaged
 from truc_env.errors import TrucError, seed_sequence
@@ -27,9 +27,9 @@ log = logging.getLogger(__name__)
 class State:
     """Make it while the algorithm is new."""
 
-    def __init__(self, algorithm: Algorithm, experience: Experience) -> None:
-        self._algorithm, self._experience, self._config = algorithm, experience, experience.config
-        hooks = (experience.shaping, algorithm.trainer._extra_loss)
+    def __init__(self, algorithm: Algorithm, collector: Collector) -> None:
+        self._algorithm, self._collector, self._config = algorithm, collector, collector.config
+        hooks = (collector.shaping, algorithm.trainer._extra_loss)
         own = {h.what: getattr(h.function, "__self__", h.function) for h in hooks if h is not None}
         self._attributes, self._lost = Attributes(algorithm, own), list[str]()
 
@@ -43,9 +43,9 @@ class State:
             log.warning("this run will not resume, as %s cannot be stored. %s", lost[0], _KEEP)
         self._lost = lost
         tensors |= {f"state.{name}": array for name, array in weights_of(algorithm).items()}
-        tensors |= {"equity": self._experience.equity.counts, **agent.tensors}
-        training = asdict(self._experience.clock) | {"settings": config.fixed(), "lost": lost}
-        if any(isinstance(module, Memory) for module in algorithm.modules()):
+        tensors |= {"equity": self._collector.equity.counts, **agent.tensors}
+        training = asdict(self._collector.clock) | {"settings": config.fixed(), "lost": lost}
+        if any(isinstance(module, ReplayBuffer) for module in algorithm.modules()):
             training["memories"] = True
         agent = replace(agent, algorithm=config.algorithm, episode=config.episode)
         return replace(agent, tensors=tensors, training=training)
@@ -77,17 +77,17 @@ class State:
             ) from None
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        algorithm, experience = self._algorithm, self._experience
+        algorithm, collector = self._algorithm, self._collector
         if checkpoint.version > 2:
             with seeded(seed_sequence(0)):  # for the networks that it makes
                 self._attributes.unpack(checkpoint.tensors)
         else:
             _restore_format_2(algorithm, checkpoint)
         load_weights(algorithm, checkpoint.group("state"))
-        experience.equity.counts = np.array(checkpoint.tensors["equity"])
-        experience.equity.refresh()
-        for name in asdict(experience.clock):
-            setattr(experience.clock, name, checkpoint.training[name])
+        collector.equity.counts = np.array(checkpoint.tensors["equity"])
+        collector.equity.refresh()
+        for name in asdict(collector.clock):
+            setattr(collector.clock, name, checkpoint.training[name])
 
     def _new_network(self) -> nn.Module:
         """As a reader of the checkpoint makes it, but by another seed than the run's first."""

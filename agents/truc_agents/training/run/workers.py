@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from truc_env.machine import R, T, Threads, result_of
 
+MAX_WORKERS = 4  # Python threads in a process; further cores serve only torch's matrix products
+
 
 class Workers:
     """One thread, the caller's, but for the time that it is `running`."""
@@ -17,8 +19,9 @@ class Workers:
         self._pool: Threads | None = None
 
     @contextmanager
-    def running(self, count: int, cores: int) -> Iterator[None]:
-        """The cores that are left over go to torch's matrix products."""
+    def running(self, cores: int, shared: bool) -> Iterator[None]:
+        """Unless the work can be `shared`, all the cores go to torch's matrix products."""
+        count = min(cores, MAX_WORKERS) if shared else 1
         before, each = torch.get_num_threads(), max(cores // count, 1)
         self.count, self._pool = count, Threads(count - 1)
         torch.set_num_threads(each)
