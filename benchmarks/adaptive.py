@@ -10,7 +10,7 @@ import numpy as np
 import truc_agents
 from truc_agents.policies.adaptive import LEANS, Adaptive
 from truc_env import FOLD, RAISE
-from truc_env.policy import sample
+from truc_env.agents.policy import sample
 
 OPPONENTS = {"honest": 3.0, "champion": 1.0, "bluffer": 0.5, "maniac": 0.7, "caller": 0.5}
 MATCHES, RATE = 1024, 1.0

@@ -21,7 +21,7 @@ import truc_agents
 from truc_agents.evaluation.exploitability import bound
 from truc_agents.training.exploiter import Exploiter
 from truc_env import Rules
-from truc_env.machine import core_count
+from truc_env.system.machine import core_count
 
 TABLE = Path(bound.__file__).with_name("calibration.json")
 TEAMS = Rules.load("mini-teams")

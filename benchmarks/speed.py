@@ -10,7 +10,7 @@ import time
 from functools import partial
 
 from measure import TRUC, first_use, header, in_turns, loop, row
-from truc_env.machine import core_count
+from truc_env.system.machine import core_count
 
 STEPS = 1_500_000
 SHARED_STEPS = 5_000_000  # enough for a run to start a process for each core

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from truc_env import Game, Views
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 
 def power(rules, card, turned):

@@ -11,7 +11,7 @@ import numpy as np
 
 from brute_force import after
 from truc_env import Game
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 
 class Leaf(NamedTuple):

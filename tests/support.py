@@ -12,7 +12,7 @@ import truc_agents
 from referee import Referee
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_env import FOLD, BatchEnv, Game, Rules
-from truc_env.policy import sample
+from truc_env.agents.policy import sample
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = Path(__file__).with_name("fixtures")

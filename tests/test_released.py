@@ -19,7 +19,7 @@ import truc_agents
 from support import FIXTURES, random_actions
 from truc_agents.training.run.resolving import resolve
 from truc_env import BatchEnv, Game, Rules, Views, records
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.rules import PRESETS
 
 V1, V2, V3 = (FIXTURES / f"v{number}" for number in (1, 2, 3))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from truc_env.errors import TrucError, check_int, check_list, check_version, quoted
-from truc_env.files import MAX_LINE, RECORD_KEYS, PathLike, open_text, os_errors
 from truc_env.rules import Rules
 from truc_env.rules.actions import seat_name
 from truc_env.rules.options import preset
+from truc_env.system.files import MAX_LINE, RECORD_KEYS, PathLike, open_text, os_errors
 from truc_env.tables.game import Game
 from truc_env.tables.tables import check_episode
 from truc_env.views.hand import RECORD_VERSION

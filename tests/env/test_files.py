@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from truc_env import Game, Rules, TrucError
-from truc_env.files import RECORD_KEYS, append_json, write_atomically
+from truc_env.system.files import RECORD_KEYS, append_json, write_atomically
 
 ROW = dict.fromkeys(RECORD_KEYS, "x" * 50)
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and permissions")

@@ -8,8 +8,9 @@ import threading
 import psutil
 import pytest
 
-from truc_agents.work import folders as storage
-from truc_env import TrucError, machine
+from truc_agents.work import folders
+from truc_env import TrucError
+from truc_env.system import machine
 
 V2 = {"proc/self/cgroup": "0::/jobs/ours\n", "sys/fs/cgroup/jobs/ours/cpu.max": "max 100000\n"}
 V1 = {"proc/self/cgroup": "4:memory:/docker/a\n2:cpu,cpuacct:/docker/a\n"}
@@ -75,7 +76,7 @@ def test_a_jobs_error_does_not_wait_for_a_stuck_job():
 STUCK = """
 import threading, sys
 from truc_agents import cli
-from truc_env import machine
+from truc_env.system import machine
 machine.core_count = lambda: 2
 class Stuck:
     thread_safe = True
@@ -105,9 +106,9 @@ def test_a_filesystem_without_flock_still_has_one_writer(tmp_path, monkeypatch, 
         raise OSError(number, os.strerror(number))
 
     monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
-    with storage.locked(tmp_path):
-        assert storage.is_empty(tmp_path)
-        with pytest.raises(TrucError, match="another process"), storage.locked(tmp_path):
+    with folders.locked(tmp_path):
+        assert folders.is_empty(tmp_path)
+        with pytest.raises(TrucError, match="another process"), folders.locked(tmp_path):
             pytest.fail("two writers")
-    with storage.locked(tmp_path):
-        assert storage.is_empty(tmp_path)
+    with folders.locked(tmp_path):
+        assert folders.is_empty(tmp_path)

@@ -4,7 +4,7 @@ import pytest
 import truc_agents
 from support import Quirky, random_views
 from truc_env import truc_v0
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 
 class Scribbler(Quirky):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from truc_env.adapters import spaces
-from truc_env.adapters.lineup import ROLES
+from truc_env.adapters.roles import ROLES
 from truc_env.adapters.seats import LEARNER, Seats, Skipped
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice

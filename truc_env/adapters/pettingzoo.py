@@ -11,10 +11,10 @@ from truc_env.engine import arrays, match
 from truc_env.engine.legality import LEGAL
 from truc_env.engine.state import VIEW, Array
 from truc_env.errors import TrucError, check_choice, quoted
-from truc_env.files import PathLike
 from truc_env.render import FPS, MODES, check_render_mode, check_render_seat, render
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import action_count, check_action, seat_name
+from truc_env.system.files import PathLike
 from truc_env.tables.game import Game
 from truc_env.tables.tables import SETUP_OPTIONS, Independent, Tables, episode_code, table_seeds
 from truc_env.views.encoding import scratch_for

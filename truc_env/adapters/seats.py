@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from truc_env.adapters.lineup import Lineup
+from truc_env.adapters.roles import Roles
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.policy import sample_with
 from truc_env.rules import Rules
 from truc_env.rules.actions import action_count
 from truc_env.rules.constants import FOLD, MAX_DECK
@@ -44,7 +43,7 @@ class Seats:
     def __init__(self, rules: Rules, episode: int, count: int) -> None:
         self.rules, self._episode = rules, episode
         self.all = np.arange(count)
-        self.lineup = Lineup(rules, count, "hand" if episode == match.ONE_HAND else "match")
+        self.lineup = Roles(rules, count, "hand" if episode == match.ONE_HAND else "match")
         self.folds_illegal = np.zeros(count, np.bool_)
         self.generators: dict[int, np.random.Generator] = {}
         self.status = np.zeros(count, np.int8)
@@ -155,9 +154,4 @@ class Seats:
     def _play_others(self, rows: Array, rng: np.random.Generator) -> None:
         tables = self.tables
         while len(rows := rows[tables.seat[rows] > LEARNER]):
-            actions = np.empty(len(rows), np.int64)
-            for seated, own in self.lineup.groups(rows, tables.seat[rows] & 1):
-                asked = rows[own]
-                probabilities = seated.ask(tables, asked)
-                actions[own] = sample_with(probabilities, self._draw(asked, rng, "random"))
-            self._play(rows, actions)
+            self._play(rows, self.lineup.moves(tables, rows, self._draw(rows, rng, "random")))

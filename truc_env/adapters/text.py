@@ -3,13 +3,13 @@
 from typing import Any
 
 from truc_env.errors import TrucError, check_list, quoted
-from truc_env.files import PathLike, append_json
 from truc_env.render.prompts import Prompt, story
 from truc_env.render.prompts import prompt as seat_prompt
 from truc_env.render.reading import Unreadable
 from truc_env.render.replies import Exchange, Replies, Reply, with_replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.options import most_points
+from truc_env.system.files import PathLike, append_json
 from truc_env.tables.determinize import determinize
 from truc_env.tables.game import Game
 from truc_env.tables.tables import Independent, check_episode

@@ -22,7 +22,6 @@ from truc_env.errors import (
     quoted,
     suggest,
 )
-from truc_env.files import read_toml
 from truc_env.rules import presets
 from truc_env.rules.cards import USUAL_RANKS, parse_card
 from truc_env.rules.checks import check_flag, check_letters, check_stakes, check_wilds
@@ -39,6 +38,7 @@ from truc_env.rules.constants import (
     MAX_TRUMPS,
 )
 from truc_env.rules.ladder import ladder_points
+from truc_env.system.files import read_toml
 
 VERSION = 1  # of a rules file
 _FLAGS: tuple[str, ...] = ("reraise", "brink", "face_down", "split_draws", "open_partners")

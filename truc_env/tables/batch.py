@@ -16,9 +16,9 @@ from truc_env.engine.legality import write_mask
 from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import observe
 from truc_env.errors import TrucError, check_int
-from truc_env.machine import usable_threads
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.checks import check_flag
+from truc_env.system.machine import usable_threads
 from truc_env.tables.tables import (
     Independent,
     Tables,

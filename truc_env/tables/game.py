@@ -12,11 +12,11 @@ from truc_env.engine import arrays, match
 from truc_env.engine.legality import LEGAL, REASONS
 from truc_env.engine.state import TABLE, Array
 from truc_env.errors import IllegalMove, TrucError, check_int
-from truc_env.files import PathLike, append_json
 from truc_env.render.text import describe
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import action_count, check_action, parse_move, seat_name
 from truc_env.rules.constants import HAND, NONE
+from truc_env.system.files import PathLike, append_json
 from truc_env.tables.tables import (
     Independent,
     Tables,

@@ -1,7 +1,7 @@
 """Many tables, any of which can be moved on its own. Every environment is built on this."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -18,17 +18,20 @@ from truc_env.errors import (
     quoted,
     seed_sequence,
 )
-from truc_env.machine import require_memory
 from truc_env.rules import Rules
 from truc_env.rules.actions import action_count, action_names, seat_name
 from truc_env.rules.constants import HAND, NONE
 from truc_env.rules.ladder import ENVITS
+from truc_env.system.machine import require_memory
 from truc_env.views import Views
 from truc_env.views.observation import layout
 
 MAX_TABLES = 4_000_000
 _BOOKKEEPING = 400  # bytes that go with an observation: its table, view, mask and reward
 SETUP_OPTIONS = ("score", "dealer", "hands", "turned", "caught")
+
+# Called after each move with the tables, the rows that moved, and the episode's status there.
+Watcher = Callable[["Tables", Array, Array], None]
 
 
 def check_episode(episode: object) -> str:
@@ -185,6 +188,25 @@ class Tables:
         status, rewards = np.empty(len(rows), np.int8), np.empty((len(rows), 2), np.float32)
         arrays.play(self.ruleset, self.state, rows, actions, self.episode, status, rewards)
         return status, rewards
+
+    def run(self, rows: Array, choose: Callable[[Array], Array], *watchers: Watcher) -> None:
+        """Play these tables to the ends of their episodes. `choose(rows)` gives their actions."""
+        while len(rows):
+            status, _ = self.play(rows, choose(rows))
+            for watcher in watchers:
+                watcher(self, rows, status)
+            going = status < match.ENDED
+            rows = rows[going]
+            self.go_on(rows, status[going])
+
+    def results(self, rows: Array) -> Array:
+        """Of episodes that have ended: 1 if side 0 won, -1 if it lost, and 0 if nobody won."""
+        state = self.state[rows]
+        points = state["points"].astype(np.int64)
+        won = points > 0
+        if self.episode != match.ONE_HAND:
+            won = state["score"] + points >= self.rules.target
+        return won[:, 0].astype(np.int64) - won[:, 1]
 
     def go_on(self, rows: Array, status: Array) -> None:
         """Deal the next hand, or start the next episode, wherever a hand is over."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from truc_agents.analysis.beliefs import beliefs
+from truc_agents.analysis.intervals import Interval
 from truc_agents.analysis.judges import default_judge, judging
 from truc_agents.analysis.position import Position, Typed, position_of
 from truc_agents.analysis.values import interval_of
@@ -17,10 +18,10 @@ from truc_agents.policies.tabular import by_score
 from truc_agents.solver.cfr import SLIP
 from truc_agents.solver.size import SOLVING, obstacle
 from truc_agents.solver.stored import tree_id, warn_of_stand_ins
-from truc_env import policy as policies
+from truc_env.agents import policy as policies
+from truc_env.agents.policy import Policy
 from truc_env.engine.unseen import cards_played
 from truc_env.errors import check_int
-from truc_env.policy import Policy
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import call_names, card_move
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
@@ -41,7 +42,7 @@ class Option:
     probability: float
     judge_probability: float
     value: float
-    interval: tuple[float, float] | None
+    interval: Interval | None
 
 
 @dataclass(frozen=True)

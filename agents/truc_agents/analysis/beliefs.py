@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.particles import distinct, room_for, survive
+from truc_env.agents.policy import Policy, ask, sample
 from truc_env.engine import envit
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import is_card, kind_played, sees_partner
@@ -35,7 +36,6 @@ from truc_env.engine.unseen import (
     write_known,
 )
 from truc_env.engine.views import observe, rewind
-from truc_env.policy import Policy, ask, sample
 from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import HAND, MAX_PLAYERS, NONE
 from truc_env.views import Views

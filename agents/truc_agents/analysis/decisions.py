@@ -5,6 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from truc_agents.analysis.intervals import Interval
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, Losses
 from truc_agents.analysis.values import interval_of
 from truc_agents.work.wording import one_line, worth
@@ -26,7 +27,7 @@ class Decision:
     played: str
     better: str
     loss: float
-    interval: tuple[float, float] | None
+    interval: Interval | None
     kind: str | None
     off_path: bool
     description: str

@@ -1,34 +1,30 @@
 """Matches on duplicate deals: each is played twice, with the same cards and the seats swapped."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from truc_agents.analysis.intervals import COHORTS, Estimate, Ratio
-from truc_agents.analysis.lineup import Company, drawn
+from truc_agents.analysis.lineup import DuplicateLineup
 from truc_agents.policies.language.speaker import Notes, counting
 from truc_agents.policies.loading import agent_name, distinct
 from truc_agents.solver.scores import cards_always_draw, most_scoring_hands
 from truc_agents.solver.stored import warn_of_stand_ins
+from truc_env.agents.player import Player, is_player
+from truc_env.agents.policy import Policy
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import check_int, seed_sequence
-from truc_env.machine import parallel_map, threads_for
-from truc_env.player import Player, is_player
-from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
-from truc_env.rules.constants import NONE
 from truc_env.rules.options import most_points
-from truc_env.tables.tables import Tables, episode_code, table_seeds
+from truc_env.system.machine import parallel_map, threads_for
+from truc_env.tables.tables import Tables, Watcher, episode_code, table_seeds
 
 MAX_MATCHES = 1_000_000_000
 _PAIRS = 2048  # played at once
 _HANDS = 200_000  # in a block, whose hands may all be kept: long matches make smaller blocks
-
-# Called after each step with the tables, the rows that moved, and the episode's status there.
-Watcher = Callable[[Tables, Array, Array], None]
 
 
 @dataclass(frozen=True)
@@ -81,26 +77,6 @@ class Recorder:
         return rows[order], np.concatenate(self._hands)[order]
 
 
-def moves_of(
-    lineup: Sequence[Policy], tables: Tables, rows: Array, swapped: Array, uniforms: Array
-) -> Array:
-    """An action for each table, drawn with its uniform. Each policy is asked in one call."""
-    first_seat = np.array([[p is q for q in lineup].index(True) for p in lineup])
-    movers = first_seat[tables.seat[rows] ^ swapped]
-    actions = np.empty(len(rows), np.int64)
-    for mover in sorted(set(first_seat.tolist())):
-        asked = np.flatnonzero(movers == mover)
-        if len(asked):
-            actions[asked] = drawn(ask(lineup[mover], tables.views(rows[asked])), uniforms[asked])
-    return actions
-
-
-def play_out(lineup: Sequence[Policy], tables: Tables, rng: np.random.Generator) -> None:
-    """Play every table's hand to its end, with `lineup` seated in order."""
-    while len(rows := np.flatnonzero(tables.seat != NONE)):
-        tables.play(rows, moves_of(lineup, tables, rows, 0 * rows, rng.random(len(rows))))
-
-
 def blocks(matches: int, seed: int, rules: Rules) -> Iterator[Block]:
     """The work in blocks. An odd number of matches is rounded up to whole pairs."""
     pairs = (check_int("matches", matches, 1, MAX_MATCHES) + 1) // 2
@@ -135,7 +111,7 @@ class Sitting:
         seeds = table_seeds(block.pairs, block.seed, block.index, 0).repeat(2)
         self.block, self._sharing = block, 2 if same_draws else 1
         self.tables = Tables(rules, seeds, episode)
-        self.company = Company(lineup, notes, f"{block.seed} {block.index}")
+        self.lineup = DuplicateLineup(lineup, notes, f"{block.seed} {block.index}")
         self.linked, self._cohort = any(map(links_tables, lineup)), 0
         self._cohorts = cohorts_of(block).repeat(2) * self.linked
         self._wins, self._points, self._hands = np.zeros((3, len(seeds)))
@@ -154,27 +130,25 @@ class Sitting:
         for part in self.parts(rows):
             if self._cohorts[part[0]] != self._cohort:
                 self._cohort = self._cohorts[part[0]]
-                self.company.reseat()
+                self.lineup.reseat()
             self._play(part, watchers)
 
     def _play(self, rows: Array, watchers: Sequence[Watcher]) -> None:
-        tables, company = self.tables, self.company
+        tables, lineup = self.tables, self.lineup
         rng = np.random.default_rng(seed_sequence(self.block.seed, self.block.index, 1))
-        while len(rows):
+
+        def choose(rows: Array) -> Array:
             uniforms = rng.random(len(tables.all) // self._sharing)[rows // self._sharing]
-            status, rewards = tables.play(rows, company.moves(tables, rows, uniforms))
-            company.tell(tables, rows, status)
-            for watcher in watchers:
-                watcher(tables, rows, status)
-            over = np.flatnonzero(status != match.GOES_ON)
-            done, side = rows[over], rows[over] & 1
-            scored = tables.state["points"]
-            self._points[done] += scored[done, side] - scored[done, 1 - side]
-            self._hands[done] += 1
-            self._wins[done] += np.sign(rewards[over, side]) / 2
-            going = status < match.ENDED
-            rows = rows[going]
-            tables.go_on(rows, status[going])
+            return lineup.moves(tables, rows, uniforms)
+
+        tables.run(rows, choose, lineup.tell, *watchers, self._score)
+
+    def _score(self, tables: Tables, rows: Array, status: Array) -> None:
+        over, ended = rows[status != match.GOES_ON], rows[status >= match.ENDED]
+        points = tables.state["points"]
+        self._points[over] += points[over, over & 1] - points[over, ~over & 1]
+        self._hands[over] += 1
+        self._wins[ended] += tables.results(ended) * (0.5 - ended % 2)
 
     def results(self) -> Results:
         totals = self._wins + 0.5, self._points, self._hands

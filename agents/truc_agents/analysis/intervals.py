@@ -8,6 +8,8 @@ import numpy as np
 
 from truc_env.engine.state import Array
 
+Interval = tuple[float, float]
+
 Z = NormalDist().inv_cdf(0.975)
 BUCKETS = 256  # a bootstrap pools its groups into this many, so that memory stays flat
 DRAWS = 1000
@@ -21,7 +23,7 @@ class Estimate:
     """`count` is the number of decisions behind it. With none, or too few, `value` is NaN."""
 
     value: float
-    interval: tuple[float, float]
+    interval: Interval
     count: int
 
 
@@ -73,7 +75,7 @@ class Ratio:
         """The standard error, by the delta method."""
         return math.sqrt(self._squares(self.value)) / self.y if self.y else math.nan
 
-    def interval(self, low: float = 0.0, high: float = 1.0) -> tuple[float, float]:
+    def interval(self, low: float = 0.0, high: float = 1.0) -> Interval:
         """The interval of a ratio that lies between `low` and `high`.
 
         As in Agresti and Coull (1998), made-up groups at both extremes keep it honest when the
@@ -116,7 +118,7 @@ class Skewed(Ratio):
         self.most = max(self.most, np.max(x / y, initial=-math.inf))
         return self
 
-    def around(self, unseen: float, low: float, high: float) -> tuple[float, float]:
+    def around(self, unseen: float, low: float, high: float) -> Interval:
         """The interval, within limits. `unseen` is the least that a rare group may stand out."""
         if self.groups < 2:
             return low, high

@@ -26,11 +26,11 @@ from truc_agents.solver.strategies import unpack
 from truc_agents.solver.teams.values import TeamValues
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.values import Values
+from truc_env.agents.policy import Policy, ask
 from truc_env.engine.state import Array
 from truc_env.errors import seed_sequence
-from truc_env.machine import parallel_map, threads_for
-from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
+from truc_env.system.machine import parallel_map, threads_for
 from truc_env.views import Views
 
 REPLICATES = 8

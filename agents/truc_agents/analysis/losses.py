@@ -10,8 +10,8 @@ from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.analysis.values import MoveValues, standard_error
 from truc_agents.policies.scripted import WEAK
 from truc_agents.policies.strength import strength
+from truc_env.agents.policy import ask
 from truc_env.engine.state import ANSWER_ENVIT, Array
-from truc_env.policy import ask
 from truc_env.rules import Rules
 from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import ACCEPT, FOLD, RAISE

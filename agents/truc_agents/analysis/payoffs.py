@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from truc_agents.analysis.duplicate import play_out
 from truc_agents.solver.scores import (
     DEALS,
     LEADS,
@@ -14,9 +13,10 @@ from truc_agents.solver.scores import (
     outcomes,
     worth_between,
 )
+from truc_env.agents.lineup import play_out
+from truc_env.agents.policy import Policy
 from truc_env.engine import match
 from truc_env.engine.state import Array
-from truc_env.policy import Policy
 from truc_env.rules import Rules
 from truc_env.tables.tables import Tables
 from truc_env.views import Views

@@ -11,8 +11,8 @@ from truc_agents.analysis.intervals import COHORTS
 from truc_agents.work.wording import EPISODES
 from truc_env import records
 from truc_env.errors import TrucError, check_int
-from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
+from truc_env.system.files import PathLike, user_path
 from truc_env.tables.game import Game
 from truc_env.tables.tables import check_episode, check_score
 

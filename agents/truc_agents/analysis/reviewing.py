@@ -9,7 +9,7 @@ import numpy as np
 
 from truc_agents.analysis.aivat import deal_luck
 from truc_agents.analysis.decisions import Decision, decision
-from truc_agents.analysis.intervals import COHORTS, Estimate, Skewed
+from truc_agents.analysis.intervals import COHORTS, Estimate, Interval, Skewed
 from truc_agents.analysis.judges import Judge, default_judge, judging
 from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
 from truc_agents.analysis.record_file import Line, RecordFile
@@ -18,9 +18,9 @@ from truc_agents.solver.scores import LEADS
 from truc_agents.work.wording import counted
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_int
-from truc_env.files import PathLike
 from truc_env.render.replies import Replies, replies_in
 from truc_env.rules import Rules, RulesLike
+from truc_env.system.files import PathLike
 
 _WORST = 10
 SAMPLES = 1024
@@ -44,7 +44,7 @@ class Review:
     decisions: int
     hands: int
     loss_per_hand: float
-    interval: tuple[float, float]
+    interval: Interval
     exact: bool
     mistakes: list[Decision]
     kinds: dict[str, tuple[int, float]]

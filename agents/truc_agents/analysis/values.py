@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from truc_agents.analysis.beliefs import beliefs
+from truc_agents.analysis.intervals import Interval
 from truc_agents.analysis.particles import distinct, room_for, survive
 from truc_agents.policies.slots import output_count
 from truc_agents.solver.scores import outcome_points, outcomes
+from truc_env.agents.policy import Policy, ask_exactly
 from truc_env.engine import arrays
 from truc_env.engine.jit import compiled
 from truc_env.engine.match import draw
@@ -16,7 +18,6 @@ from truc_env.engine.moves import play
 from truc_env.engine.state import GESTURE, MAX_RAISES, TABLE, VIEW, Array, ruleset
 from truc_env.engine.unseen import deal_again, move_again
 from truc_env.errors import TrucError
-from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
 from truc_env.rules.constants import MAX_ENVITS, MAX_PLAYERS, NONE
 from truc_env.rules.ladder import ENVIT_CALLS
@@ -53,7 +54,7 @@ def standard_error(replicates: Array) -> Array:
     return replicates.std(axis=1, ddof=1) / np.sqrt(replicates.shape[1])
 
 
-def interval_of(replicates: Array) -> tuple[float, float]:
+def interval_of(replicates: Array) -> Interval:
     """The 95% interval of the mean of one value's replicates, by Student's t."""
     from scipy.special import stdtrit  # slow to import, and exact values need no interval
 

@@ -101,6 +101,9 @@ def _command(words: list[str]) -> str:
 
 
 def _run(name: str, words: list[str]) -> int:
+    from numba.core.event import install_listener
+
+    from truc_agents.cli.compiling import CompileNotice
     from truc_env import TrucError
 
     command = importlib.import_module(f"{__name__}.{name}")
@@ -108,7 +111,8 @@ def _run(name: str, words: list[str]) -> int:
     command.arguments(parser)
     args = parser.parse_intermixed_args(words)
     try:
-        return command.run(args) or 0
+        with install_listener("numba:compile", CompileNotice(f"truc {name}")):
+            return command.run(args) or 0
     except TrucError as error:
         print(f"truc {name}: {error}", file=sys.stderr)
     except MemoryError:

@@ -9,7 +9,7 @@ from truc_agents.policies.scripted import WEAK
 from truc_agents.reports import bluff_tables
 from truc_agents.work.progress import progress_bar
 from truc_env.errors import TrucError, normalise
-from truc_env.files import write_atomically
+from truc_env.system.files import write_atomically
 
 _NOT_WITH_WORTH = (
     "opponent",

@@ -17,8 +17,8 @@ from rich.table import Table
 from rich.text import Text
 
 from truc_agents.work.wording import printable
-from truc_env.files import user_path
 from truc_env.rules import PRESETS, Rules
+from truc_env.system.files import user_path
 
 AGENT_HELP = (
     "a built-in name, a checkpoint, a run or solution folder, llm:MODEL or module:attribute"

@@ -28,9 +28,8 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from truc_agents.evaluation.comparing.comparison import compare
-    from truc_agents.reports import comparison_files as report
     from truc_agents.reports import comparison_tables as tables
+    from truc_agents.reports.comparison_files import FIGURES, PAGE, TABLE, compare
 
     given = {name: value for name, value in settings_of(args).items() if value is not None}
     with progress_bar("comparing") as progress:
@@ -50,5 +49,5 @@ def run(args: Namespace) -> None:
             common.print_table(*tables.head_to_head(result, game))
         print()
         common.print_table(*tables.bluffing(groups))
-    files = f"{report.PAGE}, {report.TABLE} and {report.FIGURES}/"
+    files = f"{PAGE}, {TABLE} and {FIGURES}/"
     print(f"\n{printable(str(result.folder))} has {files}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.lineup import Company
+from truc_agents.analysis.lineup import DuplicateLineup
 from truc_agents.analysis.reviewing import review
 from truc_agents.cli import common
 from truc_agents.cli.review import show
@@ -16,16 +16,16 @@ from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.loading import Models, default_opponent, load_agents
 from truc_agents.reports.wording import reply_counts
 from truc_agents.work.wording import one_line
+from truc_env.agents.player import is_player
+from truc_env.agents.policy import sample
 from truc_env.engine.state import Array
 from truc_env.errors import IllegalMove, TrucError, seed_sequence
-from truc_env.files import append_json
-from truc_env.player import is_player
-from truc_env.policy import sample
 from truc_env.render.replies import with_replies
 from truc_env.render.text import SEAT_NAMES, declared, describe, narrate, outcome, scoreline, spoken
 from truc_env.rules import Rules, customs
 from truc_env.rules.actions import CALL_WORDS, parse_move, seat_name
 from truc_env.rules.constants import NONE
+from truc_env.system.files import append_json
 from truc_env.tables.game import Game
 from truc_env.views.seat import SeatView, seat_view
 
@@ -65,7 +65,7 @@ def run(args: Namespace) -> None:
         print(f"By custom a gesture shows your best card: {', '.join(usual)}.")
     print("Type a move or its number. Ctrl-C or quit leaves.")
     try:
-        finished = _play(game, Company([agent] * rules.players), args)
+        finished = _play(game, DuplicateLineup([agent] * rules.players), args)
     except (KeyboardInterrupt, EOFError):
         print("\nYou left at {}-{}.".format(*game.score))
         return
@@ -76,15 +76,15 @@ def run(args: Namespace) -> None:
     _offer_review(finished, name if args.hints and not is_player(agent) else None, args.model)
 
 
-def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]:
+def _play(game: Game, lineup: DuplicateLineup, args: Namespace) -> list[dict[str, Any]]:
     """Gives the hands' records. The agent also has the user's seat, from which it gives hints."""
     rng, names = np.random.default_rng(seed_sequence(args.seed, 1)), SEAT_NAMES[game.rules.players]
     tables, finished = game._tables, list[dict[str, Any]]()
     while (seat := game.seat) is not None:
         if seat == _USER:
-            _users_move(game, company.chances(tables, tables.all)[0] if args.hints else None)
+            _users_move(game, lineup.chances(tables, tables.all)[0] if args.hints else None)
         else:
-            game.play(int(sample(company.chances(tables, tables.all), rng)[0]))
+            game.play(int(sample(lineup.chances(tables, tables.all), rng)[0]))
         hand = game.hand if game.hand.moves else game.last_hand
         assert hand is not None
         view = seat_view(hand, _USER)
@@ -97,10 +97,8 @@ def _play(game: Game, company: Company, args: Namespace) -> list[dict[str, Any]]
             print(f"Counts: {declared(view, names)}.")
         if view["outcome"] is None:
             continue
-        company.tell(*game._ended())
-        said = {
-            n: s for n, s in company.said[0, len(finished)].items() if hand.moves[n][0] != _USER
-        }
+        lineup.tell(*game._ended())
+        said = {n: s for n, s in lineup.said[0, len(finished)].items() if hand.moves[n][0] != _USER}
         finished.append(with_replies(hand.record(), said))
         if args.record is not None:
             append_json(args.record, finished[-1:])

@@ -8,10 +8,10 @@ from pathlib import Path
 from truc_agents.cli import common
 from truc_env import records
 from truc_env.errors import TrucError, check_int
-from truc_env.files import os_errors, write_atomically
 from truc_env.render.table import animation
 from truc_env.render.text import describe, narrate
 from truc_env.rules.actions import seat_name
+from truc_env.system.files import os_errors, write_atomically
 from truc_env.views.hand import Hand
 from truc_env.views.seat import seat_view
 

@@ -9,7 +9,7 @@ from truc_agents.reports import review_tables
 from truc_agents.work.progress import progress_bar
 from truc_agents.work.wording import worth
 from truc_env.errors import TrucError
-from truc_env.files import write_atomically
+from truc_env.system.files import write_atomically
 
 
 def arguments(parser: ArgumentParser) -> None:

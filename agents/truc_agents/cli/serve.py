@@ -11,8 +11,8 @@ from platformdirs import user_data_path
 from truc_agents.cli import common
 from truc_agents.work.folders import locked
 from truc_env.errors import TrucError, check_int
-from truc_env.files import user_path
 from truc_env.rules import Rules
+from truc_env.system.files import user_path
 
 
 def arguments(parser: ArgumentParser) -> None:

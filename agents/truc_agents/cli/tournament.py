@@ -7,7 +7,7 @@ from truc_agents.evaluation.tournaments import tournament
 from truc_agents.reports import tournament_tables
 from truc_agents.work.progress import progress_bar
 from truc_agents.work.wording import printable
-from truc_env.files import write_atomically
+from truc_env.system.files import write_atomically
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -58,7 +58,7 @@ def settings_of(args: Namespace) -> dict[str, Any]:
 
 
 def run(args: Namespace) -> None:
-    from truc_agents.training.run.loop import train
+    from truc_agents.training.run.loop import run_training
     from truc_agents.training.run.ranks import launched_rank
 
     flags = settings_of(args)
@@ -66,7 +66,7 @@ def run(args: Namespace) -> None:
     try:
         with progress_bar("training", speaks) as progress:
             flags |= {"out": args.out, "resume": args.resume, "progress": progress}
-            result = train(args.config, **flags)
+            result = run_training(args.config, **flags)
     except Abandoned as stop:
         if speaks:
             print(f"Stopped at its last checkpoint. {stop}", file=sys.stderr)

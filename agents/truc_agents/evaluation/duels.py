@@ -11,7 +11,7 @@ import numpy as np
 
 from truc_agents.analysis.aivat import luck
 from truc_agents.analysis.duplicate import Block, Recorder, Sitting, blocks
-from truc_agents.analysis.intervals import Ratio, Skewed
+from truc_agents.analysis.intervals import Interval, Ratio, Skewed
 from truc_agents.analysis.judges import ExactJudge, is_exact, judging
 from truc_agents.evaluation.pacing import play_in_waves
 from truc_agents.evaluation.saving import HANDS, Answers, duel_folder
@@ -19,13 +19,13 @@ from truc_agents.policies.language.speaker import Speaker, counting
 from truc_agents.policies.loading import Agent, Models, agent_name, distinct, load_agents
 from truc_agents.solver.scores import LEADS
 from truc_agents.solver.stored import warn_of_stand_ins
+from truc_env.agents.player import is_player
 from truc_env.errors import TrucError
-from truc_env.files import PathLike, append_json, user_path
-from truc_env.machine import parallel_map, threads_for
-from truc_env.player import is_player
 from truc_env.render.replies import Replies, with_replies
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.options import most_points
+from truc_env.system.files import PathLike, append_json, user_path
+from truc_env.system.machine import parallel_map, threads_for
 from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
 
@@ -42,9 +42,9 @@ class Duel:
     """
 
     win_rate: float
-    interval: tuple[float, float]
+    interval: Interval
     points_per_hand: float
-    points_interval: tuple[float, float]
+    points_interval: Interval
     matches: int
     hands: int
     rules: Rules
@@ -167,7 +167,7 @@ def _judged_side(agents: Sequence[Any], episode: str) -> int:
 def _write(path: PathLike | None, episode: str, sitting: Sitting, recorder: Recorder) -> None:
     if path is None:
         return
-    (rows, tables), said = recorder.hands(), sitting.company.said
+    (rows, tables), said = recorder.hands(), sitting.lineup.said
     lines = (
         with_replies(
             Hand(sitting.tables.rules, table, episode=episode).record()

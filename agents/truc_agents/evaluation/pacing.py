@@ -19,7 +19,7 @@ def play_in_waves(
     """Gives each wave's hands. `played` is told how many of the tables are done, by estimate."""
     rows = sitting.tables.all
     for part in sitting.parts(rows) if sitting.linked else _waves(rows):
-        with sitting.company.at(part):
+        with sitting.lineup.at(part):
             for wave in _waves(part):
                 hands = Recorder()
 

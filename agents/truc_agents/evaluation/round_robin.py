@@ -16,12 +16,12 @@ from truc_agents.analysis.duplicate import (
 )
 from truc_agents.analysis.intervals import BUCKETS, COHORTS, Ratio
 from truc_agents.policies.language.speaker import counting
+from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
-from truc_env.machine import parallel_map, threads_for
-from truc_env.policy import Policy
 from truc_env.render.replies import Replies
 from truc_env.rules import Rules
 from truc_env.rules.options import most_points
+from truc_env.system.machine import parallel_map, threads_for
 from truc_env.tables.tables import episode_code
 
 Pair = tuple[int, int]

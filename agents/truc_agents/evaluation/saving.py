@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from truc_agents.work.folders import read_json, refuse_changes, work_folder
-from truc_env.files import os_errors, write_atomically
 from truc_env.rules import PRESETS, Rules
+from truc_env.system.files import os_errors, write_atomically
 
 HANDS = "hands.jsonl"
 _OLDER_MANIFEST = "duel.json"

@@ -30,12 +30,12 @@ from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.stored import warn_of_stand_ins
 from truc_agents.work.wording import spreadsheet_text
+from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.files import user_path
-from truc_env.policy import Policy
 from truc_env.render.replies import Replies
 from truc_env.rules import Rules, RulesLike
+from truc_env.system.files import user_path
 from truc_env.tables.tables import check_episode
 
 MAX_AGENTS = 100

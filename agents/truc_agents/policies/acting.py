@@ -7,9 +7,9 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from truc_agents.policies.scripted import Scripted
+from truc_env.agents.policy import Policy, check_policy, choose
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.policy import Policy, check_policy, choose
 from truc_env.rules import Rules, RulesLike
 from truc_env.views import Views
 

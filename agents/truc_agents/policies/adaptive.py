@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truc_agents.policies.scripted import rough_strength
+from truc_env.agents.policy import Policy, ask
 from truc_env.engine.state import ANSWER_ENVIT, Array
-from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.constants import FOLD, NONE, RAISE
 from truc_env.views import Views

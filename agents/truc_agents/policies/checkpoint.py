@@ -17,9 +17,9 @@ from truc_agents.policies.slots import output_count
 from truc_agents.work.folders import Damaged
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int, check_number, check_version
-from truc_env.files import os_errors, read_toml, write_atomically
 from truc_env.rules import Rules
 from truc_env.rules.options import from_table
+from truc_env.system.files import os_errors, read_toml, write_atomically
 from truc_env.tables.tables import check_episode
 from truc_env.views import observation
 

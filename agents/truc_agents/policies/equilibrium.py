@@ -20,8 +20,8 @@ from truc_agents.work.folders import contents, locked
 from truc_agents.work.progress import progress_bar
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.files import os_errors, user_path
 from truc_env.rules import Rules
+from truc_env.system.files import os_errors, user_path
 
 EQUILIBRIUM = "equilibrium"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 from truc_env.errors import TrucError, quoted
-from truc_env.machine import R
+from truc_env.system.machine import R
 
 _NAME = re.compile(r"\s*(\w[\w.]*):(\w[\w.]*)\s*")
 P = ParamSpec("P")

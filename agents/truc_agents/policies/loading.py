@@ -24,12 +24,12 @@ from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, LIAR, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
+from truc_env.agents.player import Player, check_agent, is_player, told_episode
+from truc_env.agents.policy import Policy, Uniform
 from truc_env.errors import TrucError, normalise, quoted, suggest
-from truc_env.files import PathLike, os_errors, user_path
-from truc_env.machine import require_memory
-from truc_env.player import Player, check_agent, is_player, told_episode
-from truc_env.policy import Policy, Uniform
 from truc_env.rules import Rules, RulesLike
+from truc_env.system.files import PathLike, os_errors, user_path
+from truc_env.system.machine import require_memory
 from truc_env.tables.tables import check_episode
 
 Agent = Policy | Player | PathLike

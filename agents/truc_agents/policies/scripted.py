@@ -9,9 +9,9 @@ from truc_agents.policies import envit_habits, signalling
 from truc_agents.policies.abstraction import plain
 from truc_agents.policies.heuristics import card_action, estimate, pick_card, rank_unseen
 from truc_agents.policies.strength import card_strengths
+from truc_env.agents.policy import Uniform
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import MAX_KINDS, ON_TURN, Array, ruleset
-from truc_env.policy import Uniform
 from truc_env.rules import Rules
 from truc_env.rules.actions import action_count
 from truc_env.rules.constants import ACCEPT, FOLD, HAND, RAISE

@@ -15,9 +15,9 @@ from truc_env.engine.state import MAX_KINDS, ON_TURN, TABLE, Array, Ruleset, Tab
 from truc_env.engine.unseen import count_unseen
 from truc_env.engine.views import follow_view
 from truc_env.errors import TrucError, check_int
-from truc_env.machine import parallel_map
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, MAX_DECK, MAX_PLAYERS, NONE
+from truc_env.system.machine import parallel_map
 from truc_env.views import Views
 
 SAMPLES = 128

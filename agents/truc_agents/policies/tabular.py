@@ -34,12 +34,12 @@ from truc_env.engine.moves import advance, is_face_down
 from truc_env.engine.state import TABLE, Array, ruleset
 from truc_env.engine.views import next_move, rewind
 from truc_env.errors import TrucError
-from truc_env.files import os_errors
-from truc_env.machine import memory
 from truc_env.rules import Rules
 from truc_env.rules.actions import action_count
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import kind_count
+from truc_env.system.files import os_errors
+from truc_env.system.machine import memory
 from truc_env.views import Views
 
 _MEMORY_SHARE = 0.5

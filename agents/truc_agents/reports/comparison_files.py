@@ -1,18 +1,23 @@
 """A comparison's files: its page, its table, and its figures."""
 
+import functools
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import ParamSpec
 
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethodFormatter
 
+from truc_agents.evaluation.comparing import comparison
 from truc_agents.evaluation.comparing.results import Comparison, Group
 from truc_agents.reports import comparison_tables as tables
 from truc_agents.reports.markup import page, plot, table_of, tag
 from truc_agents.work.wording import printable
-from truc_env.files import write_atomically
+from truc_env.system.files import write_atomically
+
+P = ParamSpec("P")
 
 PAGE, TABLE, FIGURES = "report.html", "results.csv", "figures"
 # Okabe and Ito's colours. With the markers and dashes, lines differ in black and white too.
@@ -93,3 +98,16 @@ def write(result: Comparison) -> None:
             parts.append(table_of(tables.head_to_head(result, game)))
         parts += [tag("h3", "Bluffing, in self-play"), table_of(tables.bluffing(groups))]
     write_atomically(result.folder / PAGE, page(tables.title(result), parts).encode())
+
+
+def _writing(function: Callable[P, Comparison]) -> Callable[P, Comparison]:
+    @functools.wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> Comparison:
+        result = function(*arguments, **keywords)
+        write(result)
+        return result
+
+    return call
+
+
+compare = _writing(comparison.compare)

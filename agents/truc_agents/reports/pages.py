@@ -16,7 +16,7 @@ from truc_agents.reports.stories import story
 from truc_agents.reports.telling import stated_reasons, telling_hands
 from truc_agents.work.wording import worth
 from truc_env import records
-from truc_env.player import is_player
+from truc_env.agents.player import is_player
 from truc_env.rules import Rules
 from truc_env.tables.tables import episode_code
 

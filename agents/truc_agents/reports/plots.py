@@ -14,9 +14,9 @@ from truc_agents.analysis.intervals import Estimate
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.loading import Agent, agent_name, load_agents, policy_of
 from truc_agents.reports.tournament_tables import labels, payoff_name, rating_scale
+from truc_env.agents.policy import ask
 from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
-from truc_env.policy import ask
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE, RAISE

@@ -14,7 +14,7 @@ from truc_agents.solver.stored import Score, tree_id
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.walk import Walker, respond
 from truc_env.engine.state import Array
-from truc_env.machine import core_count
+from truc_env.system.machine import core_count
 
 _SETTLED = 1e-7
 _MAX_SWEEPS = 1000

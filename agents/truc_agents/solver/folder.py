@@ -19,8 +19,8 @@ from truc_agents.solver.stored import Score
 from truc_agents.work.folders import refuse_changes, tidy, work_folder
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
+from truc_env.system.files import os_errors, write_atomically
 
 UNFINISHED = "unfinished.npz"  # the iterations so far at the scores that are being solved
 _SHORT_MANIFEST, _COMMIT_SECONDS = 200, 5.0

@@ -27,10 +27,10 @@ from truc_agents.solver.teams import tree as teams
 from truc_agents.solver.teams.response import answer_policy, pair_gains
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.walk import respond
+from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
-from truc_env.machine import core_count, parallel_map
-from truc_env.policy import Policy
 from truc_env.rules import Rules
+from truc_env.system.machine import core_count, parallel_map
 
 _SAME = 2e-5  # chances that differ by no more than rounding
 

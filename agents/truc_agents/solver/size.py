@@ -20,10 +20,10 @@ from truc_env.engine.match import draw
 from truc_env.engine.moves import advance
 from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
-from truc_env.machine import memory
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.kinds import kind_count
+from truc_env.system.machine import memory
 
 TEAM_KINDS = 3  # with four, a seat has 20 hands, and a million sets of them
 _PROBES = 20_000

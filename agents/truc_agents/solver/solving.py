@@ -28,8 +28,8 @@ from truc_agents.solver.tree import Forest
 from truc_agents.work.folders import tidy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
-from truc_env.files import PathLike, user_path
 from truc_env.rules import Rules, RulesLike
+from truc_env.system.files import PathLike, user_path
 from truc_env.tables.tables import check_episode, check_score
 
 TOLERANCE = {"hand": 0.001, "match": 0.0025}

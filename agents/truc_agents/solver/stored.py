@@ -19,10 +19,10 @@ from truc_env.engine.jit import compiled
 from truc_env.engine.moves import on_brink
 from truc_env.engine.state import Array, Ruleset, View, ruleset
 from truc_env.errors import TrucError, check_version
-from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
 from truc_env.rules.options import from_table
+from truc_env.system.files import os_errors, write_atomically
 from truc_env.tables.tables import check_score
 
 VERSION = 3

@@ -7,13 +7,13 @@ import numpy as np
 from truc_agents.solver.public import MAX_DEPTH, opening, step_down
 from truc_agents.solver.stored import Score, slot_action
 from truc_agents.solver.tree import Tree
+from truc_env.agents.policy import Policy, ask_exactly
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.state import VIEW, Array, Ruleset, ruleset
 from truc_env.engine.views import compare_hand, observe
-from truc_env.machine import parallel_map, threads_for
-from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
 from truc_env.rules.constants import FIRST_CARD, HAND, NONE
+from truc_env.system.machine import parallel_map, threads_for
 from truc_env.views import Views
 
 _CHUNK = 60_000  # slots asked about in one call

@@ -19,9 +19,9 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.settings import Config
 from truc_agents.training.run.workers import Workers
 from truc_agents.training.traversal import traverse
+from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence
-from truc_env.policy import Policy
 from truc_env.rules.constants import ACCEPT, FOLD, NONE, RAISE
 
 Behaviour = Callable[[Batch], Tensor]  # gives the slots' probabilities

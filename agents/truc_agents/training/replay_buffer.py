@@ -11,7 +11,7 @@ from truc_agents.training.batch import Batch, Columns
 from truc_agents.training.collector import Collector
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.machine import require_memory
+from truc_env.system.machine import require_memory
 from truc_env.views.observation import as_bytes, layout
 
 _COPIES = 4  # of a memory, while a checkpoint is written

@@ -13,13 +13,13 @@ from truc_agents.solver.scores import DEALS, LEADS
 from truc_agents.training.batch import Columns
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.equity import Equity
+from truc_env.agents.player import Player, Seated
+from truc_env.agents.policy import Policy, sample
 from truc_env.engine import match
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import play
 from truc_env.engine.state import VIEW, Array
 from truc_env.engine.views import observe
-from truc_env.player import Player, Seated
-from truc_env.policy import Policy, sample
 from truc_env.rules.constants import FIRST_CARD, NONE
 from truc_env.tables.tables import Tables
 from truc_env.views import Views

@@ -16,7 +16,7 @@ from truc_agents.training.collector import Behaviour, Collector
 from truc_agents.training.hooks import ExtraLoss, Scalars
 from truc_agents.training.replay_buffer import ReplayBuffer
 from truc_agents.training.soap import Soap
-from truc_env.machine import R, T
+from truc_env.system.machine import R, T
 
 Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
 

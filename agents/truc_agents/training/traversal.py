@@ -15,8 +15,8 @@ from truc_agents.training.batch import Columns
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.equity import Equity
 from truc_agents.training.rollout import Chooser, Rollout, deal, next_decisions, settle, take
+from truc_env.agents.policy import sample
 from truc_env.engine.state import VIEW, Array
-from truc_env.policy import sample
 from truc_env.rules.constants import NONE
 from truc_env.views.observation import as_bytes
 

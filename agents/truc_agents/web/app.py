@@ -29,8 +29,8 @@ from truc_agents.web.roster import Roster
 from truc_agents.web.tables import Table, Tables
 from truc_agents.web.uploads import MAX_HANDS, Hands, read_upload
 from truc_agents.work.wording import printable
+from truc_env.agents.policy import Policy
 from truc_env.errors import TrucError
-from truc_env.policy import Policy
 from truc_env.render.faces import large_face
 from truc_env.rules import Rules
 

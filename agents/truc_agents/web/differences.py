@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.duplicate import play_out
 from truc_agents.analysis.judges import REPLICATES, Judge, judging
 from truc_agents.analysis.replaying import moves_in
 from truc_agents.web.exploring import Line, said_at
 from truc_agents.web.totals import Figure, figure
 from truc_agents.work.progress import progress_bar
+from truc_env.agents.lineup import play_out
+from truc_env.agents.policy import Policy, ask, sample
 from truc_env.engine import match
 from truc_env.engine.state import Array
-from truc_env.policy import Policy, ask, sample
 from truc_env.rules import Rules
 from truc_env.tables.tables import Tables, table_seeds
 

@@ -15,13 +15,13 @@ from truc_agents.policies.strength import strength
 from truc_agents.solver.public import opening
 from truc_agents.web.moves import described
 from truc_agents.web.words import card_words, picture_of
+from truc_env.agents.policy import Policy, ask
 from truc_env.engine import arrays, envit
 from truc_env.engine.legality import LEGAL, REASONS
 from truc_env.engine.moves import advance, sees_partner
 from truc_env.engine.state import ANSWER_ENVIT, MAX_MOVES, TABLE, Array, Table, ruleset
 from truc_env.engine.unseen import fitting_counts
 from truc_env.errors import TrucError, check_choice
-from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS, actions_of, card_move, side_moves
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, NONE, RAISE

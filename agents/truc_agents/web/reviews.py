@@ -18,9 +18,9 @@ from truc_agents.web.uploads import Hands
 from truc_agents.web.words import YOU
 from truc_agents.work.progress import progress_bar
 from truc_env import records
+from truc_env.agents.policy import Policy, ask
 from truc_env.engine.state import Array
 from truc_env.errors import check_choice
-from truc_env.policy import Policy, ask
 from truc_env.render.replies import replies_in
 from truc_env.tables.game import Game
 

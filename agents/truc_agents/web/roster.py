@@ -19,13 +19,13 @@ from truc_agents.policies.loading import (
 )
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.web.words import deck_words, picture_of, spelled_out, suit_names
+from truc_env.agents.player import is_player
 from truc_env.errors import TrucError, check_choice
-from truc_env.files import user_path
-from truc_env.player import is_player
 from truc_env.render.manual import manual
 from truc_env.rules import PRESETS, Rules
 from truc_env.rules.customs import code
 from truc_env.rules.kinds import cards_only, kind_names
+from truc_env.system.files import user_path
 
 _CATCH = 0.3  # at a table with gestures
 _SCRIPTED = ("sampler", "honest", "bluffer")

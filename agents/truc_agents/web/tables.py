@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from truc_agents.analysis.lineup import Company
+from truc_agents.analysis.lineup import DuplicateLineup
 from truc_agents.policies.loading import default_opponent
 from truc_agents.web.errors import Conflict, NotFound
 from truc_agents.web.frames import frame
@@ -18,13 +18,13 @@ from truc_agents.web.moves import described
 from truc_agents.web.roster import Roster
 from truc_agents.work.folders import Damaged
 from truc_env import records
+from truc_env.agents.policy import ask, sample
 from truc_env.errors import TrucError, check_choice, check_version, seed_sequence
-from truc_env.files import append_json, os_errors, write_atomically
-from truc_env.policy import ask, sample
 from truc_env.render.replies import with_replies
 from truc_env.render.text import SEAT_NAMES
 from truc_env.rules import Rules
 from truc_env.rules.options import from_table
+from truc_env.system.files import append_json, os_errors, write_atomically
 from truc_env.tables.game import Game
 
 VERSION = 1
@@ -50,7 +50,7 @@ class Table:
         stored, rules = self._stored, self.rules
         opponent, partner = (self._roster.agent(stored[n], rules) for n in ("opponent", "partner"))
         self._adviser = self._roster.agent(default_opponent(rules), rules)
-        self._company = Company([self._adviser, *[opponent, partner] * 3][: rules.players])
+        self._lineup = DuplicateLineup([self._adviser, *[opponent, partner] * 3][: rules.players])
         self._game, self.hands = Game(rules, seed=stored["seed"]), []
         self.frames = [frame(self._game.hand, USER, self.names)]
         for move in stored["moves"]:
@@ -65,8 +65,8 @@ class Table:
         ended = game.last_hand if game.over or not hand.moves else None
         self.frames.append(frame(ended or hand, USER, self.names))
         if ended is not None:
-            self._company.tell(*game._ended())
-            self.hands.append(with_replies(ended.record(), self._company.said[0, len(self.hands)]))
+            self._lineup.tell(*game._ended())
+            self.hands.append(with_replies(ended.record(), self._lineup.said[0, len(self.hands)]))
             if not game.over:
                 self.frames.append(frame(hand, USER, self.names))
         return (ended or hand).moves[-1][1]
@@ -77,7 +77,7 @@ class Table:
             while self._game.seat not in (None, USER) and not self.resigned:
                 rng = np.random.default_rng(seed_sequence(self._stored["seed"], 1, len(moves)))
                 moves.append(
-                    self._make(int(sample(self._company.chances(tables, tables.all), rng)[0]))
+                    self._make(int(sample(self._lineup.chances(tables, tables.all), rng)[0]))
                 )
         finally:
             self._save()

@@ -23,10 +23,10 @@ from typing import Any
 
 import numpy as np
 
-from truc_env.introspection import OURS, attributes_of, closure_of, is_users, is_users_file
-from truc_env.policy import ask, sample
+from truc_env.agents.policy import ask, sample
 from truc_env.rules import Rules
 from truc_env.rules.constants import FOLD
+from truc_env.system.introspection import OURS, attributes_of, closure_of, is_users, is_users_file
 from truc_env.tables.tables import Tables, table_seeds
 from truc_env.views import Views
 

@@ -16,8 +16,8 @@ from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from truc_agents.work.fingerprints import fingerprinted
 from truc_env.errors import TrucError, check_version
-from truc_env.files import os_errors, write_atomically
 from truc_env.rules import Rules
+from truc_env.system.files import os_errors, write_atomically
 
 VERSION = 1
 MANIFEST = "work.json"

@@ -59,7 +59,7 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[..., None]
 
     with _display() if shown else nullcontext() as bars:
         if bars is not None:
-            task = bars.add_task("starting; a first run compiles for a while", total=1, label=label)
+            task = bars.add_task("starting", total=1, label=label)
         try:
             yield report
         finally:

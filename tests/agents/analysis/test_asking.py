@@ -10,7 +10,7 @@ from truc_agents.analysis.position import position_of
 from truc_agents.solver.strategies import views_between
 from truc_agents.solver.tree import Forest
 from truc_env import Game, Rules
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.views.seat import seat_view
 
 TINY = Rules.load("mini", suits="oce")

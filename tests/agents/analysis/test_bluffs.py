@@ -15,7 +15,7 @@ from truc_agents.analysis.bluffs.bluffing import bluff_rates
 from truc_agents.analysis.bluffs.measures import Measures
 from truc_agents.policies.strength import strength
 from truc_env import ACCEPT, FOLD, RAISE, Game, Rules, TrucError
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 
 class Planned:

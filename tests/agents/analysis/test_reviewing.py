@@ -12,11 +12,11 @@ import truc_agents
 from support import Quirky, shuffled_for
 from truc_agents.analysis import judges, reviewing
 from truc_agents.analysis.aivat import deal_luck
-from truc_agents.analysis.duplicate import play_out
 from truc_agents.analysis.judges import judging
 from truc_env import Game, Rules, TrucError, records
-from truc_env.files import append_json
-from truc_env.policy import ask
+from truc_env.agents.lineup import play_out
+from truc_env.agents.policy import ask
+from truc_env.system.files import append_json
 from truc_env.tables.tables import Tables, table_seeds
 
 

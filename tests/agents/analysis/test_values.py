@@ -13,7 +13,7 @@ from truc_agents.analysis.beliefs import beliefs
 from truc_agents.analysis.values import move_values
 from truc_agents.solver.scores import outcome_points
 from truc_env import Game, Rules, TrucError, Views
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.rules import PRESETS
 from truc_env.rules.kinds import card_kinds
 from truc_env.tables.tables import Tables

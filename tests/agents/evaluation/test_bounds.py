@@ -14,7 +14,7 @@ from truc_agents.evaluation.exploitability.deviations import departures
 from truc_agents.evaluation.exploitability.local_best_response import Searching, search_gains
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_env import Game, Rules, TrucError, records
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 MINI, TEAMS = Rules.load("mini"), Rules.load("mini", ranks="RA23", players=4)
 

@@ -7,7 +7,8 @@ import pytest
 import truc_agents
 from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.intervals import Ratio
-from truc_env import FOLD, RAISE, Rules, machine
+from truc_env import FOLD, RAISE, Rules
+from truc_env.system import machine
 
 
 @pytest.mark.parametrize(("agent", "rules"), [("bluffer", "catalan"), ("random", "le-truc")])

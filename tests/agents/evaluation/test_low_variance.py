@@ -4,7 +4,7 @@ import pytest
 import truc_agents
 from support import Quirky
 from truc_env import Rules
-from truc_env.policy import ask, sample
+from truc_env.agents.policy import ask, sample
 
 TEAMS = Rules.load("mini", ranks="RA23", players=4, brink=True, face_down=True)
 

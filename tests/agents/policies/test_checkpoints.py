@@ -11,7 +11,7 @@ import truc_agents
 from support import random_views
 from truc_agents.policies.checkpoint import checkpoints_of
 from truc_env import Rules, TrucError
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 
 def same_policy(a, b):

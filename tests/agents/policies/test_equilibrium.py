@@ -12,7 +12,7 @@ from truc_agents.policies import equilibrium
 from truc_agents.solver import solving
 from truc_agents.solver.solving import TOLERANCE
 from truc_env import Game, Rules, TrucError
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.single import SeatEnv
 
 MINI = Rules.load("mini")

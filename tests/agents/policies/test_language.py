@@ -19,7 +19,7 @@ import truc_agents
 from support import random_views, wait_for
 from truc_env import Rules, TrucError, text
 from truc_env.adapters.text import prompts
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 KEY = "sk-test-0123456789abcdef"
 DUEL = "eval", "llm:m,retries=1", "honest", "--rules", "mini", "--matches", 6, "--json"

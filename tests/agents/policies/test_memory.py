@@ -12,7 +12,7 @@ import pytest
 import truc_agents
 from support import HANDS, QUICK, random_actions
 from truc_env import RAISE, Game, TrucError, records
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 
 class Diarist:

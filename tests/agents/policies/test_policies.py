@@ -8,7 +8,7 @@ from support import Quirky, random_rules, random_views
 from truc_agents.policies.neural import MlpPolicy
 from truc_agents.policies.scripted import BUILT_IN
 from truc_env import FOLD, RAISE, Game, Rules, TrucError, truc_v0
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.rules import PRESETS
 
 

@@ -15,7 +15,7 @@ from truc_agents.analysis.payoffs import match_payoffs
 from truc_agents.policies.slots import slot_actions
 from truc_agents.solver.scores import outcomes
 from truc_env import FOLD, Game, Rules, TrucError
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.rules.actions import action_names
 
 HANDS = [["7c", "6c", "4b"], ["3o", "2e", "5b"]]

@@ -12,7 +12,7 @@ from support import ROOT, random_views
 from truc_agents.policies.strength import strength
 from truc_agents.solver.size import estimate
 from truc_env import ACCEPT, RAISE, BatchEnv, Game, Rules, TrucError
-from truc_env.policy import ask, sample
+from truc_env.agents.policy import ask, sample
 
 
 def test_the_leaders_value_in_mini(mini_hand):

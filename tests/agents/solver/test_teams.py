@@ -15,7 +15,7 @@ from truc_agents.solver.teams.tree import grow, strategy_of
 from truc_agents.solver.teams.values import TeamValues
 from truc_agents.solver.teams.walk import SEES, values
 from truc_env import ACCEPT, FOLD, RAISE, Game, Rules, TrucError, Views
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 TEAMS = Rules.load("mini-teams")
 TINY = Rules(players=4, ranks="23", suits="ocebxy", stakes=(1, 3))

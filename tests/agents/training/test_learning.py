@@ -7,7 +7,6 @@ from torch import nn
 
 import truc_agents
 from support import random_actions
-from truc_agents.kernels import rows as simd
 from truc_agents.policies.networks.accelerator import Runner, thin
 from truc_agents.policies.strength import double_dummy, no_results
 from truc_agents.training.algorithms.ppo import corrected_advantages
@@ -56,11 +55,10 @@ def test_the_kernels_give_the_outputs_and_gradients_of_the_module(preset, width,
     torch.testing.assert_close(sparse, dense, atol=2e-3, rtol=1e-4)
 
 
-@pytest.mark.parametrize("multiply", [simd.multiply_singly, simd.multiply_in_fours])
 @pytest.mark.parametrize("rows", [1, 7, 64])
 @pytest.mark.parametrize("in_place", [False, True])
-def test_each_processors_sparse_product_is_the_dense_one(multiply, rows, in_place, rng):
-    out, scales, matrix = simd.padded(rows, 128), simd.padded(rows, 128), simd.padded(128, 128)
+def test_the_sparse_product_is_the_dense_one(rows, in_place, rng):
+    out, scales, matrix = padded(rows, 128), padded(rows, 128), padded(128, 128)
     on = rng.random((rows, 128)) < 0.3
     for array, kept in (out, 1), (scales, on), (matrix, 1):
         array[:, :128] = kept * rng.integers(-9, 10, (len(array), 128))

@@ -13,7 +13,7 @@ from support import flags, gain_over_its_start, random_views, scalars, weights
 from truc_agents.policies.networks import mlp
 from truc_agents.training.run.stopping import resume_command
 from truc_env import RAISE, TrucError
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 
 SMALL = {"rules": "mini", "critic_width": 16, "hands": 256, "matches": 0, "threads": 1}
 MINE = """

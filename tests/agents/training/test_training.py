@@ -8,8 +8,9 @@ from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of
 from truc_agents.policies.networks.building import seeded
 from truc_agents.solver.scores import LEADS, chances_from
 from truc_agents.training.run.folder import KEPT
-from truc_env import Rules, TrucError, machine
+from truc_env import Rules, TrucError
 from truc_env.errors import seed_sequence
+from truc_env.system import machine
 
 LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "matches": 0}
 LEARNS |= {"threads": 1}

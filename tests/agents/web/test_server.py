@@ -15,7 +15,7 @@ import truc_agents
 from support import HANDS
 from truc_agents.web.words import deck_words
 from truc_env import RAISE, Game, records
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.rules.customs import code
 
 RECORD = {"rules": "catalan", "dealer": 1, "hands": HANDS, "points": [0, 1]}

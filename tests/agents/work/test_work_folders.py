@@ -13,12 +13,12 @@ import truc_agents
 from support import FIXTURES, QUICK, Quirky, weights
 from truc_agents.evaluation.comparing import recipes
 from truc_agents.policies.checkpoint import checkpoints_of
-from truc_agents.reports import comparison_files as report
+from truc_agents.reports import comparison_files
 from truc_agents.solver import response
 from truc_agents.training.run import folder as run_folder
 from truc_agents.work.folders import locked, work_folder
 from truc_env import RAISE, TrucError
-from truc_env.player import Seated
+from truc_env.agents.player import Seated
 from truc_env.rules import PRESETS
 
 RUN = QUICK | {"episode": "hand", "hands": 64, "threads": 1}
@@ -27,7 +27,7 @@ RUN = QUICK | {"episode": "hand", "hands": 64, "threads": 1}
 @pytest.fixture(autouse=True)
 def _here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(report, "write", lambda result: None)  # its figures take seconds
+    monkeypatch.setattr(comparison_files, "write", lambda result: None)  # its figures take seconds
 
 
 def duel(agent, matches=20, **more):

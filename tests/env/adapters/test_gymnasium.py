@@ -93,7 +93,7 @@ def test_the_vector_env_is_native_and_never_shows_an_empty_mask(mode, rng):
 def test_the_vector_env_scores_an_agent_as_a_duel_does():
     import truc_agents
     from truc_env import Views
-    from truc_env.policy import choose
+    from truc_env.agents.policy import choose
 
     envs = gymnasium.make_vec(
         NAME, 2048, episode="hand", opponent="maniac", autoreset_mode="SameStep"
@@ -185,7 +185,7 @@ def test_a_rule_cannot_be_set_through_wrappers():
 
 
 def test_more_tables_than_fit_in_memory_are_refused(monkeypatch):
-    monkeypatch.setattr("truc_env.machine.memory", lambda: 4e9)
+    monkeypatch.setattr("truc_env.system.machine.memory", lambda: 4e9)
     with pytest.raises(TrucError, match=r"too much of the 4\.0 GB"):
         gymnasium.make_vec(NAME, 1_000_000)
 

@@ -8,7 +8,7 @@ import pytest
 import truc_agents
 from support import Quirky, random_rules
 from truc_env import Rules, TrucError, Views
-from truc_env.policy import ask
+from truc_env.agents.policy import ask
 from truc_env.rules import PRESETS
 
 pyspiel = pytest.importorskip("pyspiel")

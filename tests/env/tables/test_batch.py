@@ -71,18 +71,9 @@ def test_a_bad_count_of_tables_is_refused(count):
 
 
 def test_more_tables_than_fit_in_memory_are_refused(monkeypatch):
-    monkeypatch.setattr("truc_env.machine.memory", lambda: 4e9)
+    monkeypatch.setattr("truc_env.system.machine.memory", lambda: 4e9)
     with pytest.raises(TrucError, match=r"4,000,000 tables need about 8\.6 GB"):
         BatchEnv(4_000_000)
-
-
-def test_threads_that_cannot_start_are_refused(monkeypatch):
-    def refuse(_):
-        raise RuntimeError("can't start new thread")
-
-    monkeypatch.setattr(threading.Thread, "start", refuse)
-    with pytest.raises(TrucError, match="cannot start 2 threads"):
-        BatchEnv(1, threads=2)
 
 
 def test_a_step_is_not_written_to_again():
@@ -103,14 +94,13 @@ def test_writing_to_a_mask_makes_no_move_legal():
         batch.step([1, 1])
 
 
-def test_a_batch_takes_its_threads_with_it():
-    before = set(threading.enumerate())
-    batch = BatchEnv(500, seed=0, threads=2)
-    batch.reset()
-    batch.step([0] * 500)
-    helpers = set(threading.enumerate()) - before
-    del batch
-    assert [helper.is_alive() for helper in helpers] == [False]
+def test_batches_share_their_threads():
+    before = threading.active_count()
+    for seed in range(5):
+        batch = BatchEnv(500, seed=seed, threads=2)
+        batch.reset()
+        batch.step([0] * 500)
+    assert threading.active_count() <= before + 1
 
 
 def deals(rounds):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from truc_agents.analysis.bluffs.decisions import Columns, Sample, joined
 from truc_env.errors import TrucError
-from truc_env.machine import memory
+from truc_env.system.machine import memory
 from truc_env.views.hand import Hand
 
 _KEPT_BYTES = 200e6

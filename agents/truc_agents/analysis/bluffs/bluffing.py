@@ -32,12 +32,12 @@ from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
 from truc_agents.solver.stored import warn_of_stand_ins
 from truc_agents.work.wording import EPISODES, counted, printable, spreadsheet_text
+from truc_env.agents.player import is_player
+from truc_env.agents.policy import Policy
 from truc_env.errors import TrucError, check_int, check_number, normalise
-from truc_env.files import os_errors, user_path
-from truc_env.player import is_player
-from truc_env.policy import Policy
 from truc_env.render.replies import Replies
 from truc_env.rules import Rules, RulesLike
+from truc_env.system.files import os_errors, user_path
 from truc_env.tables.tables import check_episode, episode_code
 from truc_env.views.hand import Hand
 

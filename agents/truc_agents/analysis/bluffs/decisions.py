@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 
 from truc_agents.analysis.bluffs.gestures import Gestured, gestures_in
-from truc_agents.analysis.duplicate import Block, Recorder, Sitting, cohorts_of, moves_of
+from truc_agents.analysis.duplicate import Block, Recorder, Sitting, cohorts_of
 from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.policies.strength import double_dummy, strength
 from truc_env import records
-from truc_env.engine import match
+from truc_env.agents.lineup import play_out
+from truc_env.agents.player import is_player
+from truc_env.agents.policy import Policy, ask, sample
 from truc_env.engine.state import ANSWER_ENVIT, ANSWER_RAISE, Array
 from truc_env.errors import seed_sequence
-from truc_env.machine import core_count
-from truc_env.player import is_player
-from truc_env.policy import Policy, ask, sample
 from truc_env.render.replies import Said
 from truc_env.rules import Rules
 from truc_env.rules.actions import CALLS, actions_of
 from truc_env.rules.constants import FIRST_CARD, NONE, RAISE
+from truc_env.system.machine import core_count
 from truc_env.tables.tables import Tables
 from truc_env.views.hand import Hand
 
@@ -91,7 +91,7 @@ def played(
     states, columns = take_apart(rules, hands, counted, threshold, raises_only)
     groups = cohorts_of(block)[rows // 2] if sitting.linked else block.first_pair + rows // 2
     columns["group"] = groups[columns["hand"]]
-    if said := sitting.company.said:
+    if said := sitting.lineup.said:
         keys = zip(rows.tolist(), hands["hands_played"].tolist(), strict=True)
         add_replies(columns, [said.get(key, {}) for key in keys])
     rng = np.random.default_rng(seed_sequence(block.seed, block.index, 2))
@@ -215,9 +215,8 @@ def _without_raising(
     views, side = tables.views(tables.all), states["seat"] & 1
     # An agent that always raises here has no other move of its own, so it gets `caller`'s.
     others = ask(lineup[0], views) + np.float32(1e-9) * ask(SCRIPTED["caller"], views)
-    others[~envit, RAISE] = others[np.ix_(envit, actions_of(rules).envit)] = 0
-    rows, actions = tables.all, sample(others / others.sum(axis=1, keepdims=True), rng)
-    while len(rows := rows[tables.play(rows, actions)[0] == match.GOES_ON]):
-        actions = moves_of(lineup, tables, rows, swapped[rows], rng.random(len(rows)))
+    others[~envit, RAISE] = others[np.flatnonzero(envit)[:, None], actions_of(rules).envit] = 0
+    tables.play(tables.all, sample(others / others.sum(axis=1, keepdims=True), rng))
+    play_out(lineup, tables, rng, swapped)
     points = tables.state["points"]
     return points[tables.all, side] - points[tables.all, 1 - side]

@@ -20,8 +20,8 @@ from truc_agents.analysis.intervals import (
 from truc_agents.analysis.replaying import Moves, moves_in
 from truc_agents.policies.envit_habits import count_strength
 from truc_agents.policies.scripted import rough_strength
+from truc_env.agents.policy import Policy, ask, sample
 from truc_env.engine.state import GESTURE, Array
-from truc_env.policy import Policy, ask, sample
 from truc_env.rules import Rules
 from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import NONE

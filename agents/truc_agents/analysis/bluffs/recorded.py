@@ -13,10 +13,10 @@ from truc_agents.analysis.bluffs.gestures import gestures_in
 from truc_agents.analysis.record_file import RecordFile
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
-from truc_env.files import os_errors
-from truc_env.machine import memory
 from truc_env.render.replies import Replies, Said, replies_in
 from truc_env.rules import Rules
+from truc_env.system.files import os_errors
+from truc_env.system.machine import memory
 
 _Line = tuple[str, Array, int, dict[int, Said]]  # its text, table, group and replies
 

@@ -17,9 +17,9 @@ from truc_agents.solver.tree import Forest, Tree
 from truc_agents.solver.walk import BARRED, respond
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
-from truc_env.machine import core_count
 from truc_env.rules import Rules, RulesLike
 from truc_env.rules.constants import RAISE
+from truc_env.system.machine import core_count
 
 
 @dataclass(frozen=True)

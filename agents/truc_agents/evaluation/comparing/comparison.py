@@ -23,7 +23,6 @@ from truc_agents.evaluation.comparing.results import (
 from truc_agents.evaluation.comparing.trial import BLUFF_MEASURES, Measure, logging_for
 from truc_agents.evaluation.duels import duel
 from truc_agents.policies.loading import distinct, load
-from truc_agents.reports import comparison_files as report
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.folder import RUNS
 from truc_agents.training.run.planning import named_code
@@ -32,9 +31,9 @@ from truc_agents.training.run.resolving import blaming, overridden, resolve
 from truc_agents.training.run.settings import CODE
 from truc_agents.work.folders import read_json, refuse_changes, work_folder
 from truc_env.errors import TrucError, check_int
-from truc_env.files import PathLike, user_path
-from truc_env.machine import usable_threads
 from truc_env.rules import Rules
+from truc_env.system.files import PathLike, user_path
+from truc_env.system.machine import usable_threads
 
 _OLDER_MANIFEST = "comparison.json"
 SEEDS, MAX_SEEDS = 3, 1000
@@ -85,9 +84,7 @@ def compare(
             if a[0].game == b[0].game
         ]
         version = standard.VERSION if benchmark else None
-        result = Comparison([each[0] for each in entries], pairs, folder, matches, steps, version)
-        report.write(result)
-    return result
+        return Comparison([each[0] for each in entries], pairs, folder, matches, steps, version)
 
 
 def _recipes(

@@ -12,7 +12,7 @@ from truc_agents.evaluation.comparing.trial import run_trial
 from truc_agents.training.run.resolving import blaming
 from truc_agents.work.processes import Helper, Parent, helpers
 from truc_env.errors import TrucError
-from truc_env.machine import Threads
+from truc_env.system.machine import Threads
 
 Job = dict[str, Any]
 

@@ -35,8 +35,8 @@ from truc_agents.training.run.resolving import (
 from truc_agents.training.run.settings import CODE, DEFAULT_MINUTES, Config
 from truc_agents.work.folders import basis_of, contents
 from truc_env.errors import TrucError
-from truc_env.files import PathLike, user_path
 from truc_env.rules import OPTIONS
+from truc_env.system.files import PathLike, user_path
 
 MAX_RECIPES = 100
 _LISTS = ("checkpoint_steps", "stakes", "trumps", "ranks", "suits")  # one value of these is a list

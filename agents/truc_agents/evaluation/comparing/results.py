@@ -10,11 +10,10 @@ from pathlib import Path
 
 from scipy.special import stdtrit
 
+from truc_agents.analysis.intervals import Interval
 from truc_agents.evaluation.exploitability.bound import steps_to_rank
 from truc_agents.work.wording import printable, spreadsheet_text
 from truc_env.rules import Rules
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)

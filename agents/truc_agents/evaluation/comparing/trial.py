@@ -16,15 +16,15 @@ from truc_agents.solver.scores import outcome_points
 from truc_agents.solver.size import is_routine, responding
 from truc_agents.training.exploiter import Exploiter
 from truc_agents.training.run import monitor
+from truc_agents.training.run.exploitability import logs_exactly
 from truc_agents.training.run.folder import CONFIG
-from truc_agents.training.run.judges import judges_exactly
-from truc_agents.training.run.loop import train
+from truc_agents.training.run.loop import run_training
 from truc_agents.training.run.resolving import stored_config
 from truc_agents.training.run.settings import Config
 from truc_agents.work.fingerprints import fingerprint
 from truc_agents.work.folders import Damaged, kept
+from truc_env.agents.policy import Policy
 from truc_env.errors import TrucError
-from truc_env.policy import Policy
 from truc_env.rules import Rules
 
 BLUFF_MEASURES = ("raise_rate", "bluff_share", "bluff_success")
@@ -44,7 +44,7 @@ class Measure:
 
     @classmethod
     def of(cls, rules: Rules, episode: str) -> "Measure":
-        exact = judges_exactly(rules)
+        exact = logs_exactly(rules)
         whole = exact and rules.deck <= _SMALL_DECK and is_routine(rules, responding(), episode)
         return cls(episode if whole else "hand", exact)
 
@@ -77,7 +77,7 @@ def run_trial(job: Mapping[str, Any], progress: Callable[[float], None]) -> dict
 
         with _quiet(monitor.log):  # about counts that are passed, where a curve has the real ones
             begun = (folder / CONFIG).exists()
-            run = train(out=folder, resume=begun, progress=report, **job["settings"])
+            run = run_training(out=folder, resume=begun, progress=report, **job["settings"])
         if run.interrupted:
             raise KeyboardInterrupt
         if run.config.progress(run.decisions, run.seconds) < 1:

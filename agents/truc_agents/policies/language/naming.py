@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any
 
 from truc_agents.policies.language.speaker import MAX_CONCURRENCY, Calls, Speaker
+from truc_env.agents.player import Player
+from truc_env.agents.policy import Policy
 from truc_env.errors import TrucError, check_choice, check_int, check_number, quoted
-from truc_env.player import Player
-from truc_env.policy import Policy
 
 _NAME = re.compile(r"\s*llm([-_]scores)?\s*:([^,]*)(.*)", re.IGNORECASE | re.DOTALL)
 _SETTING = re.compile(r"\s*,([^=,]*)=?\s*([^,]*)")

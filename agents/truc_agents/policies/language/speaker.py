@@ -13,12 +13,12 @@ import numpy as np
 
 from truc_agents.work.wording import one_line
 from truc_env.adapters.text import check_reply, prompts
+from truc_env.agents.player import Player
+from truc_env.agents.sharing import ChatHistory
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
-from truc_env.machine import parallel_map
-from truc_env.player import Player
 from truc_env.render.replies import MOST_DEFAULTED, Exchange, Replies, Reply
-from truc_env.sharing import ChatHistory
+from truc_env.system.machine import parallel_map
 from truc_env.tables.tables import check_episode
 from truc_env.views import Views
 

@@ -14,7 +14,7 @@ from truc_agents.solver.teams.response import responded
 from truc_agents.solver.teams.tree import Tree, sensible_actions
 from truc_agents.solver.teams.walk import values
 from truc_env.engine.state import Array
-from truc_env.machine import core_count, parallel_map
+from truc_env.system.machine import core_count, parallel_map
 
 # In every so many iterations all seats tremble, so that a position that no best response
 # visits gets a sensible move too.

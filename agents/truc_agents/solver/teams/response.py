@@ -35,12 +35,12 @@ from truc_agents.solver.teams.tree import (
     strategy_of,
 )
 from truc_agents.solver.teams.walk import FOLLOWS, RESPONDS, SEES, Path, chance_of, step, values
+from truc_env.agents.policy import Policy
 from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import Array
-from truc_env.machine import core_count, parallel_map
-from truc_env.policy import Policy
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FOLD, NONE
+from truc_env.system.machine import core_count, parallel_map
 
 _SETS = 1 << len(HANDS)
 _BARRED = np.float32(-1e30)  # the value of a set with a hand that has no action yet

@@ -15,15 +15,15 @@ from truc_agents.solver.public import MAX_DEPTH, opening, step_down
 from truc_agents.solver.scores import outcome_points
 from truc_agents.solver.size import TEAM_KINDS, estimate
 from truc_agents.solver.stored import BRANCH, Score, slot_action, state_of
+from truc_env.agents.policy import Policy, ask_exactly
 from truc_env.engine.jit import compiled, signed
 from truc_env.engine.legality import move_of, table_allows
 from truc_env.engine.state import VIEW, Array, Ruleset, Table, ruleset
 from truc_env.engine.views import compare_hand, observe
-from truc_env.machine import parallel_map, threads_for
-from truc_env.policy import Policy, ask_exactly
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FIRST_CARD, FOLD, HAND, MAX_POINTS, NONE
 from truc_env.rules.kinds import kind_count
+from truc_env.system.machine import parallel_map, threads_for
 from truc_env.views import Views
 
 SEATS = 4

@@ -14,12 +14,12 @@ from truc_agents.solver.teams.tree import (
 )
 from truc_agents.solver.teams.walk import values
 from truc_agents.solver.values import RARE
+from truc_env.agents.policy import Policy
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
-from truc_env.machine import core_count, parallel_map
-from truc_env.policy import Policy
 from truc_env.rules import Rules
 from truc_env.rules.constants import FOLD, HAND, NONE
+from truc_env.system.machine import core_count, parallel_map
 from truc_env.views import Views
 
 

@@ -15,14 +15,14 @@ from truc_agents.training.algorithms.nfsp import Nfsp
 from truc_agents.training.algorithms.ppo import Ppo
 from truc_agents.training.collector import Collector
 from truc_agents.training.hooks import ExtraLoss, Shaping
-from truc_agents.training.run.judges import judges_exactly
+from truc_agents.training.run.exploitability import logs_exactly
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import defaults
 from truc_agents.training.run.settings import ALGORITHMS, OPTIONAL, Config
 from truc_agents.training.trainer import Trainer
 from truc_agents.work.fingerprints import probe_views
+from truc_env.agents.policy import ask_exactly
 from truc_env.errors import TrucError, seed_sequence
-from truc_env.policy import ask_exactly
 from truc_env.views.observation import layout
 
 _BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr), strict=True))
@@ -78,7 +78,7 @@ def _refuse_unused(config: Config, model: Any, algorithm: type[Algorithm]) -> No
         if name == "width" and not takes(model, name):
             raise TrucError(f"width is set, but the model {config.model} takes no such argument.")
     if "exploiter_steps" in changed and (
-        not config.log.exploitability or judges_exactly(config.rules)
+        not config.log.exploitability or logs_exactly(config.rules)
     ):
         raise TrucError("exploiter_steps is for logging exploitability where it cannot be exact.")
     partner = layout(config.rules).columns["partner"]

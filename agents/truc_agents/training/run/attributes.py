@@ -28,7 +28,7 @@ from truc_agents.policies.importing import code_name
 from truc_agents.policies.networks.building import array_of
 from truc_agents.training.algorithms.base import Algorithm
 from truc_env.engine.state import Array
-from truc_env.introspection import OURS, attributes_of, closure_of, is_users
+from truc_env.system.introspection import OURS, attributes_of, closure_of, is_users
 
 _PLAIN = (type(None), bool, int, float, str)
 _KINDS = (list, tuple, set, frozenset, deque, dict, OrderedDict, Counter)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from truc_env.files import os_errors
+from truc_env.system.files import os_errors
 
 _NAME = "events.out.tfevents"
 

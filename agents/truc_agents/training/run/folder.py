@@ -28,7 +28,7 @@ from truc_agents.work.folders import (
     work_folder,
 )
 from truc_env.errors import TrucError
-from truc_env.files import os_errors, read_toml, write_atomically
+from truc_env.system.files import os_errors, read_toml, write_atomically
 
 KEPT = 20  # checkpoints, beside those of `checkpoint_steps`
 RUNS = Path("runs")

@@ -5,8 +5,8 @@ import itertools
 from truc_agents.policies.slots import output_count
 from truc_agents.training.encoder import Encoder
 from truc_agents.training.run.settings import Config
-from truc_env.machine import require_memory
 from truc_env.rules.constants import HAND
+from truc_env.system.machine import require_memory
 
 _LIBRARIES = 0.6e9  # bytes
 _SAVING = 3  # copies of all the state, while a checkpoint is written

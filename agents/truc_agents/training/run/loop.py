@@ -29,7 +29,7 @@ from truc_agents.training.run.stopping import Abandoned, stop_requests
 from truc_agents.training.run.workers import MAX_WORKERS
 from truc_agents.work.folders import Basis
 from truc_env.errors import TrucError, seed_sequence
-from truc_env.files import PathLike
+from truc_env.system.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Run:
     config: Config = field(repr=False)
 
 
-def train(
+def run_training(
     config: PathLike | None = None,
     *,
     out: PathLike | None = None,
@@ -75,8 +75,8 @@ def train(
         return session.run(basis | stack.enter_context(opponent_part(resolved, session.opponent)))
 
 
-# The commands and the exploiters call `train` itself, and say in one line what went wrong.
-train_for_users = raising_as_itself(train)
+# The commands call `run_training` itself, and say in one line what went wrong.
+train = raising_as_itself(run_training)
 
 
 class _Session:

@@ -13,9 +13,9 @@ from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.collector import Collector
+from truc_agents.training.run.exploitability import Metric, exploitability_metric
 from truc_agents.training.run.folder import RunFolder
-from truc_agents.training.run.judges import Judge, judge_of
-from truc_env.policy import Policy
+from truc_env.agents.policy import Policy
 
 _LOG_SECONDS = 1.0
 _JUDGING_SHARE = 0.08  # of the run's time; what a judgement takes varies, so this leaves room
@@ -33,10 +33,10 @@ class Monitor:
     ) -> None:
         self._algorithm, self._collector, self._folder = algorithm, collector, folder
         self._config, self._clock, self._progress = collector.config, collector.clock, progress
-        self._judge: Judge | None = None
+        self._metric: Metric | None = None
         self._judging, self._judged = 0.0, 0.0  # seconds: the last judgement, and all of them
         if self._config.log.exploitability:
-            self._judge, self._judging = judge_of(algorithm, collector)
+            self._metric, self._judging = exploitability_metric(algorithm, collector)
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 
@@ -121,8 +121,8 @@ class Monitor:
         measured = self._duels(policy)
         start = time.monotonic()
         affordable = self._judged + self._judging <= _JUDGING_SHARE * (start - self._begun)
-        if self._judge is not None and (affordable or in_full):
-            measured |= self._judge(policy)
+        if self._metric is not None and (affordable or in_full):
+            measured |= self._metric(policy)
             self._judging = time.monotonic() - start
             self._judged += self._judging
         return measured

@@ -17,10 +17,10 @@ from truc_agents.policies.loading import Agent, checkpoint_of, load
 from truc_agents.policies.tabular import TabularPolicy
 from truc_agents.training.run.settings import Config
 from truc_agents.work.fingerprints import probe_views
+from truc_env.agents.player import is_player
+from truc_env.agents.policy import Policy, ask
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.player import is_player
-from truc_env.policy import Policy, ask
 from truc_env.rules import Rules
 
 COPY = "opponent.safetensors"

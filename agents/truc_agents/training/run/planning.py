@@ -17,7 +17,7 @@ from truc_agents.training.run.resolving import changed, defaults, given_settings
 from truc_agents.training.run.settings import Config
 from truc_agents.work.fingerprints import fingerprinted
 from truc_env.errors import TrucError, normalise
-from truc_env.files import PathLike, user_path
+from truc_env.system.files import PathLike, user_path
 
 AGENTS = ("opponent", "start_from")  # the settings that name one
 _FREE = {"callback"}  # a resumed run may have another, or none

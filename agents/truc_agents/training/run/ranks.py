@@ -15,7 +15,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from truc_env.errors import TrucError, quoted
-from truc_env.machine import core_count, usable_threads
+from truc_env.system.machine import core_count, usable_threads
 
 T = TypeVar("T")
 PATIENCE = timedelta(minutes=30)  # for the ranks to start, as is torch's own

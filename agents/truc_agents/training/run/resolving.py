@@ -18,9 +18,9 @@ from truc_agents.training.run.settings import (
     settings,
 )
 from truc_env.errors import TrucError, check_choice, check_version, quoted, suggest
-from truc_env.files import PathLike, read_toml
 from truc_env.rules import OPTIONS, Rules
 from truc_env.rules.options import from_table
+from truc_env.system.files import PathLike, read_toml
 
 _HOMES = {name: section for section, name, _ in settings()}
 _NAMED = {

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from threadpoolctl import threadpool_limits
 
-from truc_env.machine import R, T, Threads, result_of
+from truc_env.system.machine import R, T, Threads, result_of
 
 MAX_WORKERS = 4  # Python threads in a process; further cores serve only torch's matrix products
 

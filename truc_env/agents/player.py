@@ -7,12 +7,12 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from truc_env.agents.policy import Policy, ask, check_policy, check_rules, checked
+from truc_env.agents.sharing import SharedState
 from truc_env.engine import match
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.policy import Policy, ask, check_policy, check_rules, checked
 from truc_env.rules import Rules
-from truc_env.sharing import SharedState
 from truc_env.tables.tables import Tables
 from truc_env.views import Views
 
@@ -99,7 +99,7 @@ class Seated:
         for seat, begun in self._begun.items():
             if ended := begun.intersection(rows.tolist()):
                 at = np.array(sorted(ended))
-                views, results = tables.views(at, np.full(len(at), seat)), _results(tables, at)
+                views, results = tables.views(at, np.full(len(at), seat)), tables.results(at)
                 self._call("match_ended", views, at, seat, -results if seat & 1 else results)
                 begun -= ended
 
@@ -110,16 +110,6 @@ class Seated:
         one_seat = self._alone and views.rules.players == 2
         with nullcontext() if one_seat else self._shared.watching(method):
             return getattr(self._copies[seat], method)(views, rows.copy(), seat, *more)
-
-
-def _results(tables: Tables, rows: Array) -> Array:
-    """Side 0's."""
-    state = tables.state[rows]
-    points = state["points"].astype(np.int64)
-    won = points > 0
-    if tables.episode != match.ONE_HAND:
-        won = state["score"] + points >= tables.rules.target
-    return won[:, 0].astype(np.int64) - won[:, 1]
 
 
 def _copy_of(player: Player) -> Player:

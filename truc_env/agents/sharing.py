@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from truc_env.errors import TrucError
-from truc_env.introspection import OURS, attributes_of, closure_of, is_users
+from truc_env.system.introspection import OURS, attributes_of, closure_of, is_users
 
 _PLAIN = {"builtins", "collections", "functools", "types"}  # the libraries that are looked into
 _ATOMS = {bool, bytes, float, int, str, type(None)}

@@ -9,9 +9,9 @@ import numpy as np
 from truc_env.engine.jit import compiled
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
-from truc_env.introspection import OURS
 from truc_env.rules import Rules
 from truc_env.rules.constants import NONE
+from truc_env.system.introspection import OURS
 from truc_env.views import Views
 
 _SLACK = 1e-3  # of a row's sum: enough for half-precision softmaxes to pass

@@ -1,0 +1,1 @@
+"""What an agent is, with a memory or without, and how agents are seated at tables."""
