@@ -1,6 +1,7 @@
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
 EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web
+PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal
 
 # Installing compiles nothing, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
@@ -19,7 +20,7 @@ STALE := $(shell { grep -qF "$(CURDIR)/.venv" $(BIN)/activate \
 	&& $(BIN)/python -c '$(SUITS); $(INTACT)' \
 	$(if $(PYTHON),&& [ "$$($(PYTHON) -VV)" = "$$($(BIN)/python -VV)" ]); } 2> /dev/null || echo stale)
 
-.PHONY: train play test suite browser bounds lint bench stale
+.PHONY: train play test quick suite browser bounds lint bench stale
 
 train: .venv/.base
 	$(BIN)/truc train $(ARGS)
@@ -30,13 +31,16 @@ play: .venv/.base
 
 test: suite bounds
 
+quick: .venv/.dev
+	$(PYTEST) -m 'not slow' $(ARGS)
+
 # The page's tests use a Chromium on the PATH, or else Playwright's own.
 browser: .venv/.dev
 	@command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium \
 		|| echo "No Chromium could be installed, so the tests in a browser will be skipped."
 
 suite: .venv-rllib/.ready browser
-	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
 
 # Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
 bounds: .venv/.dev

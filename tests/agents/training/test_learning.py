@@ -7,6 +7,7 @@ from torch import nn
 
 import truc_agents
 from support import random_actions
+from truc_agents.kernels.rows import multiply, padded
 from truc_agents.policies.networks.accelerator import Runner, thin
 from truc_agents.policies.strength import double_dummy, no_results
 from truc_agents.training.algorithms.ppo import corrected_advantages

@@ -11,6 +11,7 @@ from truc_env.render.table import picture
 from truc_env.render.text import describe
 from truc_env.rules import PRESETS
 from truc_env.rules.actions import parse_move
+from truc_env.views import observation
 from truc_env.views.observation import as_bytes, layout
 from truc_env.views.seat import seat_view
 
@@ -150,3 +151,14 @@ def test_catalan_has_thirteen_actions_by_kind():
 def test_what_is_no_observation_is_refused(spoil):
     with pytest.raises(TrucError, match="observation"):
         Views.from_observation(spoil(Game(seed=0).view().observation[0]), Rules())
+
+
+def test_a_field_may_stand_past_a_views_128th_byte(monkeypatch):
+    rules = Rules.load("argentine")
+    views = next(random_views(rules))
+    longer = np.dtype([("spare", "i1", 200), *observation.VIEW.descr])
+    records = np.zeros(len(views), longer)
+    records[list(views.records.dtype.names)] = views.records
+    expected = views.observation
+    monkeypatch.setattr(observation, "VIEW", longer)
+    assert np.array_equal(observation.Layout(rules).encode(records), expected)
