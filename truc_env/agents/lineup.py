@@ -56,7 +56,7 @@ def play_out(
     rng: np.random.Generator,
     swapped: Array | None = None,
 ) -> None:
-    """Play single hands to their ends. The policies sit in order, or with the sides `swapped`."""
+    """Play every table to its end. The policies sit in order, or with the sides `swapped`."""
     first_seats = np.array([[p is q for q in policies].index(True) for p in policies])
     swaps = np.zeros(1, np.int64) if swapped is None else swapped
     places = first_seats[np.arange(len(policies)) ^ swaps[:, None]]

@@ -22,7 +22,7 @@ COMMANDS = {
     "eval": "play two agents against each other, on duplicate deals",
     "tournament": "play all pairs of some agents, and rate them",
     "exploit": "measure what a best response wins from an agent",
-    "solve": "compute an equilibrium of a two-player game",
+    "solve": "compute an equilibrium, for two players or a small game of teams",
     "ask": "show what each move is worth at a position",
     "review": "judge every decision in a file of records",
     "bluffs": "measure how an agent, or the players in a file of records, bluff",

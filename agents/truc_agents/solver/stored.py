@@ -155,8 +155,11 @@ def read_manifest(folder: Path) -> tuple[Rules, dict[str, Any]]:
     except TrucError as error:
         raise type(error)(f"{path}: {error}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        cause = error.errors()[0]["loc"] if isinstance(error, ValidationError) else error
-        raise Damaged(f"{path} is cut off, or does not describe a solution ({cause!r}).") from None
+        cause = repr(error)
+        if isinstance(error, ValidationError):
+            first = error.errors()[0]
+            cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        raise Damaged(f"{path} is cut off, or does not describe a solution ({cause}).") from None
     return rules, manifest
 
 

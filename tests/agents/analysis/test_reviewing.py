@@ -16,6 +16,7 @@ from truc_agents.analysis.judges import judging
 from truc_env import Game, Rules, TrucError, records
 from truc_env.agents.lineup import play_out
 from truc_env.agents.policy import ask
+from truc_env.engine.match import ONE_HAND
 from truc_env.system.files import append_json
 from truc_env.tables.tables import Tables, table_seeds
 
@@ -64,7 +65,7 @@ def test_every_move_is_priced_so_the_loss_is_the_gap_to_the_best_one(tmp_path):
 @pytest.mark.parametrize("players", [2, 4])
 def test_luck_is_the_deals_and_averages_to_nothing_however_the_hands_are_played(players, episode):
     rules, count = Rules.load("mini", players=players), 1500
-    tables, honest = Tables(rules, table_seeds(count, 0)), truc_agents.load("honest")
+    tables, honest = Tables(rules, table_seeds(count, 0), ONE_HAND), truc_agents.load("honest")
     tables.set_up(tables.all, {"score": (0, rules.target - 1), "dealer": 0})
     play_out([honest, Quirky()] * (players // 2), tables, np.random.default_rng(0))
     with judging(honest, rules, episode, 0, 8) as judge:
@@ -130,7 +131,7 @@ def test_the_judges_likeliest_move_is_never_a_mistake_though_it_has_its_price(tm
 def test_the_two_sides_chances_make_one(monkeypatch):
     monkeypatch.setattr(judges, "_TABLE_HANDS", 2000)
     rules = Rules.load("argentine", players=2, target=6)
-    tables, honest = Tables(rules, table_seeds(500, 0)), truc_agents.load("honest")
+    tables, honest = Tables(rules, table_seeds(500, 0), ONE_HAND), truc_agents.load("honest")
     tables.state["score"] = np.random.default_rng(0).integers(6, size=(500, 2))
     tables.redeal(tables.all)
     play_out([Quirky()] * 2, tables, np.random.default_rng(0))

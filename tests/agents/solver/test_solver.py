@@ -118,7 +118,10 @@ def test_a_solution_loads_only_the_scores_that_play_reaches(mini_match, tmp_path
         ({"version": 4}, "Upgrade truc-rl"),
         ({"finished": False}, "unfinished"),
         ({"strategies": 3}, "does not describe a solution"),
-        ({"strategies": [{"score": [0, 0], "nodes": 10**12, "bytes": 1}]}, "count of nodes"),
+        (
+            {"strategies": [{"score": [0, 0], "nodes": 10**12, "bytes": 1}]},
+            "strategies.0.nodes: Input should be less than",
+        ),
         ({"strategies": [{"score": [0, 0], "nodes": 5, "bytes": 1}]}, "cut off or damaged"),
         ({"rules": {"base": "catalan"}}, "do not fit its rules"),
     ],

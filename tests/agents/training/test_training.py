@@ -110,9 +110,10 @@ def test_training_can_start_from_an_agent_and_takes_its_shape(mini_run, tmp_path
         truc_agents.train(out=tmp_path / "b", width=32, **settings)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_learns_too(tmp_path):
-    truc_agents.train(out=tmp_path, episode="hand", steps=250_000, device="cuda", **LEARNS)
+@pytest.mark.slow
+def test_torchs_own_layers_learn_too_on_a_gpu_if_there_is_one(tmp_path):
+    dense = {"device": "cuda"} if torch.cuda.is_available() else {"sparse": False}
+    truc_agents.train(out=tmp_path, episode="hand", steps=250_000, **dense, **LEARNS)
     assert truc_agents.exploit(tmp_path, episode="hand").exploitability < 0.52
 
 
