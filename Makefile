@@ -42,9 +42,10 @@ browser: .venv/.dev
 suite: .venv-rllib/.ready browser
 	$(PYTEST) $(ARGS)
 
-# Numba checks no bounds unless it is told to, so the engine's tests run again with checks on.
+# Numba checks no bounds unless it is told to, so tests of compiled code run again with checks on.
 bounds: .venv/.dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/env/engine tests/env/views tests/env/tables -k 'not picture'
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -q -m 'not slow' tests/env/engine tests/env/views tests/env/tables \
+		tests/agents/solver tests/agents/analysis/test_values.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

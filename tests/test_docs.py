@@ -62,6 +62,7 @@ def run_line(words, truc):
 
 
 @each_page
+@pytest.mark.slow
 def test_the_samples_run(page, truc, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n"))
     Path("configs").symlink_to(ROOT / "configs")

@@ -117,6 +117,7 @@ def test_a_cut_off_record_fails(cut, tail):
     assert records.check(1, json.dumps(RECORD)[:cut] + tail).error
 
 
+@pytest.mark.slow
 def test_replay_takes_flat_memory(tmp_path):
     def peak(hands):
         path = written(tmp_path / "h.jsonl", *[{}] * hands)

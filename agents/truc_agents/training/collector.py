@@ -1,6 +1,7 @@
 """A run's hands: shared between its threads and ranks, counted, and priced by the score."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,12 +18,14 @@ from truc_agents.training.hooks import Scalars, Shaping
 from truc_agents.training.rollout import Chooser, Rollout, roll_out
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.settings import Config
-from truc_agents.training.run.workers import Workers
+from truc_agents.training.run.workers import MAX_WORKERS, Workers
 from truc_agents.training.traversal import traverse
 from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.rules.constants import ACCEPT, FOLD, NONE, RAISE
+
+_HANDS_A_CORE = 512  # with fewer, the threads would mostly wait for each other's Python
 
 Behaviour = Callable[[Batch], Tensor]  # gives the slots' probabilities
 
@@ -47,6 +50,14 @@ class Collector:
         self.opponent: Policy | None = None
         self.shaping = shaping
         self.begin_update()
+
+    def threads(self, policy: nn.Module) -> AbstractContextManager[None]:
+        """Where the run's cores are at work. Users' code is called from one thread."""
+        cores = self.ranks.cores(self.config.threads)
+        if not self.runner.accelerates(policy) or self.config.extra_loss is not None:
+            return self.workers.running(1, cores)
+        cores = min(cores, max(self.config.ppo.hands // self.ranks.size // _HANDS_A_CORE, 1))
+        return self.workers.running(min(cores, MAX_WORKERS), cores)
 
     def begin_update(self) -> None:
         self.rng = np.random.default_rng(seed_sequence(self.config.seed, self.clock.updates))

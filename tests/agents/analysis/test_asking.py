@@ -18,6 +18,7 @@ TURNED = Rules.load("mini", ranks="23", trumps="turned", stakes=(1, 3))
 HIDING = Rules.load(TINY, face_down=True, reraise=True, brink=True, three_ties="nobody", target=3)
 
 
+@pytest.mark.slow
 def test_a_tighter_solve_moves_few_values_also_where_the_equilibrium_hardly_goes(mini_hand):
     """Without the trembling and the anchor, it moves 14% by over 0.05, and 9% by over 0.3."""
     rules, found = Rules.load("mini"), []
@@ -54,6 +55,7 @@ def test_an_interval_in_a_match_covers_the_error_of_the_table_of_chances(monkeyp
 @pytest.mark.parametrize(
     ("rules", "episode"), [(TINY, "match"), (HIDING, "hand"), (TURNED, "hand")]
 )
+@pytest.mark.slow
 def test_exact_values_are_those_of_playing_out_every_deal(rules, episode, rng):
     policy, seen = truc_agents.load("equilibrium", rules, episode=episode), []
 

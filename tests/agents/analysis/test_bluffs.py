@@ -127,6 +127,7 @@ def test_beside_records_the_equilibriums_bluffs_are_priced_as_theirs_are(truc, m
     assert not truc_agents.bluffs(solution, **game).open_cards
 
 
+@pytest.mark.slow
 def test_the_report_follows_a_run_beside_the_equilibrium(truc, mini_run, mini_match, tmp_path):
     words = [
         "--solution",
@@ -169,6 +170,7 @@ def test_the_style_is_what_the_agent_does(agent, matches, said):
 
 
 @pytest.mark.parametrize("pairs", [3, 30])
+@pytest.mark.slow
 def test_every_measures_interval_covers_the_truth_in_small_samples(pairs):
     whole = truc_agents.bluffs("bluffer", "mini", 4000)
     table, covered = whole.decisions, []

@@ -26,6 +26,7 @@ def duel_into(path, agent, matches, episode="hand", against="equilibrium", rules
 
 
 @pytest.mark.parametrize("episode", ["hand", "match"])
+@pytest.mark.slow
 def test_the_loss_is_what_the_agent_really_loses_to_the_equilibrium(tmp_path, episode):
     count = {"hand": 1000, "match": 300}[episode]
     played = duel_into(tmp_path / "h", "bluffer", count, episode)
@@ -99,6 +100,7 @@ def test_a_seat_is_charged_with_its_own_moves_only(tmp_path):
         truc_agents.review(path, judge="honest", side=0, seat=0)
 
 
+@pytest.mark.slow
 def test_the_same_hands_give_the_same_review_in_any_order_and_company(tmp_path, rng):
     duel_into(tmp_path / "h", "random", 4, "match", "honest", Rules.load("mini", players=4))
     lines = (tmp_path / "h").read_text().splitlines(keepends=True)
@@ -190,6 +192,7 @@ def test_those_who_always_or_never_raise_make_the_mistakes_that_they_should(tmp_
 
 
 @pytest.mark.parametrize(("rules", "against"), [("mini", "equilibrium"), ("le-truc", "honest")])
+@pytest.mark.slow
 def test_a_decision_is_judged_only_on_what_its_seat_knew(tmp_path, rules, against, rng):
     duel_into(tmp_path / "h", "random", 8, against=against, rules=rules)
     changed = 0
@@ -208,6 +211,7 @@ def test_a_decision_is_judged_only_on_what_its_seat_knew(tmp_path, rules, agains
         assert abs(a.loss - b.loss) <= slack + 1e-9
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_and_the_size_of_a_chunk_changes_nothing(tmp_path, monkeypatch):
     duel_into(tmp_path / "h", "honest", 100)
     whole, peaks = truc_agents.review(tmp_path / "h", episode="hand"), []

@@ -120,6 +120,7 @@ def lineups(game):
 
 
 @pytest.mark.parametrize("name", TINY)
+@pytest.mark.slow
 def test_with_enough_samples_the_values_are_those_of_counting_out_every_deal(name, rng):
     rules, score = TINY[name]
     games = list(positions(rules, score, 2 if rules.players == 2 else 5, range(6)))

@@ -20,6 +20,7 @@ MINI, TEAMS = Rules.load("mini"), Rules.load("mini", ranks="RA23", players=4)
 
 
 @pytest.mark.parametrize(("rules", "episode"), [(MINI, "match"), (TEAMS, "hand")])
+@pytest.mark.slow
 def test_search_earns_in_real_play_what_its_advantages_add_up_to(rules, episode, rng):
     base, agent = Quirky(1), truc_agents.load("bluffer")
     payoffs = match_payoffs(base, agent, rules, 40_000, rng) if episode == "match" else None
@@ -35,6 +36,7 @@ def test_search_earns_in_real_play_what_its_advantages_add_up_to(rules, episode,
     assert abs(gains.mean() - earned) < width < earned / 2
 
 
+@pytest.mark.slow
 def test_a_searching_pair_shares_no_cards(rng):
     rules, swapped = Rules.load("paulista"), 0
     search = Searching(Quirky(1), Quirky(2), samples=32)
@@ -49,6 +51,7 @@ def test_a_searching_pair_shares_no_cards(rng):
     assert swapped > 20
 
 
+@pytest.mark.slow
 def test_search_finds_most_of_a_networks_exact_figure_and_no_more(mini_run, tmp_path):
     exact = truc_agents.exploit(mini_run.folder, episode="hand").exploitability
     found = truc_agents.exploit(
@@ -64,6 +67,7 @@ def test_search_finds_most_of_a_networks_exact_figure_and_no_more(mini_run, tmp_
     assert low < found.curve[-2].interval[1] and found.curve[-2].interval[0] < high
 
 
+@pytest.mark.slow
 def test_a_pair_of_exploiters_finds_more_than_any_single_seat_can():
     rules = Rules.load("mini-teams")
     exact = truc_agents.exploit("maniac", rules, "hand")
@@ -94,6 +98,7 @@ def test_a_network_gives_its_head_start_whether_it_is_named_or_passed(mini_run, 
 
 
 @pytest.mark.parametrize("rules", [MINI, TEAMS], ids=["two", "teams"])
+@pytest.mark.slow
 def test_after_ctrl_c_the_same_command_goes_on_but_not_against_another_agent(rules, tmp_path):
     def press(done, text):
         if done > 0.3:
@@ -152,6 +157,7 @@ def test_a_leak_is_named_with_its_answer_and_a_real_hand():
     assert departures(Timid(), Timid(), MINI, 4000, 0) == []
 
 
+@pytest.mark.slow
 def test_the_command_prints_the_bound_its_calibration_its_curve_and_the_leaks(truc):
     out = truc("exploit", "honest", "--players", 4, "--episode", "hand", "--steps", 1).out
     for part in ("lower bound", "this method found", "trained", "with search", "hardly ever"):

@@ -62,6 +62,7 @@ def test_it_writes_a_page_a_table_and_vector_figures_in_which_a_name_stays_text(
     assert not any(b"/Type3" in data or b"<image" in data for data in figures.values())
 
 
+@pytest.mark.slow
 def test_finished_runs_are_grouped_by_their_settings_and_missing_seeds_are_trained(compared, truc):
     _, result = compared
     runs = [run.folder for run in result.groups[0].runs]
@@ -108,6 +109,7 @@ def test_on_two_cores_it_goes_on_after_a_kill_to_the_same_agents(compared, tmp_p
         assert weights(next(last)) == weights(next(last))
 
 
+@pytest.mark.slow
 def test_each_game_has_its_own_measure_and_a_bound_is_called_one(truc):
     Path("a.toml").write_text(TINY.replace("[2000]", "[4000]").replace('"hand"', '"match"'))
     Path("b.toml").write_text(TINY.replace('"mini"', '"le-truc"') + "exploiter_steps = 2000")
@@ -151,6 +153,7 @@ def test_a_list_is_one_value_where_a_setting_takes_one(tmp_path):
     assert [r.config.rules.stakes for r in recipes.of_config(file, {})] == [(1, 2), (1, 3)]
 
 
+@pytest.mark.slow
 def test_a_bound_tells_recipes_apart_only_if_its_budget_is_known_to_rank(tmp_path, monkeypatch):
     (config := tmp_path / "a.toml").write_text(VARIED.replace('"mini"', '"le-truc"'))
     settings = {"threads": 1, "matches": 2, "exploiter_steps": 1, "steps": 1}

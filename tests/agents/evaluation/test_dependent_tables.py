@@ -34,6 +34,7 @@ def covered(results):
     return np.mean((intervals[:, 0] <= values.mean()) & (values.mean() <= intervals[:, 1]))
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_an_agent_that_links_its_tables():
     duels, ratings, raises = [], [], []
     for seed in range(6):

@@ -22,6 +22,7 @@ def figure(duel, episode):
         ("equilibrium", "bluffer", "match", 2),
     ],
 )
+@pytest.mark.slow
 def test_exact_values_leave_no_bias_and_the_intervals_cover(a, b, episode, gain):
     a, b = (truc_agents.load(name, "mini", episode=episode) for name in (a, b))
     truth, within = figure(truc_agents.duel(a, b, matches=100_000, episode=episode), episode)
@@ -39,6 +40,7 @@ def test_exact_values_leave_no_bias_and_the_intervals_cover(a, b, episode, gain)
 
 
 @pytest.mark.parametrize(("episode", "matches"), [("hand", 2000), ("match", 600)])
+@pytest.mark.slow
 def test_rollouts_leave_no_bias_for_teams_whose_partners_differ(episode, matches):
     settings = {"episode": episode, "partner": Quirky()}
     truth = truc_agents.duel("honest", "bluffer", TEAMS, 40_000, 1, **settings)

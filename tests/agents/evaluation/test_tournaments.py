@@ -80,6 +80,7 @@ def test_a_run_folder_stands_for_its_checkpoints(mini_run):
     assert result.agents == [str(path) for path in checkpoints_of(mini_run.folder)]
 
 
+@pytest.mark.slow
 def test_the_ladder_places_an_agent_among_the_built_in_ones(truc, mini_match):
     words = [mini_match.folder, "--ladder", "--exploitability", "--matches", 400, "--json"]
     result = truc("tournament", *words).json
@@ -88,6 +89,7 @@ def test_the_ladder_places_an_agent_among_the_built_in_ones(truc, mini_match):
 
 
 @pytest.mark.parametrize("name", ["<script>alert(1)<", "=1+1", "$x^$ [bold]"])
+@pytest.mark.slow
 def test_names_stay_text_in_the_terminal_the_page_and_the_csv(truc, mini_run, tmp_path, name):
     shutil.copy(mini_run.checkpoint, tmp_path / name)
     out = truc(
@@ -132,6 +134,7 @@ def test_the_order_of_the_agents_changes_no_figure(episode, matches):
 
 @pytest.mark.parametrize("matches", [2, 20, 400])
 @pytest.mark.parametrize("elo", [[-30, 0, 30], [-900, 400, 500]])
+@pytest.mark.slow
 def test_rating_intervals_cover_the_truth_also_when_few_or_one_sided(rng, elo, matches):
     rates, covered = 1 / (1 + 10 ** (-np.subtract.outer(elo, elo) / 400)), []
     for seed in range(60):

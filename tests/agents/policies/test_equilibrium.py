@@ -65,6 +65,7 @@ def test_a_score_is_worth_what_it_is_in_the_whole_match(truc, mini_match):
 
 @pytest.mark.parametrize("name", ["solution.json", "tree-0.zlib", "score-1-0.zlib"])
 @pytest.mark.parametrize("harm", [lambda path: path.write_bytes(b"{"), lambda path: path.unlink()])
+@pytest.mark.slow
 def test_a_damaged_cache_is_made_again(cache, name, harm):
     before = answers()
     harm(cache / "match" / name)

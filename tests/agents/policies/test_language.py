@@ -468,6 +468,7 @@ def some_views():
     return list(random_views("mini", tables=8, steps=3))[-1]
 
 
+@pytest.mark.slow
 def test_a_local_model_replies_as_generate_does(tiny, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     (folder, model, tokenizer), views = tiny, some_views()

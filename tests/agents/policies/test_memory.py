@@ -203,6 +203,7 @@ def test_it_is_a_frozen_opponent_in_training(diaries, tmp_path):
 
 
 @pytest.mark.parametrize("library", ["gymnasium", "sb3"])
+@pytest.mark.slow
 def test_it_sits_at_a_learners_tables(library, diaries, rng):
     game = {"rules": "le-truc", "target": 4, "opponent": Diarist()}
     if library == "sb3":
@@ -255,6 +256,7 @@ def test_adaptive_starts_each_match_as_the_champion():
 
 
 @pytest.mark.parametrize("opponent", ["maniac", "caller", "honest"])
+@pytest.mark.slow
 def test_adaptive_beats_a_fixed_habit_by_more_than_the_champion_does(opponent):
     adaptive, champion = (
         truc_agents.duel(a, opponent, matches=6000) for a in ("adaptive", "champion")

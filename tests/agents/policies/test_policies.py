@@ -50,6 +50,7 @@ def test_a_club_player_does_not_overtake_its_partner():
 
 
 @pytest.mark.parametrize("preset", ["catalan", "le-truc"])
+@pytest.mark.slow
 def test_the_baselines_are_no_straw_men(preset):
     for better, worse in [("caller", "random"), ("honest", "caller"), ("sampler", "caller")]:
         assert truc_agents.duel(better, worse, preset, 300).interval[0] > 0.55
@@ -111,6 +112,7 @@ def test_a_users_policy_is_named_by_module_and_attribute(truc, tmp_path, monkeyp
 @pytest.mark.parametrize(
     "rules", [*PRESETS.values(), Rules(players=4)], ids=lambda rules: rules.slug
 )
+@pytest.mark.slow
 def test_each_champion_beats_the_scripted_agents(rules):
     for opponent in ("maniac", "honest", "bluffer"):
         assert (

@@ -82,6 +82,7 @@ def test_every_agent_plays_and_strength_is_a_chance(rules):
     assert (abs(truc_agents.strength(views, 8) - 0.5) <= 0.5).all()
 
 
+@pytest.mark.slow
 def test_the_measures_tell_a_code_from_a_still_face_and_from_a_liar():
     still, honest, liar = (
         truc_agents.bluffs(agent, SIGNALS, 400, episode="hand")
@@ -112,6 +113,7 @@ def test_the_envit_is_measured_apart_from_the_truc(tmp_path):
 
 
 @pytest.mark.parametrize("rules", GAMES, ids=lambda rules: rules.slug)
+@pytest.mark.slow
 def test_the_commands_work(truc, rules, monkeypatch):
     run = truc_agents.train(out="run", steps=1000, **QUICK | {"rules": rules})
     assert (

@@ -39,6 +39,7 @@ class Stubborn:
         (Quirky(), Rules.load("mini", max_hands=2), False),
     ],
 )
+@pytest.mark.slow
 def test_a_response_earns_its_figure_within_max_hands(tmp_path, caplog, agent, rules, exact):
     result = truc_agents.exploit(agent, rules, out=tmp_path)
     low, high = truc_agents.duel(tmp_path, agent, rules, 4000).interval

@@ -39,6 +39,7 @@ def test_the_stated_exploitability_is_that_of_the_stored_agent(mini_hand, mini_m
         {"trumps": "turned", "brink": True, "face_down": True, "target": 2},
     ],
 )
+@pytest.mark.slow
 def test_what_is_solved_on_a_merged_tree_holds_on_the_whole_one(tmp_path, options):
     rules = Rules.load("mini", **{"stakes": [1, 2], "target": 3} | options)
     stated = truc_agents.solve(rules, out=tmp_path).exploitability
@@ -120,7 +121,7 @@ def test_a_solution_loads_only_the_scores_that_play_reaches(mini_match, tmp_path
         ({"strategies": 3}, "does not describe a solution"),
         (
             {"strategies": [{"score": [0, 0], "nodes": 10**12, "bytes": 1}]},
-            "strategies.0.nodes: Input should be less than",
+            "nodes: .* less than",
         ),
         ({"strategies": [{"score": [0, 0], "nodes": 5, "bytes": 1}]}, "cut off or damaged"),
         ({"rules": {"base": "catalan"}}, "do not fit its rules"),

@@ -67,6 +67,7 @@ def test_the_pair_is_the_best_of_all_pure_joint_strategies():
 @pytest.mark.parametrize(
     ("seed", "options"), [(0, {}), (3, {"three_ties": "nobody", "tie_lead": "first"})]
 )
+@pytest.mark.slow
 def test_all_three_figures_equal_those_from_playing_out_every_deal(seed, options):
     rules = Rules.load(TINY, **options)
     found = truc_agents.exploit(Pure(seed), rules, "hand")
@@ -95,6 +96,7 @@ def test_a_pair_gains_by_folds_that_answer_nothing():
         Rules.load(TINY, trumps=["2o"], stakes=(1, 2)),
     ],
 )
+@pytest.mark.slow
 def test_the_saved_pair_wins_its_figure_and_never_sees_a_partners_cards(rules, tmp_path, rng):
     found = truc_agents.exploit(Quirky(), rules, "hand", out=tmp_path)
     assert found.one_seat < found.exploitability < found.open_hands
@@ -160,6 +162,7 @@ def test_a_game_out_of_reach_is_refused_with_its_size(episode, options, reason, 
         truc_agents.solve(TEAMS, episode, out=tmp_path / "s", **options)
 
 
+@pytest.mark.slow
 def test_the_solution_holds_against_a_pair_as_it_says_and_goes_on_after_a_kill(
     tmp_path, monkeypatch
 ):
@@ -198,6 +201,7 @@ def test_the_exact_values_equal_those_from_rollouts_that_count_every_deal(rng):
     np.testing.assert_allclose(found[~off_path], rolled[~off_path], atol=0.03)
 
 
+@pytest.mark.slow
 def test_asking_reviewing_and_bluffs_use_the_solution(truc, game):
     answer = truc("ask", *game, "--hand", "3,3,3", "--moves", "raise", "--json").json
     assert (answer["judge"], answer["exact"]) == ("equilibrium", True)

@@ -36,6 +36,7 @@ def uniform(batch):
     ],
     ids=["nfsp", "deep-cfr"],
 )
+@pytest.mark.slow
 def test_it_learns(algorithm, settings, most, tmp_path):
     settings = SMALL | settings | {"algorithm": algorithm, "width": 32, "memory": 50_000}
     truc_agents.train(out=tmp_path, **settings | {"threads": 1})
@@ -48,6 +49,7 @@ def test_it_learns(algorithm, settings, most, tmp_path):
 
 
 @each_baseline
+@pytest.mark.slow
 def test_a_resumed_run_ends_the_same_and_old_checkpoints_drop_their_memories(algorithm, tmp_path):
     settings = SMALL | {"algorithm": algorithm, "steps": 5000, "checkpoint_seconds": 0}
     settings |= (
@@ -66,6 +68,7 @@ def test_a_resumed_run_ends_the_same_and_old_checkpoints_drop_their_memories(alg
 
 @each_baseline
 @pytest.mark.parametrize("rules", ["le-truc", "argentine"])
+@pytest.mark.slow
 def test_it_trains_teams_and_side_bets(algorithm, rules, tmp_path):
     settings = SMALL | {"algorithm": algorithm, "rules": rules, "episode": "match", "steps": 500}
     run = truc_agents.train(out=tmp_path, **settings)
@@ -114,6 +117,7 @@ def test_regrets_that_are_learned_afresh_fit_as_well_as_those_that_are_carried_o
     assert unexplained(afresh=True) < unexplained(afresh=False)
 
 
+@pytest.mark.slow
 def test_a_traversal_finds_what_the_leader_wins_by_each_first_move():
     trainer, _ = trainer_for(hands=20_000)
     network = trainer.network()

@@ -215,7 +215,7 @@ def test_threads_share_a_batch_and_get_the_gradient_of_the_whole(rng):
     ppo, collector, batch = ready(sparse=False, barrier=0.3)
     jolt(ppo.actor, rng)
     expected = torch.autograd.grad(ppo.loss(batch, 0.2)[0], list(ppo.actor.parameters()))
-    with collector.workers.running(3, True):
+    with collector.workers.running(3, 1):
         ppo.trainer.backward(lambda part: ppo.loss(part, 0.2), batch, ppo.actor)
     torch.testing.assert_close([p.grad for p in ppo.actor.parameters()], list(expected))
 
@@ -246,6 +246,7 @@ def test_soap_descends_alike_in_any_basis_of_the_inputs_and_adam_does_not(rng):
     ("preset", "players"),
     [("catalan", 2), ("paulista", 4), ("paulista", 2), ("put", 2), ("argentine", 2)],
 )
+@pytest.mark.slow
 def test_double_dummy_that_are_kept_are_those_worked_out_afresh(preset, players, rng):
     rules = Rules.load(preset, players=players)
     tables, known = Tables(rules, table_seeds(2000, 0), match.ONE_HAND), no_results(2000)

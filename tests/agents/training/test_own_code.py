@@ -93,6 +93,7 @@ def raise_rate(run):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_a_resumed_run_ends_as_one_that_never_stopped(mine, settings):
     settings, before = SMALL | {"steps": 6000} | settings, torch.get_rng_state()
     whole = truc_agents.train(out="a", **settings)
@@ -146,6 +147,7 @@ def test_an_edit_to_the_built_in_mlp_is_trained_and_played(tmp_path):
 @pytest.mark.parametrize(
     "settings", [{"model": "attention"}, {"sparse": False}, {"optimiser": "adam"}]
 )
+@pytest.mark.slow
 def test_each_built_in_choice_learns(tmp_path, settings):
     settings = SMALL | {"episode": "hand", "steps": 30_000, "width": 16} | settings
     run = truc_agents.train(out=tmp_path, **settings)

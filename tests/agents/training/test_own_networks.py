@@ -61,6 +61,7 @@ def play(run, model):
 
 
 @each_algorithm
+@pytest.mark.slow
 def test_a_compiled_method_trains_as_a_plain_one(algorithm, tmp_path):
     plain, compiled = (
         play(trained(tmp_path / m.__name__, algorithm, m), m) for m in (Plain, Compiled)

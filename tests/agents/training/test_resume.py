@@ -53,6 +53,7 @@ def assert_no_doubled_steps(run):
 
 
 @pytest.mark.parametrize("moment", range(10))
+@pytest.mark.slow
 def test_a_run_that_dies_in_a_save_twice_ends_the_same(tmp_path, unstopped, moment):
     for number in (moment, moment % 4):
         with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
@@ -105,6 +106,7 @@ def test_a_run_resumes_from_before_a_damaged_checkpoint(tmp_path, unstopped, cap
     "word",
     [b"updates", b"critic.0.weight", b'version\\": ', b'decisions\\": ', b"settings", b"F32"],
 )
+@pytest.mark.slow
 def test_a_flipped_bit_in_a_header_is_damage(mini_run, tmp_path, version, word):
     run = shutil.copytree(FIXTURES / "v1/run" if version == 1 else mini_run.folder, tmp_path / "r")
     last = checkpoints_of(run)[-1]
@@ -115,6 +117,7 @@ def test_a_flipped_bit_in_a_header_is_damage(mini_run, tmp_path, version, word):
     assert last.with_suffix(".damaged").read_bytes() == data
 
 
+@pytest.mark.slow
 def test_a_run_resumes_from_anywhere_against_the_opponent_that_it_began_with(
     mini_run, mini_hand, tmp_path, monkeypatch
 ):
@@ -259,6 +262,7 @@ def solved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("moment", range(0, 36, 3))
+@pytest.mark.slow
 def test_a_solve_that_dies_in_a_save_twice_ends_the_same(tmp_path, solved, monkeypatch, moment):
     monkeypatch.setattr(solving, "SAVE_SECONDS", 0)
     for number in (moment, moment % 2):

@@ -17,6 +17,7 @@ LEARNS |= {"threads": 1}
 
 
 @pytest.mark.parametrize(("episode", "most"), [("hand", 0.52), ("match", 0.19)])
+@pytest.mark.slow
 def test_a_short_run_halves_its_exploitability(tmp_path, episode, most):
     """Ten seeds end at 0.23 to 0.41 in hands, and at 0.11 to 0.15 in matches."""
     run = truc_agents.train(out=tmp_path, episode=episode, steps=250_000, **LEARNS)
@@ -26,12 +27,14 @@ def test_a_short_run_halves_its_exploitability(tmp_path, episode, most):
     assert last.exploitability < most < first.exploitability / 2
 
 
+@pytest.mark.slow
 def test_a_team_learns(tmp_path):
     settings = LEARNS | {"ranks": "KA23", "players": 4, "trumps": "turned", "face_down": True}
     run = truc_agents.train(out=tmp_path, steps=150_000, **settings)  # ten seeds: 0.91 to 0.94
     assert truc_agents.duel(run.folder, checkpoints_of(tmp_path)[0], matches=1000).interval[0] > 0.7
 
 
+@pytest.mark.slow
 def test_a_trained_exploiter_finds_most_of_the_exact_figure_and_no_more():
     exact = truc_agents.exploit("honest", "mini", "hand")
     found = truc_agents.exploit("honest", "mini", "hand", method="train", steps=200_000)
@@ -78,12 +81,14 @@ def test_a_run_logs_what_a_user_watches(mini_run):
     }
 
 
+@pytest.mark.slow
 def test_the_logged_exploitability_is_the_exact_one(tmp_path):
     truc_agents.train(out=tmp_path, episode="hand", steps=5000, exploitability=True, **QUICK)
     exact = truc_agents.exploit(tmp_path, episode="hand").exploitability
     assert scalars(tmp_path)["exploitability/hand"][-1][1] == pytest.approx(exact, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_team_logs_what_a_fresh_exploiter_gains_and_trains_as_it_would_without(tmp_path):
     settings = QUICK | {"players": 4, "ranks": "RA23", "steps": 3000}
     watched, plain = (
@@ -94,6 +99,7 @@ def test_a_team_logs_what_a_fresh_exploiter_gains_and_trains_as_it_would_without
     assert 0.2 < scalars(watched.folder)["exploitability/lower_bound"][-1][1] < 3
 
 
+@pytest.mark.slow
 def test_old_checkpoints_are_thinned_evenly(tmp_path):
     run = truc_agents.train(out=tmp_path, steps=60_000, checkpoint_seconds=0, **QUICK)
     kept = [int(path.stem) for path in checkpoints_of(tmp_path)]
@@ -117,6 +123,7 @@ def test_torchs_own_layers_learn_too_on_a_gpu_if_there_is_one(tmp_path):
     assert truc_agents.exploit(tmp_path, episode="hand").exploitability < 0.52
 
 
+@pytest.mark.slow
 def test_checkpoints_at_given_counts_line_up_are_never_thinned_and_change_nothing(tmp_path):
     counts, settings = [20_000, 21_000, 45_000], QUICK | {"steps": 60_000, "checkpoint_seconds": 0}
     for seed in (0, 1):

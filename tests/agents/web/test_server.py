@@ -80,6 +80,7 @@ def cards_in(data, rules):
     ],
     ids=lambda seating: seating["game"],
 )
+@pytest.mark.slow
 def test_no_response_has_a_card_that_the_seat_has_not_seen(client, site, seating, rng):
     table = client.deal(**seating)
     states = [client.get(f"{table}")]
@@ -178,6 +179,7 @@ def test_a_review_of_an_upload_is_that_of_the_command(client, tmp_path):
         assert found[name]["value"] / review.hands == pytest.approx(figure)
 
 
+@pytest.mark.slow
 def test_a_match_has_one_review_at_the_table_and_uploaded_in_any_order(client):
     table = client.deal(game="mini", opponent="caller")
     state = client.get(table)
@@ -200,6 +202,7 @@ def test_a_match_has_one_review_at_the_table_and_uploaded_in_any_order(client):
         assert ours["value"] + theirs["value"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_the_costs_of_a_difference_add_up_to_what_the_agent_loses(client):
     """One point from the end a hand is the match, so a duel of single hands measures it too."""
     found = client.get("costs?game=mini&agent=random&other=honest&leader=3&dealer=3")

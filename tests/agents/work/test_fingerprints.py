@@ -140,6 +140,7 @@ def network(number):
         lambda number: torch.compile(network(number), backend="eager"),
     ],
 )
+@pytest.mark.slow
 def test_settings_and_weights_count_wherever_they_are_held(make):
     assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
 

@@ -139,6 +139,7 @@ def test_an_agent_with_a_memory_goes_on_as_if_it_had_never_stopped(monkeypatch):
 
 
 @pytest.mark.parametrize("options", [{}, {"three_ties": "nobody"}])
+@pytest.mark.slow
 def test_an_exact_response_goes_on_from_the_score_that_it_had_reached(monkeypatch, options):
     def exploit(out, **more):
         found = truc_agents.exploit("bluffer", "mini", **more, **options, out=out)
@@ -196,6 +197,7 @@ def compare(sources, seeds=1, **settings):
     return truc_agents.compare(sources, seeds, "comparison", threads=1, matches=2, **settings)
 
 
+@pytest.mark.slow
 def test_a_comparison_trains_anew_for_other_code_or_another_opponent(mini_run):
     config = shutil.copy(FIXTURES / "v2/comparison/tiny.toml", ".")
 

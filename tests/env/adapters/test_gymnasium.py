@@ -17,6 +17,7 @@ class Folder:
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_check_env_passes_on_200_seeds():
     for seed in range(200):
         env = gymnasium.make(

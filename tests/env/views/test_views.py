@@ -109,6 +109,7 @@ def played_out(rules, rng):
 
 
 @pytest.mark.parametrize("rules", GAMES + EXTREME, ids=lambda rules: rules.slug)
+@pytest.mark.slow
 def test_cards_that_a_seat_cannot_see_change_neither_its_json_nor_its_text_nor_its_picture(rules):
     rng, swaps = np.random.default_rng(2), 0
     for _ in range(6):

@@ -132,7 +132,7 @@ class _Session:
     def run(self, basis: Basis) -> Run:
         clock, folder = self._collector.clock, self._folder
         try:
-            with stop_requests() as stop, self._collector.workers.running(*self._threads()):
+            with stop_requests() as stop, self._collector.threads(self._algorithm.policy):
                 self._begin(basis)
                 interrupted = self._update_until_done(stop)
         except KeyboardInterrupt:
@@ -147,11 +147,6 @@ class _Session:
         return Run(
             clock.decisions, clock.seconds, checkpoint, self._path, interrupted, self._config
         )
-
-    def _threads(self) -> tuple[int, bool]:
-        """The cores, and whether they share the work. Users' code is called from one thread."""
-        shared = self._collector.runner.accelerates(self._algorithm.policy)
-        return self._ranks.cores(self._config.threads), shared and self._config.extra_loss is None
 
     def _begin(self, basis: Basis) -> None:
         policy = self._collector.opponent

@@ -19,9 +19,8 @@ class Workers:
         self._pool: Threads | None = None
 
     @contextmanager
-    def running(self, cores: int, shared: bool) -> Iterator[None]:
-        """Unless the work can be `shared`, all the cores go to torch's matrix products."""
-        count = min(cores, MAX_WORKERS) if shared else 1
+    def running(self, count: int, cores: int) -> Iterator[None]:
+        """The cores that are left over go to torch's matrix products."""
         before, each = torch.get_num_threads(), max(cores // count, 1)
         self.count, self._pool = count, Threads(count - 1)
         torch.set_num_threads(each)
