@@ -43,7 +43,6 @@ def follow_match(rules, rng):
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.slow
 def test_the_referee_agrees_move_by_move_under_random_options(seed):
     rng = np.random.default_rng(seed)
     for _ in range(40):
