@@ -10,6 +10,9 @@ from .evaluation.comparing.results import Comparison as Comparison
 from .evaluation.duels import Duel as Duel
 from .evaluation.duels import duel as duel
 from .evaluation.exploitability.exploit import exploit as exploit
+from .evaluation.quiz.rewards import reward as reward
+from .evaluation.quiz.scoring import Quiz as Quiz
+from .evaluation.quiz.scoring import quiz as quiz
 from .evaluation.tournaments import Tournament as Tournament
 from .evaluation.tournaments import tournament as tournament
 from .policies.acting import act as act

@@ -43,9 +43,9 @@ class Said:
 class Exchange(Said):
     """Ask `question` and `hear` the reply, until there is an `action`."""
 
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: Prompt, tries: int = TRIES) -> None:
         super().__init__()
-        self.prompt, self.question = prompt, prompt.text
+        self.prompt, self.question, self._tries = prompt, prompt.text, tries
         self.action: int | None = None
 
     def hear(self, reply: Reply) -> Unreadable | None:
@@ -56,7 +56,7 @@ class Exchange(Said):
             self.action = self.prompt.read(reply.text, reply.cut_off)
         except Unreadable as fault:
             self.question = self.prompt.again(fault)
-            if len(self.replies) == TRIES:
+            if len(self.replies) == self._tries:
                 self.action, self.defaulted = self.prompt.default, True
             return fault
         return None

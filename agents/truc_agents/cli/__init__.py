@@ -26,6 +26,8 @@ COMMANDS = {
     "ask": "show what each move is worth at a position",
     "review": "judge every decision in a file of records",
     "bluffs": "measure how an agent, or the players in a file of records, bluff",
+    "quiz": "ask an agent a fixed set of positions, and price its answers",
+    "positions": "write positions with exact move values, to train a language model on",
     "play": "play a match in the terminal",
     "serve": "play, review and explore in a browser",
     "replay": "check a file of records against the rules, or show a hand",

@@ -63,7 +63,9 @@ def add_judge(parser: ArgumentParser) -> None:
 
 
 def add_episode(parser: ArgumentParser, default: str | None = "match") -> None:
-    parser.add_argument("--episode", default=default, metavar="match|hand", help="default: match")
+    parser.add_argument(
+        "--episode", default=default, metavar="match|hand", help=f"default: {default or 'match'}"
+    )
 
 
 def add_score(parser: ArgumentParser, meaning: str) -> None:

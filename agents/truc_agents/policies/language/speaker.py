@@ -17,6 +17,7 @@ from truc_env.agents.player import Player
 from truc_env.agents.sharing import ChatHistory
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
+from truc_env.render.prompts import TRIES
 from truc_env.render.replies import MOST_DEFAULTED, Exchange, Replies, Reply
 from truc_env.system.machine import parallel_map
 from truc_env.tables.tables import check_episode
@@ -141,6 +142,7 @@ class Speaker:
         seed: str = "",
         judged: bool = True,
         alone: bool = False,
+        tries: int = TRIES,
     ) -> list[Exchange]:
         """`keys` name the decisions in the notes, and with `seed` they seed the replies.
 
@@ -150,7 +152,7 @@ class Speaker:
         exchanges, tally = [], self._tally
         for first in range(0, len(views), MAX_CONCURRENCY):
             part = slice(first, first + MAX_CONCURRENCY)
-            asked = [Exchange(each) for each in prompts(views[part], self._episode)]
+            asked = [Exchange(each, tries) for each in prompts(views[part], self._episode)]
             pending = list(zip(keys[part], asked, strict=True))
             while pending := [(key, each) for key, each in pending if each.action is None]:
                 self._ask(

@@ -1,0 +1,1 @@
+"""Positions with exact move values: as data, as a fixed test, and as rewards."""
