@@ -1,6 +1,6 @@
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
-EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web
+EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web,trl,onnx,ray,slurm,trackers
 PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal
 
 # Installing compiles nothing, so Python must be free to cache what it imports.

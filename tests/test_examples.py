@@ -6,12 +6,14 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import truc_agents
-from support import ROOT, gain_over_its_start, random_views
+from support import ROOT, gain_over_its_start, random_views, weights
 from truc_env import RAISE
 
 pytestmark = pytest.mark.slow
@@ -105,3 +107,65 @@ def test_a_notebook_runs_and_draws(path, tmp_path, monkeypatch):
     notebook = nbclient.execute(nbformat.read(path, as_version=4))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
+
+
+@pytest.fixture
+def here(truc, capsys, monkeypatch):
+    """Runs an example in this process, which has torch already."""
+
+    def run_here(name, *words):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
+        names = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
+        return names, capsys.readouterr().out
+
+    return run_here
+
+
+def test_a_policy_by_named_fields_beats_random_and_is_told_its_leaks(here):
+    names, output = here("rule_of_thumb")
+    assert "The costliest case is holding" in output
+    assert truc_agents.duel(names["Thumb"](), "random", matches=400).interval[0] > 0.9
+
+
+def test_optuna_prunes_a_run_by_its_exploitability(here):
+    pytest.importorskip("optuna")
+    names, _ = here("optuna_search", "--trials", 6, "--steps", 20_000)
+    assert 0 < len(names["pruned"]) < 5
+
+
+def test_weights_and_biases_gets_the_measures_offline(here, monkeypatch):
+    pytest.importorskip("wandb")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    assert "exploitability/hand: " in here("wandb_logging", "--steps", 1000)[1]
+    assert list(Path("wandb").glob("offline-run-*/*.wandb"))
+
+
+def test_trl_trains_a_tiny_model_on_positions(here, truc, monkeypatch):
+    transformers = pytest.importorskip("trl") and pytest.importorskip("transformers")
+    import tokenizers
+
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", Path("cache").absolute())
+    monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    truc("positions", "--rules", "mini", "--count", 40, "--out", "p.jsonl")
+    moves = ["<e>", *(f"[{move}]" for move in ("fold", "accept", "raise", *"4567SCRA23"))]
+    words = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({m: n for n, m in enumerate(moves)}, "<e>")
+    )
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Split("\n", "removed")
+    template = "{{ messages[-1]['content'] }}"
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=words, eos_token="<e>", pad_token="<e>", chat_template=template
+    ).save_pretrained("tiny")
+    shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+    config = transformers.LlamaConfig(
+        vocab_size=len(moves), num_attention_heads=2, bos_token_id=0, eos_token_id=0, **shape
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        transformers.LlamaForCausalLM(config).save_pretrained("tiny")
+        names, output = here("grpo", "p.jsonl", "--model", "tiny", "--steps", 4, "--count", 8)
+    logs = names["trainer"].state.log_history[:-1]
+    assert all(log["reward"] <= 0 for log in logs) and any(log["reward_std"] for log in logs)
+    assert weights("tiny/model.safetensors") != weights("runs/grpo/model.safetensors")
+    assert "after: a score of" in output

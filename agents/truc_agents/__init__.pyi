@@ -7,6 +7,8 @@ from .analysis.bluffs.worth import bluffing_worth as bluffing_worth
 from .analysis.reviewing import Review as Review
 from .analysis.reviewing import review as review
 from .evaluation.comparing.results import Comparison as Comparison
+from .evaluation.crossplay import Crossplay as Crossplay
+from .evaluation.crossplay import crossplay as crossplay
 from .evaluation.duels import Duel as Duel
 from .evaluation.duels import duel as duel
 from .evaluation.exploitability.exploit import exploit as exploit
@@ -21,6 +23,8 @@ from .policies.language.speaker import text_agent as text_agent
 from .policies.loading import Player as Player
 from .policies.loading import Policy as Policy
 from .policies.loading import load as load
+from .policies.loading import mixture as mixture
+from .policies.networks.exporting import export as export
 from .policies.strength import strength as strength
 from .reports import plots as plots
 from .reports.comparison_files import compare as compare

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -25,7 +25,8 @@ class Player(Protocol):
     a duplicate duel. Each call has a view for each of `tables`, which are distinct numbers.
 
     `rules` and `thread_safe` are optional, as in a Policy. `per_table = True` promises that what it
-    does at one table never depends on another, which makes a duel quicker.
+    does at one table never depends on another, which makes a duel quicker. An optional method
+    `match_begun(tables, seat, lots)` gets a random number for each table, which partners share.
     """
 
     def decide(self, views: Views, tables: Array, seat: int) -> Any:
@@ -77,7 +78,7 @@ class Seated:
         answers, seats = np.empty(views.mask.shape, np.float32), tables.seat[rows]
         for seat in np.unique(seats).tolist():
             own = seats == seat
-            answer = self._call("decide", views[own], rows[own], seat)
+            answer = self._call("decide", tables, views[own], rows[own], seat)
             answers[own] = checked(answer, views.mask[own], f"{type(self.agent).__name__}.decide")
         return answers
 
@@ -92,7 +93,7 @@ class Seated:
         if len(rows):
             views, points = tables.views(rows, np.full(len(rows), seat)), tables.state["points"]
             won = points[rows, seat & 1].astype(np.int64) - points[rows, ~seat & 1]
-            self._call("hand_ended", views, rows, seat, won)
+            self._call("hand_ended", tables, views, rows, seat, won)
 
     def end_matches(self, tables: Tables, rows: Array) -> None:
         """Also those that are broken off, so that it takes no later match for the same one."""
@@ -100,12 +101,19 @@ class Seated:
             if ended := begun.intersection(rows.tolist()):
                 at = np.array(sorted(ended))
                 views, results = tables.views(at, np.full(len(at), seat)), tables.results(at)
-                self._call("match_ended", views, at, seat, -results if seat & 1 else results)
+                self._call(
+                    "match_ended", tables, views, at, seat, -results if seat & 1 else results
+                )
                 begun -= ended
 
-    def _call(self, method: str, views: Views, rows: Array, seat: int, *more: Array) -> Any:
+    def _call(
+        self, method: str, tables: Tables, views: Views, rows: Array, seat: int, *more: Array
+    ) -> Any:
         if seat not in self._copies:
             self._copies[seat], self._begun[seat] = _copy_of(self.agent), set()
+        if hasattr(self.agent, "match_begun") and (new := {*rows.tolist()} - self._begun[seat]):
+            begun = np.array(sorted(new))
+            cast(Any, self._copies[seat]).match_begun(begun, seat, tables.lots(begun, seat & 1))
         self._begun[seat].update(rows.tolist())
         one_seat = self._alone and views.rules.players == 2
         with nullcontext() if one_seat else self._shared.watching(method):

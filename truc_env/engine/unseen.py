@@ -12,9 +12,9 @@ import numpy as np
 from truc_env.engine import envit
 from truc_env.engine.jit import compiled
 from truc_env.engine.match import hold
-from truc_env.engine.moves import advance, play
-from truc_env.engine.state import GESTURE, PARTNERS, Array, Ruleset, Table, View
-from truc_env.engine.views import next_move, rewind
+from truc_env.engine.moves import advance, is_card, kind_played, play
+from truc_env.engine.state import GESTURE, MAX_MOVES, PARTNERS, Array, Ruleset, Table, View
+from truc_env.engine.views import next_move, observe, rewind
 from truc_env.rules.constants import FIRST_CARD, HAND, MAX_PLAYERS, NONE
 
 # `belief` numbers the sample that the deal belongs to.
@@ -115,3 +115,52 @@ def move_again(rules: Ruleset, view: View, deal: Deal, table: Table) -> int:
     else:
         play(rules, table, action)
     return action
+
+
+@compiled
+def past_decisions(
+    ruleset: Array,
+    views: Array,
+    deals: Array,
+    seat: int,
+    scratch: Array,
+    seen: Array,
+    owners: Array,
+    actions: Array,
+    copies: Array,
+) -> int:
+    """List what a seat saw and did at each move, and its copies of the kind that it played."""
+    rules, table, count = ruleset[0], scratch[0], 0
+    for row in range(len(deals)):
+        view = views[deals[row].belief]
+        deal_again(rules, view, deals[row], table)
+        for _ in range(MAX_MOVES):
+            drawn = table.asked == GESTURE and view.signals[seat] == NONE  # from its policy
+            moves = table.seat == seat and not drawn
+            if moves:
+                observe(rules, table, seat, seen[count])
+            action = move_again(rules, view, deals[row], table)
+            if action == NONE:
+                break
+            if moves:
+                owners[count], actions[count], copies[count] = (
+                    row,
+                    action,
+                    not is_card(rules, action),
+                )
+                for place in range(HAND if is_card(rules, action) else 0):
+                    copies[count] += seen[count].hand[place] == kind_played(rules, action)
+                count += 1
+    return count
+
+
+@compiled
+def write_own_deals(views: Array, deals: Array) -> None:
+    """For each view, a deal of just the hands that it shows whole."""
+    for row in range(len(views)):
+        deals[row].belief = row
+        write_known(views[row], deals[row])
+        for seat in range(MAX_PLAYERS):
+            cards = deals[row].cards[seat]
+            if min(cards[0], cards[1], cards[2]) == NONE:
+                cards[0] = cards[1] = cards[2] = NONE

@@ -1,6 +1,7 @@
 """Many tables, any of which can be moved on its own. Every environment is built on this."""
 
 import copy
+import hashlib
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -198,6 +199,12 @@ class Tables:
             going = status < match.ENDED
             rows = rows[going]
             self.go_on(rows, status[going])
+
+    def lots(self, rows: Array, side: int) -> Array:
+        """For each table, a number from 0 to 1 that is the side's own until the next deal."""
+        seeds = self.state["rng"][rows].tolist()
+        digests = (hashlib.blake2b(f"{seed} {side}".encode(), digest_size=6) for seed in seeds)
+        return np.array([int.from_bytes(each.digest()) for each in digests]) / 2**48
 
     def results(self, rows: Array) -> Array:
         """Of episodes that have ended: 1 if side 0 won, -1 if it lost, and 0 if nobody won."""

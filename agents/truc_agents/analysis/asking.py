@@ -18,6 +18,7 @@ from truc_agents.policies.tabular import by_score
 from truc_agents.solver.cfr import SLIP
 from truc_agents.solver.size import SOLVING, obstacle
 from truc_agents.solver.stored import tree_id, warn_of_stand_ins
+from truc_agents.work.results import Result
 from truc_env.agents import policy as policies
 from truc_env.agents.policy import Policy
 from truc_env.engine.unseen import cards_played
@@ -57,7 +58,7 @@ class Holding:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Answer(Result):
     """`moves` are best first. Values are points in single hands, and the chance of winning in a
     match. `off_path` lists who has made moves that the equilibrium hardly does: "you", "opponent".
     After the opponent's, its cards are a guess, and the values are not `exact`.

@@ -14,11 +14,9 @@ from truc_agents.analysis.particles import distinct, room_for, survive
 from truc_env.agents.policy import Policy, ask, sample
 from truc_env.engine import envit
 from truc_env.engine.jit import compiled
-from truc_env.engine.moves import is_card, kind_played, sees_partner
+from truc_env.engine.moves import sees_partner
 from truc_env.engine.state import (
-    GESTURE,
     MAX_KINDS,
-    MAX_MOVES,
     TABLE,
     VIEW,
     Array,
@@ -33,6 +31,7 @@ from truc_env.engine.unseen import (
     deal_again,
     fitting_counts,
     move_again,
+    past_decisions,
     write_known,
 )
 from truc_env.engine.views import observe, rewind
@@ -155,7 +154,7 @@ def _likelihoods(views: Views, deals: Array, seat: int, policy: Policy) -> Array
     room = len(deals) * int((views.moves[..., 0] == seat).sum(axis=1).max()) + 1
     seen, (owners, actions, copies) = np.empty(room, VIEW), np.empty((3, room), np.int64)
     given = ruleset(views.rules), views.records, deals, seat, np.zeros(1, TABLE)
-    count = _past_decisions(*given, seen, owners, actions, copies)
+    count = past_decisions(*given, seen, owners, actions, copies)
     if not count:
         return np.ones(len(deals))
     chances = ask(policy, Views(views.rules, seen[:count]))[np.arange(count), actions[:count]]
@@ -296,42 +295,5 @@ def _draw(
                     cards[seat, at] = cards[seat, at - 1]
                     at -= 1
                 cards[seat, at] = kind
-                count += 1
-    return count
-
-
-@compiled
-def _past_decisions(
-    ruleset: Array,
-    views: Array,
-    deals: Array,
-    seat: int,
-    scratch: Array,
-    seen: Array,
-    owners: Array,
-    actions: Array,
-    copies: Array,
-) -> int:
-    """List what a seat saw and did at each move, and its copies of the kind that it played."""
-    rules, table, count = ruleset[0], scratch[0], 0
-    for row in range(len(deals)):
-        view = views[deals[row].belief]
-        deal_again(rules, view, deals[row], table)
-        for _ in range(MAX_MOVES):
-            drawn = table.asked == GESTURE and view.signals[seat] == NONE  # from its policy
-            moves = table.seat == seat and not drawn
-            if moves:
-                observe(rules, table, seat, seen[count])
-            action = move_again(rules, view, deals[row], table)
-            if action == NONE:
-                break
-            if moves:
-                owners[count], actions[count], copies[count] = (
-                    row,
-                    action,
-                    not is_card(rules, action),
-                )
-                for place in range(HAND if is_card(rules, action) else 0):
-                    copies[count] += seen[count].hand[place] == kind_played(rules, action)
                 count += 1
     return count

@@ -15,6 +15,7 @@ from truc_agents.analysis.losses import KINDS, NO_MISTAKE, kinds_in, losses_in
 from truc_agents.analysis.record_file import Line, RecordFile
 from truc_agents.policies.loading import Agent, Models, agent_name, load, policy_of
 from truc_agents.solver.scores import LEADS
+from truc_agents.work.results import Result
 from truc_agents.work.wording import counted
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_choice, check_int
@@ -30,7 +31,7 @@ _BUCKETS = 2**16  # the groups are pooled into so many, so that memory stays fla
 
 
 @dataclass(frozen=True)
-class Review:
+class Review(Result):
     """Figures are per hand: points in single hands, and the chance of winning in matches.
 
     `loss_per_hand` is that of the `seat`, or of the `side`, or else the mean of the two sides.

@@ -21,6 +21,7 @@ COMMANDS = {
     "compare": "train recipes over several seeds, and compare them",
     "eval": "play two agents against each other, on duplicate deals",
     "tournament": "play all pairs of some agents, and rate them",
+    "crossplay": "partner team agents with each other, to see what they share",
     "exploit": "measure what a best response wins from an agent",
     "solve": "compute an equilibrium, for two players or a small game of teams",
     "ask": "show what each move is worth at a position",
@@ -31,6 +32,7 @@ COMMANDS = {
     "play": "play a match in the terminal",
     "serve": "play, review and explore in a browser",
     "replay": "check a file of records against the rules, or show a hand",
+    "export": "write a trained agent as ONNX",
     "rules": "print a game's rules, actions and observation layout",
 }
 

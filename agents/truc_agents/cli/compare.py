@@ -23,6 +23,7 @@ def arguments(parser: ArgumentParser) -> None:
         "--matches", type=common.count, help="head to head, for each seed (default: 10000)"
     )
     parser.add_argument("--threads", type=common.count, help="runs at a time (default: all cores)")
+    parser.add_argument("--on", metavar="ray[:ADDRESS]|slurm", help="send the runs to a cluster")
     common.add_json(parser)
     add_settings(parser, "for every config", _OWN)
 
@@ -32,6 +33,7 @@ def run(args: Namespace) -> None:
     from truc_agents.reports.comparison_files import FIGURES, PAGE, TABLE, compare
 
     given = {name: value for name, value in settings_of(args).items() if value is not None}
+    given["executor"] = args.on
     with progress_bar("comparing") as progress:
         result = compare(
             args.sources, args.seeds, args.out, benchmark=args.benchmark, progress=progress, **given

@@ -9,6 +9,7 @@ from contextlib import suppress
 from platformdirs import user_data_path
 
 from truc_agents.cli import common
+from truc_agents.work.extras import needing
 from truc_agents.work.folders import locked
 from truc_env.errors import TrucError, check_int
 from truc_env.rules import Rules
@@ -37,15 +38,9 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    try:
-        import uvicorn
-
-        from truc_agents.web.app import make_app
-        from truc_agents.web.roster import Roster
-    except ModuleNotFoundError as error:
-        raise TrucError(
-            f'this needs {error.name}. Install it with: pip install "truc-rl[web]"'
-        ) from None
+    uvicorn, _ = needing("web", "uvicorn"), needing("web", "fastapi")
+    from truc_agents.web.app import make_app
+    from truc_agents.web.roster import Roster
 
     port, options = check_int("--port", args.port, 0, 65_535), common.rule_options(args)
     rules = Rules.load(args.rules or "catalan", **options) if args.rules or options else None

@@ -1,8 +1,10 @@
 """Train an agent by self-play. Settings come from the defaults, then CONFIG, then flags."""
 
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+import tomllib
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from truc_agents.cli.common import (
@@ -13,12 +15,17 @@ from truc_agents.cli.common import (
     rule_options,
 )
 from truc_agents.evaluation.duels import Duel, duel
+from truc_agents.policies.importing import names_code
 from truc_agents.policies.loading import load
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.reports.wording import percent, signed
-from truc_agents.training.run.settings import ALGORITHM_DEFAULTS, TEAM_DEFAULTS, settings
+from truc_agents.training.algorithms.settings import BUILT_IN
+from truc_agents.training.run.declared import ARGUMENTS, declared_by, own_names, shared_defaults
+from truc_agents.training.run.resolving import overridden
+from truc_agents.training.run.settings import OF_ALGORITHMS, TEAM_DEFAULTS, settings
 from truc_agents.training.run.stopping import Abandoned, resume_command
 from truc_agents.work.progress import progress_bar
+from truc_env.errors import TrucError
 
 _FINAL_MATCHES = 100  # times as many as at each checkpoint
 
@@ -32,16 +39,31 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def add_settings(parser: ArgumentParser, title: str, but: Sequence[str] = ()) -> None:
+    """A flag for each of the run's settings, grouped by the algorithms that read them."""
     groups: dict[str, Any] = {"": parser.add_argument_group(title)}
     groups[""].add_argument(
         "--players", type=count, metavar="2|4|6", help="change the number of seats"
     )
+    groups[""].add_argument(
+        "--set",
+        action="append",
+        type=_assignment,
+        metavar="NAME=VALUE",
+        help="any setting, also one that only the algorithm declares",
+    )
+    others = {name: shared_defaults(each) for name, each in BUILT_IN.items() if name != "ppo"}
     for section, name, declared in (each for each in settings() if each[1] not in but):
-        if section not in groups:
-            groups[section] = parser.add_argument_group(f"[{section}]")
+        group = "" if section in ("ppo", "replay") else section
+        if name in OF_ALGORITHMS:
+            group = " and ".join(n for n, each in BUILT_IN.items() if name in each.model_fields)
+        if group not in groups:
+            groups[group] = parser.add_argument_group(group)
         default = getattr(declared.default, "name", declared.default)
-        others = {"teams": TEAM_DEFAULTS, **ALGORITHM_DEFAULTS}.items()
-        also = "".join(f"; for {who}, {usual[name]}" for who, usual in others if name in usual)
+        also = "".join(
+            f"; for {who}, {usual[name]}"
+            for who, usual in {"teams": TEAM_DEFAULTS, **others}.items()
+            if usual.get(name, default) != default
+        )
         text = f"{declared.description}"
         if default not in (None, ()):
             text += f" (default: {default}{also})"
@@ -50,11 +72,52 @@ def add_settings(parser: ArgumentParser, title: str, but: Sequence[str] = ()) ->
             form = {"action": BooleanOptionalAction}
         elif default == ():
             form["nargs"] = "+"
-        groups[section].add_argument(f"--{name.replace('_', '-')}", help=text, **form)
+        elif name == "algorithm":
+            form["action"] = _Algorithm
+        groups[group].add_argument(f"--{name.replace('_', '-')}", help=text, **form)
+    for name in BUILT_IN:
+        _describe_own(parser, name)
+
+
+def _describe_own(parser: ArgumentParser, algorithm: str) -> None:
+    declared = declared_by(algorithm)
+    if declared is not None and (names := own_names(declared)):
+        fields = {name: declared.model_fields[name] for name in names}
+        parts = [
+            f"{name}={'VALUE' if each.is_required() else each.default}"
+            + (f" ({each.description})" if each.description else "")
+            for name, each in fields.items()
+        ]
+        parser.add_argument_group(f"{algorithm}, by --set", "; ".join(parts))
+
+
+class _Algorithm(Action):
+    """A `--help` that follows also shows the settings of the user's algorithm."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, value: Any, *_: Any) -> None:
+        args.algorithm = value
+        with suppress(TrucError):  # which the command itself reports
+            if names_code(value):
+                _describe_own(parser, value)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    """The value is read as in a config, or else taken as text."""
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not (name and equals) or name in ARGUMENTS:
+        raise ArgumentTypeError(f"write a setting as NAME=VALUE, not {text[:40]!r}")
+    try:
+        return name, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return name, value
 
 
 def settings_of(args: Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
+    flags = {name: getattr(args, name) for _, name, _ in settings()} | rule_options(args)
+    assigned = overridden({}, dict(args.set or ()))
+    for name in (name for name in assigned if flags.get(name) is not None):
+        raise TrucError(f"{name} is set twice, by its flag and by --set.")
+    return flags | assigned
 
 
 def run(args: Namespace) -> None:

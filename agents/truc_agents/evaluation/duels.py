@@ -19,6 +19,7 @@ from truc_agents.policies.language.speaker import Speaker, counting
 from truc_agents.policies.loading import Agent, Models, agent_name, distinct, load_agents
 from truc_agents.solver.scores import LEADS
 from truc_agents.solver.stored import warn_of_stand_ins
+from truc_agents.work.results import Result
 from truc_env.agents.player import is_player
 from truc_env.errors import TrucError
 from truc_env.render.replies import Replies, with_replies
@@ -33,7 +34,7 @@ _SAMPLES = 256  # deals for each decision, where the luck is found by rollouts
 
 
 @dataclass(frozen=True)
-class Duel:
+class Duel(Result):
     """How the first agent did. The intervals are 95%, over the pairs of duplicate matches.
 
     `luck_removed` is None, or says by what it was taken out of the figure that the episode is

@@ -1,10 +1,8 @@
 """All pairs of some agents, on the same duplicate deals."""
 
-import csv
-import io
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import Any
@@ -29,7 +27,8 @@ from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.solver.response import best_response
 from truc_agents.solver.size import require_solvable, responding
 from truc_agents.solver.stored import warn_of_stand_ins
-from truc_agents.work.wording import spreadsheet_text
+from truc_agents.work.results import Result
+from truc_agents.work.wording import csv_of
 from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError
@@ -56,7 +55,7 @@ class Undecided:
 
 
 @dataclass(frozen=True)
-class Tournament:
+class Tournament(Result):
     """Lists follow `agents`, and `win_rates[i][j]` is agent i's against agent j.
 
     Agents are judged by what the episode pays. For matches, `ratings` are on the Elo scale and
@@ -85,31 +84,24 @@ class Tournament:
     def ranking(self) -> list[int]:
         return sorted(range(len(self.agents)), key=lambda n: (-self.ratings[n], self.agents[n]))
 
-    def csv(self) -> str:
+    def rows(self) -> Iterator[dict[str, Any]]:
         """A row for each agent, with its figures and then its results against each other."""
-        text = io.StringIO()
-        figures = ["rating", "rating_low", "rating_high", "nash_average", "nash_weight"]
         matrices = {("win_rate", "low", "high"): (self.win_rates, self.intervals)}
         if self.episode == "hand":
             parts = ("points", "points_low", "points_high")
             matrices[parts] = (self.points_per_hand, self.points_intervals)
-        against = [
-            f"{part} vs {name}" for parts in matrices for name in self.agents for part in parts
-        ]
-        writer = csv.writer(text)
-        writer.writerow(["agent", *figures, "exploitability", *against])
         for n, name in enumerate(self.agents):
-            stacked = [np.column_stack([mean[n], ends[n]]) for mean, ends in matrices.values()]
-            results = np.ravel(stacked).tolist()
-            own = [
-                self.ratings[n],
-                *self.rating_intervals[n],
-                self.nash_average[n],
-                self.nash_weights[n],
-            ]
-            exploitability = "" if self.exploitability is None else self.exploitability[n]
-            writer.writerow([spreadsheet_text(name), *own, exploitability, *results])
-        return text.getvalue()
+            low, high = self.rating_intervals[n]
+            row = {"agent": name, "rating": self.ratings[n], "rating_low": low, "rating_high": high}
+            row |= {"nash_average": self.nash_average[n], "nash_weight": self.nash_weights[n]}
+            row["exploitability"] = self.exploitability and self.exploitability[n]
+            for parts, (means, ends) in matrices.items():
+                for other, mean, interval in zip(self.agents, means[n], ends[n], strict=True):
+                    row |= zip((f"{p} vs {other}" for p in parts), (mean, *interval), strict=True)
+            yield row
+
+    def csv(self) -> str:
+        return csv_of(self.rows())
 
 
 def tournament(

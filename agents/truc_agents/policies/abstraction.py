@@ -1,6 +1,9 @@
 """Views with something left out, for agents that know nothing of the score or of side moves."""
 
 import copy
+import itertools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,40 +18,60 @@ from truc_env.engine.state import (
     ruleset,
 )
 from truc_env.engine.views import clear_side_moves
+from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, NONE
 from truc_env.rules.kinds import cards_only
 from truc_env.rules.ladder import ladder
 from truc_env.views import Views
+from truc_env.views.observation import layout
 
 
 def at_opening_score(views: Views) -> Views:
-    """The same cards and moves, with all that follows from the score as it is at 0-0.
+    """The same cards and moves, with all that follows from the score as it is at 0-0."""
+    records = copy.copy(views).records
+    for name, values in opening_fields(views.rules, views.__getattr__, np).items():
+        layout(views.rules).cells(records, name)[:] = values
+    return Views(views.rules, records)
+
+
+def opening_fields(rules: Rules, field: Callable[[str], Any], xp: Any) -> dict[str, Any]:
+    """The fields that the score decides, as they are at 0-0. `xp` is NumPy or torch.
 
     The brink's question becomes a raise by the other side, before any card. A partner's cards
     that only the brink shows are hidden.
     """
-    rules, records = views.rules, copy.copy(views).records
-    brink = records["on_brink"]
-    raised = np.flatnonzero((brink[:, 0] != brink[:, 1]) & (records["asked"] != GESTURE))
-    leader, raising_side = records["leader"][raised], brink[raised, 0]
-    records["raise_seat"][raised, 0] = (leader + (leader + raising_side) % 2) % rules.players
-    records["raise_trick"][raised, 0] = 0
-    records["asked"][records["asked"] == ANSWER_BRINK] = ANSWER_RAISE
-    if not rules.open_partners:
-        records["partner"] = NONE
-        records["played"][:, :, 1:][records["face_down"][:, :, 1:] != 0] = NONE
-    records["score"] = 0
-    records["on_brink"] = rules.brink and rules.stakes[0] >= rules.target
 
-    records["envit_offer"][records["envit_calls"][:, len(ladder(rules)) - 1] > 0] = rules.target
-    envit = np.where(
-        records["envit_result"] == ACCEPT, records["envit_offer"], records["envit_cost"]
+    def among(name: str, cells: int) -> Any:
+        """True in the first cells of a field's last axis."""
+        return xp.ones_like(field(name)).cumsum(-1) <= cells
+
+    brink, asked, leader = field("on_brink"), field("asked"), field("leader")
+    raised = ((brink[:, 0] != brink[:, 1]) & (asked != GESTURE))[:, None] & among("raise_seat", 1)
+    raiser = (leader + (leader + brink[:, 0]) % 2) % rules.players
+    falta = ((field("envit_calls") > 0) & ~among("envit_calls", len(ladder(rules)) - 1)).any(1)
+    offer = xp.where(falta, rules.target, field("envit_offer"))
+    envit = xp.where(field("envit_result") == ACCEPT, offer, field("envit_cost"))
+    lacks = rules.target - xp.stack([envit * (field("envit_winner") == side) for side in (0, 1)], 1)
+    rises = list(enumerate(high - low for low, high in itertools.pairwise(rules.stakes)))
+    stake, following = (
+        sum((rise * (level > n) for n, rise in rises), 0 * level + rules.stakes[0])[:, None]
+        for level in (field("level"), field("level") + 1)
     )
-    lacks = rules.target - envit[:, None] * (records["envit_winner"][:, None] == np.arange(2))
-    stakes = np.array([*rules.stakes, rules.stakes[-1]])
-    records["stake_wins"] = stakes[records["level"], None] >= lacks
-    records["raise_wins"] = stakes[records["level"] + 1, None] >= lacks
-    return Views(rules, records)
+    changed = {
+        "raise_seat": xp.where(raised, raiser[:, None], field("raise_seat")),
+        "raise_trick": xp.where(raised, 0, field("raise_trick")),
+        "asked": xp.where(asked == ANSWER_BRINK, ANSWER_RAISE, asked),
+        "score": 0 * field("score"),
+        "on_brink": 0 * brink + int(rules.brink and rules.stakes[0] >= rules.target),
+        "envit_offer": offer,
+        "stake_wins": stake >= lacks,
+        "raise_wins": following >= lacks,
+    }
+    if not rules.open_partners:
+        hidden = (field("face_down") != 0) & ~among("played", 1)
+        changed["played"] = xp.where(hidden, NONE, field("played"))
+        changed["partner"] = 0 * field("partner") + NONE
+    return changed
 
 
 def plain(views: Views) -> Views:

@@ -1,14 +1,16 @@
 """From an agent's name to its policy."""
 
 import itertools
+import math
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from truc_agents.policies import checkpoint, tabular
+from truc_agents.policies import checkpoint, mixtures, tabular
 from truc_agents.policies.adaptive import Adaptive
 from truc_agents.policies.checkpoint import MODELS, Checkpoint
 from truc_agents.policies.equilibrium import EQUILIBRIUM, Equilibrium
@@ -21,12 +23,13 @@ from truc_agents.policies.importing import (
 )
 from truc_agents.policies.language.naming import LanguageModel
 from truc_agents.policies.language.speaker import Speaker
+from truc_agents.policies.mixtures import NO_ONE_STRATEGY, Mixture, Weighed, read_mixture
 from truc_agents.policies.neural import MlpPolicy, NetworkPolicy
 from truc_agents.policies.scripted import BUILT_IN, LIAR, Scripted, bluffer
 from truc_agents.solver.stored import MANIFEST
 from truc_env.agents.player import Player, check_agent, is_player, told_episode
 from truc_env.agents.policy import Policy, Uniform
-from truc_env.errors import TrucError, normalise, quoted, suggest
+from truc_env.errors import TrucError, check_list, check_number, normalise, quoted, suggest
 from truc_env.rules import Rules, RulesLike
 from truc_env.system.files import PathLike, os_errors, user_path
 from truc_env.system.machine import require_memory
@@ -82,6 +85,10 @@ def load_agents(
     found, weights = [], 0
     for agent in agents:
         found.append(_find(agent))
+        if isinstance(found[-1], Path):
+            members, shares, own_rules = read_mixture(found[-1])
+            game = own_rules or given
+            found[-1] = mixture(members, shares, game, model=model, episode=episode, strict=False)
         if isinstance(found[-1], Checkpoint):
             weights += sum(tensor.nbytes for tensor in found[-1].tensors.values())
             require_memory(_COPIES * weights, "these agents' networks need", "Take fewer")
@@ -102,15 +109,51 @@ def load_agents(
     policies = [told_episode(policy, episode) for policy in policies]
     for name, policy in zip(names, policies, strict=True):
         check_agent(policy, given, name)
+    if episode == "hand" and given.players == 2:
+        policies = [each.weighed() if isinstance(each, Mixture) else each for each in policies]
     # Built-in agents play any game, but need its rules to read an observation in `act`.
     unbound = (Scripted, Uniform)
     return [replace(p, rules=given) if isinstance(p, unbound) else p for p in policies], given
+
+
+def mixture(
+    agents: Sequence[Agent],
+    weights: Sequence[float] | None = None,
+    rules: RulesLike | None = None,
+    *,
+    model: Models = None,
+    episode: str = "match",
+    strict: bool = True,
+) -> Mixture:
+    """An agent that draws one of these for each episode, by their `weights` or else evenly.
+    Partners share the draw. The other arguments are as in `load`.
+
+    >>> moody = mixture(["honest", "maniac"], [0.3, 0.7])
+    """
+    agents = check_list("agents", agents)
+    listed = [1] * len(agents) if weights is None else check_list("weights", weights, len(agents))
+    shares = [check_number("each weight", weight, 0, sys.float_info.max) for weight in listed]
+    if not 0 < (total := sum(shares)) < math.inf:
+        raise TrucError("a mixture needs an agent whose weight is above 0.")
+    loaded, game = load_agents(agents, rules, model=model, episode=episode, strict=strict)
+    plays_any = rules is None and all(isinstance(each, Scripted | Uniform) for each in loaded)
+    members: list[tuple[Any, float]] = []
+    for agent, each, share in zip(agents, loaded, shares, strict=True):
+        if isinstance(each, Mixture | Weighed):
+            members += zip(each.members, (share / total * own for own in each.weights), strict=True)
+        else:
+            each = replace(each, rules=None) if plays_any else policy_of(each, agent_name(agent))
+            members.append((each, share / total))
+    policies, chances = zip(*members, strict=True)
+    return Mixture(policies, chances, None if plays_any else game)
 
 
 def policy_of(agent: Any, name: str) -> Policy:
     """A loaded agent, for work that asks it about any view in any order. A Player is refused."""
     if not is_player(agent):
         return agent
+    if isinstance(agent, Mixture):
+        raise TrucError(NO_ONE_STRATEGY)
     if not isinstance(agent, Speaker):
         raise TrucError(
             f"{name} has a memory, so it has no one strategy to ask about: what it does depends on "
@@ -134,7 +177,12 @@ def _listed(model: Any) -> list[Any]:
 
 
 def _check_needed(models: Sequence[Any], found: Sequence[Any]) -> None:
-    stored = (each if isinstance(each, Checkpoint) else checkpoint_of(each) for each in found)
+    members = [
+        member
+        for each in found
+        for member in (each.members if isinstance(each, Mixture) else [each])
+    ]
+    stored = (each if isinstance(each, Checkpoint) else checkpoint_of(each) for each in members)
     names = {each.model.name for each in stored if each is not None}
     for name in map(code_name, models):
         if not (normalise(name) in names if normalise(name) in MODELS else names - set(MODELS)):
@@ -256,11 +304,13 @@ def _rate(text: str) -> float:
     raise TrucError(f"a bluff rate is from 0 to 1, as in bluffer:0.3, not {quoted(text)}.")
 
 
-def _stored(path: Path) -> Policy | Checkpoint:
+def _stored(path: Path) -> Policy | Checkpoint | Path:
     with os_errors("read", path):
         if not path.is_dir():
             return Checkpoint.read(path).agent()
         names = {entry.name for entry in path.iterdir()}
+    if mixtures.MANIFEST in names:
+        return path  # its members are loaded once the episode is known
     if MANIFEST in names:
         return tabular.TabularPolicy(path)
     if checkpoint.FOLDER in names:

@@ -60,7 +60,12 @@ def finals(groups: Sequence[Group]) -> Table:
         ]
         for group in groups
     ]
-    return ["recipe", "seeds", "decisions", "seconds", quantity(groups[0])], rows
+    header = ["recipe", "seeds", "decisions", "seconds", quantity(groups[0])]
+    if any(group.iqm for group in groups):
+        header.append("interquartile mean")
+        for row, iqm in zip(rows, (group.iqm for group in groups), strict=True):
+            row.append(_plain(iqm.mean, iqm.interval) if iqm else "-")
+    return header, rows
 
 
 def bluffing(groups: Sequence[Group]) -> Table:
@@ -128,4 +133,9 @@ def findings(result: Comparison, game: str) -> list[str]:
         lines[_MOST_FINDINGS:] = [f"The JSON result has {len(lines) - _MOST_FINDINGS} more."]
     elif len(lines) < len(pairs):
         lines.append(f"Every {'other ' if lines else ''}pair can be told apart.")
-    return lines
+    best = result.games()[game][0].name
+    return lines + [
+        f"A run of {best} improves on one of {pair.b} with a probability of {_share(chance)}."
+        for pair in pairs
+        if pair.a == best and (chance := pair.improvement)
+    ]

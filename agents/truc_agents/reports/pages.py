@@ -7,10 +7,17 @@ from truc_agents.analysis.bluffs import decisions
 from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.duplicate import blocks
 from truc_agents.analysis.reviewing import Review
+from truc_agents.evaluation.crossplay import Crossplay
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.language.speaker import Speaker
 from truc_agents.policies.scripted import WEAK
-from truc_agents.reports import bluff_tables, plots, review_tables, tournament_tables
+from truc_agents.reports import (
+    bluff_tables,
+    crossplay_tables,
+    plots,
+    review_tables,
+    tournament_tables,
+)
 from truc_agents.reports.markup import page, plot, table_of, tag
 from truc_agents.reports.stories import story
 from truc_agents.reports.telling import stated_reasons, telling_hands
@@ -54,6 +61,18 @@ def tournament_page(result: Tournament) -> str:
             *(tag("p", line) for line in tournament_tables.findings(result)),
             *_opening(f"How {names[first]} opens", result.policies[first], rules),
             *telling,
+        ],
+    )
+
+
+def crossplay_page(result: Crossplay) -> str:
+    return page(
+        "Cross-play",
+        [
+            tag("p", crossplay_tables.summary(result)),
+            plot(plots.heat_map(result), "A heat map of each pair's result"),
+            table_of(crossplay_tables.pairs(result)),
+            tag("p", "Agents that share their conventions win as much together as apart."),
         ],
     )
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from matplotlib.ticker import PercentFormatter
 from truc_agents.analysis.bluffs.bluffing import Bluffs
 from truc_agents.analysis.bluffs.decisions import BINS
 from truc_agents.analysis.intervals import Estimate
+from truc_agents.evaluation.crossplay import Crossplay
 from truc_agents.evaluation.tournaments import Tournament
 from truc_agents.policies.loading import Agent, agent_name, load_agents, policy_of
-from truc_agents.reports.tournament_tables import labels, payoff_name, rating_scale
+from truc_agents.reports.tournament_tables import labels, rating_scale
 from truc_env.agents.policy import ask
 from truc_env.engine.state import Array, ruleset
 from truc_env.errors import TrucError
@@ -34,32 +36,40 @@ def _figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def _names(result: Tournament) -> list[str]:
-    names = [labels(result.agents)[n] for n in result.ranking()]
+def _shortened(names: Sequence[str]) -> list[str]:
     return [name if len(name) <= _NAME_LENGTH else "…" + name[1 - _NAME_LENGTH :] for name in names]
 
 
-def heat_map(result: Tournament) -> Figure:
-    """Each row's win rate against each column, or in single hands its points a hand."""
-    order, names = result.ranking(), _names(result)
+def _names(result: Tournament) -> list[str]:
+    return _shortened([labels(result.agents)[n] for n in result.ranking()])
+
+
+def heat_map(result: Tournament | Crossplay) -> Figure:
+    """Each row's win rate against each column, or in single hands its points a hand. In
+    cross-play it is that with the column as its partner."""
     for_points = result.episode == "hand"
-    rates = np.array(result.points_per_hand if for_points else result.win_rates)
-    rates = rates[np.ix_(order, order)]
-    even, reach = (0, abs(rates).max() or 1) if for_points else (0.5, 0.5)
-    np.fill_diagonal(rates, np.nan)
-    side = min(3.2 + 0.36 * len(order), 14)
+    if isinstance(result, Crossplay):
+        names, rates = _shortened(labels(result.names)), np.array(result.matrix)
+        even, reach, whose = (rates.max() + rates.min()) / 2, np.ptp(rates) / 2 or 1, "the pair's"
+    else:
+        order, names, whose = result.ranking(), _names(result), "the row's"
+        rates = np.array(result.points_per_hand if for_points else result.win_rates)
+        rates = rates[np.ix_(order, order)]
+        even, reach = (0, abs(rates).max() or 1) if for_points else (0.5, 0.5)
+        np.fill_diagonal(rates, np.nan)
+    side = min(3.2 + 0.36 * len(names), 14)
     figure = _figure(side + 1, side)
     axes = figure.subplots()
     image = axes.imshow(rates, cmap="RdBu", vmin=even - reach, vmax=even + reach)
-    axes.set_yticks(range(len(order)), names, parse_math=False)
-    axes.set_xticks(range(len(order)), names, parse_math=False, rotation=45, ha="right")
-    for (row, column), rate in np.ndenumerate(rates if len(order) <= 24 else []):
-        if row != column:
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    axes.set_xticks(range(len(names)), names, parse_math=False, rotation=45, ha="right")
+    for (row, column), rate in np.ndenumerate(rates if len(names) <= 24 else []):
+        if not np.isnan(rate):
             colour = "white" if abs(rate - even) > 0.6 * reach else "black"
             text, size = (f"{rate:+z.2f}", 8) if for_points else (f"{100 * rate:.0f}", 10)
             axes.text(column, row, text, ha="center", va="center", color=colour, size=size)
-    ticks = None if for_points else PercentFormatter(1)
-    figure.colorbar(image, label=f"the row's {payoff_name(result)}", format=ticks, shrink=0.8)
+    ticks, payoff = (None, "points a hand") if for_points else (PercentFormatter(1), "win rate")
+    figure.colorbar(image, label=f"{whose} {payoff}", format=ticks, shrink=0.8)
     return figure
 
 

@@ -20,12 +20,15 @@ from truc_agents.solver.walk import MAX_WIDTH, chances_at, descend
 from truc_env.engine.jit import compiled_with, signed
 from truc_env.engine.state import ANSWER_BRINK, ON_TURN, TIE, Array, Table, ruleset
 from truc_env.rules import Rules
+from truc_env.rules.actions import CALLS
 from truc_env.rules.constants import FIRST_CARD, FOLD, HAND, NONE, RAISE
 from truc_env.rules.kinds import kind_count, kind_names
 
 # Four kinds of gain, and then sums of probability for saying what is done in the situation.
 RAISING, ANSWERING, CARD_PLAY, GIVING_UP = GAINS = range(4)
 VISITS, MAY_RAISE, RAISES, FOLDS, BEST_RAISES, BEST_FOLDS, OTHER_CARD, FOLDS_TO_RAISE = range(4, 12)
+# For each kind of gain in a situation, the one move of one holding that loses most.
+LOSS, CHANCE_OF_IT, MOVE, BETTER, HELD = range(5)  # the three held kinds stand from HELD on
 _TRICKS = ("first", "second", "third")
 _FIRST = ("", " (won the first)", " (lost the first)", " (tied the first)")
 _AMONG = {RAISING: MAY_RAISE}  # the side that raised last has no raise to make
@@ -53,11 +56,11 @@ class _Stack(NamedTuple):
 
 def attribute(
     rules: Rules, tree: Tree, score: Score, strategy: Array, values: Array, seat: int
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """Share out one seat's part of the gain among situations, given a best response's `values`.
 
     Gives the sums by [*Situation, column], and the probability of each of the leader's outcomes in
-    self-play. Each is whole once it is added to the other seat's.
+    self-play. Each is whole once it is added to the other seat's. Last come the worst moves.
     """
     sums = np.zeros((HAND, 4, kind_count(rules) + 2, 2, len(rules.stakes), 3, FOLDS_TO_RAISE + 1))
     odds, states = np.zeros(2 * len(rules.stakes) + 1), tree.cards.shape[1]
@@ -68,10 +71,16 @@ def attribute(
         np.zeros((MAX_DEPTH, MAX_WIDTH, states), np.float32),
     )
     stack.reach[0, : len(tree.orders)] = tree.orders
-    _attribute(
-        ruleset(rules), tree, opening(rules, score), stack, strategy, values, seat, sums, odds
-    )
-    return sums, odds
+    worst = np.zeros((*sums.shape[:-1], len(GAINS), HELD + HAND), np.float32)
+    given = ruleset(rules), tree, opening(rules, score), stack, strategy, values
+    _attribute(*given, seat, sums, odds, worst)
+    return sums, odds, worst
+
+
+def worse(first: Array, second: Array, weight: float = 1) -> Array:
+    """Of two tables of worst moves, the worse in each place. The second counts `weight` times."""
+    second = np.concatenate([weight * second[..., :1], second[..., 1:]], axis=-1)
+    return np.where(first[..., :1] >= second[..., :1], first, second)
 
 
 @inlined
@@ -92,11 +101,19 @@ def _situation(table: Table) -> tuple[int, ...]:
 
 @inlined
 def _add_decision(
-    node: Node, asked: int, own: Array, mass: Array, chances: Array, values: Array, sums: Array
+    node: Node,
+    table: Table,
+    cards: Array,
+    own: Array,
+    mass: Array,
+    chances: Array,
+    values: Array,
+    sums: Array,
+    worst: Array,
 ) -> None:
     fold = calls_before(node.calls, FOLD) if node.calls >> FOLD & 1 else NONE
     raising = calls_before(node.calls, RAISE) if node.calls >> RAISE & 1 else NONE
-    first_card = calls_before(node.calls, FIRST_CARD)
+    first_card, asked = calls_before(node.calls, FIRST_CARD), table.asked
     for state in range(node.states):
         visits, at = own[state] * mass[state], node.start + state
         if visits == 0:
@@ -122,7 +139,23 @@ def _add_decision(
                 kind = RAISING
             else:
                 kind = CARD_PLAY if asked == ON_TURN else ANSWERING
-            sums[kind] += own[state] * chances[slot, state] * loss
+            sums[kind] += (lost := own[state] * chances[slot, state] * loss)
+            if lost > worst[kind, LOSS]:
+                case, held = worst[kind], HAND - table.trick
+                held -= table.played[table.trick, node.seat] != NONE
+                case[LOSS], case[CHANCE_OF_IT] = lost, chances[slot, state]
+                case[MOVE], case[BETTER] = _move_in(node, slot), _move_in(node, best)
+                for place in range(HAND):
+                    case[HELD + place] = cards[state, place] if place < held else NONE
+
+
+@inlined
+def _move_in(node: Node, slot: int) -> int:
+    """A call, or from FIRST_CARD on the place of a card: among those held, and then face down."""
+    for call in range(FIRST_CARD):
+        if node.calls >> call & 1 and calls_before(node.calls, call) == slot:
+            return call
+    return FIRST_CARD + slot - calls_before(node.calls, FIRST_CARD)
 
 
 @compiled_with(_nrt=False, fastmath={"contract", "nsz"})
@@ -136,6 +169,7 @@ def _attribute(
     seat: int,
     sums: Array,
     odds: Array,
+    worst: Array,
 ) -> None:
     path, source, reach, chances = stack
     mass, folding, at = reach[MAX_DEPTH], reach[MAX_DEPTH + 1], 0
@@ -174,8 +208,9 @@ def _attribute(
                 tree.weights, tree.pairs[node.pair], seat, reach[source[depth, 1 - seat]], mass
             )
             if node.width:
+                where, cards = _situation(table), tree.cards[tree.pairs[node.pair].space[seat]]
                 _add_decision(
-                    node, table.asked, own, mass, chances[depth], values, sums[_situation(table)]
+                    node, table, cards, own, mass, chances[depth], values, sums[where], worst[where]
                 )
             for state in range(0 if node.width else node.states):
                 odds[_outcome_at(tree, node, state)] += own[state] * mass[state]
@@ -190,7 +225,7 @@ class Leak:
     gain: float
 
 
-def leaks(rules: Rules, sums: Array, whole_match: bool, most: int = 8) -> list[Leak]:
+def leaks(rules: Rules, sums: Array, worst: Array, whole_match: bool, most: int = 8) -> list[Leak]:
     """The situations that gain `most`, in words."""
     gains = sums[..., : len(GAINS)]
     found = []
@@ -207,8 +242,26 @@ def leaks(rules: Rules, sums: Array, whole_match: bool, most: int = 8) -> list[L
             habit = _habit(
                 rules, Situation(*where), kind, [share_in_words(share) for share in shares]
             )
-            found.append(Leak(f"{habit}; a best response gains {amount} here", gain))
+            case = _case(rules, Situation(*where), worst[*where, kind])
+            found.append(Leak(f"{habit}; a best response gains {amount} here. {case}", gain))
     return found
+
+
+def _case(rules: Rules, at: Situation, worst: Array) -> str:
+    held = [kind_names(rules)[int(kind)] for kind in worst[HELD:] if kind != NONE]
+
+    def verb(move: int, ending: str) -> str:
+        if move < FIRST_CARD:
+            return CALLS[move] + ending
+        down, place = divmod(move - FIRST_CARD, len(held))
+        return f"play{ending} the {held[place]}{' face down' * down}"
+
+    where = _place(rules, at).removeprefix(f"in the {_TRICKS[at.trick]} trick").lstrip(", ")
+    return (
+        f"The costliest case is holding {'-'.join(reversed(held)) or 'no card'} {where}: it "
+        f"{verb(int(worst[MOVE]), 's')} {share_in_words(worst[CHANCE_OF_IT])}, and should "
+        f"{verb(int(worst[BETTER]), '')}"
+    )
 
 
 def figure_in_words(value: float) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from truc_agents.solver.backward import Hands, hands_of
 from truc_agents.solver.folder import Folder, open_folder, read_arrays, write_arrays
-from truc_agents.solver.leak_attribution import GAINS, Leak, attribute, leaks
+from truc_agents.solver.leak_attribution import GAINS, Leak, attribute, leaks, worse
 from truc_agents.solver.scores import (
     DEALS,
     LEADS,
@@ -27,6 +27,7 @@ from truc_agents.solver.teams import tree as teams
 from truc_agents.solver.teams.response import answer_policy, pair_gains
 from truc_agents.solver.tree import Forest
 from truc_agents.solver.walk import respond
+from truc_agents.work.results import Result
 from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
@@ -38,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Exploit:
+class Exploit(Result):
     """`leading` and `dealing` are what a best response gets in each seat of the first hand.
 
     They are points for a hand and chances of winning for a match. `exploitability` is their
@@ -148,10 +149,10 @@ def _exploit(
             "The figure is what this one wins, so it is a lower bound.",
             rules.max_hands,
         )
-    sums = attribution.total(start)
+    sums, worst = attribution.total(start)
     # The parts add up to the whole only if the agent's own matches come to an end.
     explained = exact and math.isclose(sums[..., GAINS].sum(), gain, rel_tol=0.01, abs_tol=_SAME)
-    found = leaks(rules, sums, hands.whole_match) if explained else []
+    found = leaks(rules, sums, worst, hands.whole_match) if explained else []
     seats = float(earned[LEADS, *start]), float(earned[DEALS, *start[::-1]])
     return Exploit(gain, exact, *seats, found, folder=folder.path if folder else None)
 
@@ -216,7 +217,7 @@ def _folding_pays(rules: Rules, payoffs: Array) -> bool:
 
 def _attribute_both(
     hands: Hands, score: Score, strategy: Array, values: Array
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """What `attribute` gives, added up over both seats."""
     tree = hands.forest[score]
     first, second = parallel_map(
@@ -224,7 +225,7 @@ def _attribute_both(
         (0, 1),
         core_count(),
     )
-    return first[0] + second[0], first[1] + second[1]
+    return first[0] + second[0], first[1] + second[1], worse(first[2], second[2])
 
 
 def _odds_against(
@@ -282,16 +283,19 @@ class _Attribution:
     def __init__(self, hands: Hands) -> None:
         self._hands = hands
         self._sums: dict[Score, Array] = {}
+        self._worst: dict[Score, Array] = {}
         self._odds = np.zeros((*hands.table().shape, 2 * len(hands.rules.stakes) + 1))
 
     def add(self, score: Score, strategy: Array, values: Array) -> None:
-        sums, self._odds[LEADS, *score] = _attribute_both(self._hands, score, strategy, values)
+        found = _attribute_both(self._hands, score, strategy, values)
+        sums, self._odds[LEADS, *score], self._worst[score] = found
         self._sums[score] = sums.astype(np.float32) / 2
         self._odds[DEALS, *score[::-1]] = self._odds[LEADS, *score][::-1]
 
     def save(self, folder: Folder, group: list[Score], *tables: Array) -> None:
         """Store a group's sums, and its entries in some other tables by role and score."""
         arrays = {"sums": np.stack([self._sums[score] for score in group])}
+        arrays["worst"] = np.stack([self._worst[score] for score in group])
         for number, table in enumerate((self._odds, *tables)):
             arrays[str(number)] = table[_places(group)]
         write_arrays(_attribution_path(folder, group), arrays, compressed=True)
@@ -300,19 +304,26 @@ class _Attribution:
     def restore(self, folder: Folder, group: list[Score], *tables: Array) -> bool:
         """Read back what `save` stored, if the group's response is stored too."""
         tables = (self._odds, *tables)
-        names = dict.fromkeys(["sums", *map(str, range(len(tables)))])
+        names = dict.fromkeys(["sums", "worst", *map(str, range(len(tables)))])
         stored = folder.entries().keys() >= set(group)
         if not stored or (arrays := read_arrays(_attribution_path(folder, group), names)) is None:
             return False
         self._sums |= zip(group, arrays["sums"], strict=True)
+        self._worst |= zip(group, arrays["worst"], strict=True)
         for number, table in enumerate(tables):
             table[_places(group)] = arrays[str(number)]
         return True
 
-    def total(self, start: Score) -> Array:
+    def total(self, start: Score) -> tuple[Array, Array]:
         if not self._hands.whole_match:
-            return self._sums[start]
+            return self._sums[start], self._worst[start]
         opening = np.zeros(self._odds.shape[:3])
         opening[LEADS, *start] = opening[DEALS, *start[::-1]] = 1
         visits = visits_from(self._hands.rules, self._odds, opening)[LEADS]
-        return sum((visits[score] * sums for score, sums in self._sums.items()), np.zeros(1))
+        total, worst = np.zeros(1), np.zeros_like(self._worst[start])
+        for score, sums in self._sums.items():
+            total, worst = (
+                total + visits[score] * sums,
+                worse(worst, self._worst[score], visits[score]),
+            )
+        return total, worst

@@ -26,6 +26,7 @@ from truc_agents.solver.teams.response import pair_gains
 from truc_agents.solver.teams.tree import grow, pack, rounded
 from truc_agents.solver.tree import Forest
 from truc_agents.work.folders import tidy
+from truc_agents.work.results import Result
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
 from truc_env.rules import Rules, RulesLike
@@ -43,7 +44,7 @@ _COARSE_SLOTS, _COARSE_ITERATIONS = 1_000_000, 400
 
 
 @dataclass(frozen=True)
-class Solution:
+class Solution(Result):
     """`value` is the leader's: points for a hand, and the chance of winning for a match.
 
     `exploitability` is measured by best response on the strategy as it is stored, and also

@@ -31,13 +31,15 @@ class Columns(NamedTuple):
     # float32[n]: 1 if the next row goes on with this one for the same side, -1 if for the other
     # side, whose gain is this side's loss, and 0 if this one is the last.
     follows: Array
+    hand: Array
 
     @classmethod
-    def of(cls, rows: Array, slots: Array) -> "Columns":
+    def of(cls, rows: Array, slots: Array, hand: Array | None = None) -> "Columns":
         """Decisions that stand alone, with nothing known of how they were played."""
         zeros = np.zeros(len(rows), np.float32)
         unplayed = np.zeros(slots.shape, np.float32), np.zeros(len(rows), np.int64)
-        return cls(rows, slots, *unplayed, zeros, zeros)
+        hand = np.full(len(rows), NONE) if hand is None else hand
+        return cls(rows, slots, *unplayed, zeros, zeros, hand)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,18 @@ class Batch:
         """bool[n, 1]: whether the mover's side only spars, in a run with `sparring`."""
         spars = self._encoder.spars(self._columns.rows)
         return torch.tensor(spars[:, None], device=self._runner.device)
+
+    @cached_property
+    def hand(self) -> Tensor:
+        """int64[n]: a number that the rows of one hand share, and no other hand of the update."""
+        self._require("hand")
+        return torch.tensor(self._columns.hand, device=self._runner.device)
+
+    @cached_property
+    def seat(self) -> Tensor:
+        """int64[n]: the mover's, counted from the hand's leader. Even and odd ones are sides."""
+        seats = -self.views.leader % self._encoder.rules.players
+        return torch.from_numpy(seats).to(self._runner.device)
 
     @property
     def actions(self) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.settings import Config
 from truc_agents.training.run.workers import MAX_WORKERS, Workers
 from truc_agents.training.traversal import traverse
+from truc_env.agents.player import is_player
 from truc_env.agents.policy import Policy
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, seed_sequence
@@ -62,11 +64,19 @@ class Collector:
     def begin_update(self) -> None:
         self.rng = np.random.default_rng(seed_sequence(self.config.seed, self.clock.updates))
         self._rollouts: list[Rollout] = []
+        self._hands = 0
 
-    def play(self, player: nn.Module | Behaviour, opponent: Policy | None, share: float) -> Batch:
-        choose, given = self._chooser(player), (self.encoder, self.equity, self.shaping)
+    def play(
+        self, player: nn.Module | Behaviour, against: Policy | Behaviour | None, share: float
+    ) -> Batch:
+        opponent, rival = against, None
+        if against is not None and not is_agent(against):
+            opponent, rival = None, self._chooser(cast(Behaviour, against))
+        choose, given = self._chooser(player), (rival, self.encoder, self.equity, self.shaping)
         shared = self.shaping is None and getattr(opponent, "thread_safe", opponent is None)
-        return self._share(lambda *hands: roll_out(choose, opponent, *given, *hands), share, shared)
+        return self._share(
+            lambda *hands: roll_out(choose, cast(Policy, opponent), *given, *hands), share, shared
+        )
 
     def traverse(self, player: nn.Module | Behaviour, share: float) -> Batch:
         if self.opponent is not None or self.shaping is not None:
@@ -79,14 +89,14 @@ class Collector:
         return replace(batch, _lacks=("returns",))
 
     def _chooser(self, player: nn.Module | Behaviour) -> Chooser:
-        def by_logits(rows: Array, slots: Array, lots: Array) -> Array:
+        def by_logits(decisions: Columns, lots: Array) -> Array:
             assert isinstance(player, nn.Module)
-            policy = _finite(self.runner(player, rows))
-            softmax(policy, slots)
+            policy = _finite(self.runner(player, decisions.rows))
+            softmax(policy, decisions.slots)
             return policy
 
-        def by_behaviour(rows: Array, slots: Array, lots: Array) -> Array:
-            policy = _finite(player(self._batch(Columns.of(rows, slots), {"lot": lots})))
+        def by_behaviour(decisions: Columns, lots: Array) -> Array:
+            policy, slots = _finite(player(self._batch(decisions, {"lot": lots}))), decisions.slots
             if policy.shape != slots.shape or not (
                 np.allclose(policy.sum(1), 1, atol=1e-3) and not policy[slots == NONE].any()
             ):
@@ -111,6 +121,9 @@ class Collector:
 
         rollouts = self.workers.map(play, workers) if threaded else list(map(play, workers))
         self._rollouts += rollouts
+        for each in rollouts:
+            each.decisions.hand[:] += self._hands
+            self._hands = max(self._hands + hands, each.decisions.hand.max(initial=0) + 1)
         batch, *others = (self._batch(each.decisions, each.notes) for each in rollouts)
         return batch.join(*others) if others else batch
 
@@ -137,6 +150,10 @@ class Collector:
             for name, call in (("raise", RAISE), ("accept", ACCEPT), ("fold", FOLD))
             if (offered := np.sum(own & (made.slots[:, call] != NONE)))
         }
+
+
+def is_agent(value: object) -> bool:
+    return hasattr(value, "probabilities") or is_player(value)
 
 
 def _finite(outputs: Tensor) -> Array:

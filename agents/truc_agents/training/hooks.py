@@ -63,12 +63,13 @@ class ExtraLoss(Hook):
 class Callback(Hook):
     what = "callback"
 
-    def __call__(self, scalars: Scalars, clock: Scalars) -> tuple[Scalars, bool]:
-        """The scalars to log, with its own, and whether the run is to go on."""
-        given = clock | scalars
+    def __call__(self, scalars: Scalars, shown: Scalars) -> tuple[Scalars, bool]:
+        """The scalars to log, with its own, and whether the run is to go on. It also gets those
+        that are `shown`, which are logged elsewhere."""
+        given = shown | scalars
         answer = self._call(given)
         own = given | dict(answer) if isinstance(answer, Mapping) else given
-        logged = {name: value for name, value in own.items() if name not in clock}
+        logged = {name: value for name, value in own.items() if name not in shown}
         stop = isinstance(answer, bool | np.bool_) and not answer
         return as_scalars(logged, f"the {self.name}"), not stop
 

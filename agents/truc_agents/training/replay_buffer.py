@@ -15,7 +15,7 @@ from truc_env.system.machine import require_memory
 from truc_env.views.observation import as_bytes, layout
 
 _COPIES = 4  # of a memory, while a checkpoint is written
-_LACKS = ("returns", "probabilities", "hidden cards")
+_LACKS = ("returns", "probabilities", "hidden cards", "hand")
 
 
 class ReplayBuffer(nn.Module):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from truc_agents.policies.slots import list_slots, output_count
+from truc_agents.policies.slots import list_slots, output_count, slot_actions
 from truc_agents.policies.strength import no_results
 from truc_agents.solver.scores import DEALS, LEADS
 from truc_agents.training.batch import Columns
@@ -25,9 +25,8 @@ from truc_env.tables.tables import Tables
 from truc_env.views import Views
 from truc_env.views.observation import as_bytes
 
-# From the Encoder's rows, their slots, and a number that each seat drew for its hand, to the slots'
-# probabilities.
-Chooser = Callable[[Array, Array, Array], Array]
+# From decisions, and a number that each mover drew for its hand, to the slots' probabilities.
+Chooser = Callable[[Columns, Array], Array]
 Shaping = Callable[[Views, Array], Array]
 
 
@@ -65,24 +64,25 @@ _Play = Callable[[Tables, Array], tuple[list[_Round], int]]
 def roll_out(
     choose: Chooser,
     opponent: Policy | Player | None,
+    rival: Chooser | None,
     encoder: Encoder,
     equity: Equity,
     shaping: Shaping | None,
     hands: int,
     rng: np.random.Generator,
 ) -> Rollout:
-    """Play hands to their ends: a network against an opponent, or else itself."""
+    """Play hands to their ends: a network against an `opponent` or a `rival`, or else itself."""
     seated = None if opponent is None else Seated(opponent)
 
     def play(tables: Tables, side: Array) -> tuple[list[_Round], int]:
-        return _play(choose, seated, encoder, tables, side, shaping is None, rng)
+        return _play(choose, seated or rival, encoder, tables, side, shaping is None, rng)
 
     if seated is not None and seated.remembers:
         played = _whole_episodes(play, seated, equity, hands, rng)
     else:
         played = _single_hands(play, equity, hands, rng)
 
-    outcomes, to_side_0 = settle(equity, played.state, played.side, opponent is None)
+    outcomes, to_side_0 = settle(equity, played.state, played.side, not (seated or rival))
     return Rollout(*_in_order(played.rounds, to_side_0, encoder, shaping), outcomes, played.moves)
 
 
@@ -165,13 +165,15 @@ def _in_order(
     if shaping is not None and len(order):
         actions = made.slots[np.arange(len(order)), made.taken].astype(np.int64)
         rewards += shaping(encoder.views(made.rows), actions)
-    columns = Columns(made.rows, made.slots, made.probabilities, made.taken, rewards, follows)
+    columns = Columns(
+        made.rows, made.slots, made.probabilities, made.taken, rewards, follows, made.hand
+    )
     return columns, {"lot": made.lot}
 
 
 def _play(
     choose: Chooser,
-    opponent: Seated | None,
+    opponent: Seated | Chooser | None,
     encoder: Encoder,
     tables: Tables,
     role: Array,
@@ -193,10 +195,21 @@ def _play(
         views = as_bytes(records[: len(live)])[among]
         rows = encoder.rows(views, tables.state, at, known, sparring)
         lot = lots[at, tables.seat[at]]
-        policy = choose(rows, slots, lot) if len(at) else np.zeros(slots.shape, np.float32)
+        decisions = Columns.of(rows, slots, at)
+        policy = choose(decisions, lot) if len(at) else decisions.probabilities
         taken = sample(policy, rng)
         take(tables.ruleset, tables.state, at, slots, taken)
         return _Round(rows, slots, policy, taken, at.copy(), side[among], lot)
+
+    def answer(at: Array) -> Array:
+        if isinstance(opponent, Seated):
+            return sample(opponent.ask(tables, at), rng)
+        assert opponent is not None
+        views = tables.views(at)
+        slots = slot_actions(views)[0]
+        rows = encoder.rows(as_bytes(views.records), tables.state, at, known, sparring)
+        taken = sample(opponent(Columns.of(rows, slots, at), lots[at, tables.seat[at]]), rng)
+        return slots[np.arange(len(at)), taken].astype(np.int64)
 
     while len(live):
         count, made = next_decisions(
@@ -210,7 +223,7 @@ def _play(
         theirs = side != role[live]
         rounds.append(decide(~theirs))
         if theirs.any():
-            tables.play(live[theirs], sample(opponent.ask(tables, live[theirs]), rng))
+            tables.play(live[theirs], answer(live[theirs]))
     return rounds, moves
 
 

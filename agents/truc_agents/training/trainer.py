@@ -1,21 +1,26 @@
 """What every algorithm is given: networks, optimisers, hands to learn from, and gradients."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from truc_agents.policies.importing import Diverged
+from truc_agents.policies.loading import agent_name, load, policy_of
 from truc_agents.policies.networks.accelerator import Runner
 from truc_agents.policies.networks.mlp import Mlp
 from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.slots import output_count
 from truc_agents.training.batch import Batch
-from truc_agents.training.collector import Behaviour, Collector
+from truc_agents.training.collector import Behaviour, Collector, is_agent
 from truc_agents.training.hooks import ExtraLoss, Scalars
 from truc_agents.training.replay_buffer import ReplayBuffer
 from truc_agents.training.soap import Soap
+from truc_env.agents.policy import ask
 from truc_env.system.machine import R, T
 
 Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
@@ -88,25 +93,44 @@ class Trainer:
         """The user's term for the loss, or zero."""
         return logits.new_zeros(()) if self._extra_loss is None else self._extra_loss(batch, logits)
 
-    def play(
-        self, network: nn.Module | Behaviour, against: nn.Module | None = None, share: float = 1.0
-    ) -> Batch:
+    def play(self, network: Any, against: Any = None, share: float = 1.0) -> Batch:
         """A network's decisions in a `share` of the update's hands.
 
-        It plays the network `against`, or else the run's `opponent`, or else itself. A function
-        from a batch to its slots' probabilities will do for a network. It has the note `lot`, a
-        number from 0 to 1 that each seat draws once a hand.
+        It plays `against`, or else the run's `opponent`, or else itself. Either side may also be
+        any agent, or a function from a batch to its slots' probabilities. `batch.notes["lot"]` is
+        a random number that stays the same for a seat throughout a hand: use it to choose between
+        policies.
         """
-        collector, rules = self._collector, self.config.rules
-        opponent = collector.opponent if against is None else frozen(against, rules)
-        return collector.play(network, opponent, share)
+        opponent = self._collector.opponent if against is None else self._loaded(against)
+        if isinstance(opponent, nn.Module) and not is_agent(opponent):
+            opponent = frozen(opponent, self.config.rules)
+        return self._collector.play(self._learner(network), opponent, share)
 
-    def traverse(self, network: nn.Module | Behaviour, share: float = 1.0) -> Batch:
+    def _loaded(self, agent: Any) -> Any:
+        if callable(agent) and not is_agent(agent):
+            return agent
+        return load(agent, self.config.rules, episode=self.config.episode)
+
+    def _learner(self, network: Any) -> nn.Module | Behaviour:
+        if not is_agent(network := self._loaded(network)):
+            return network
+        policy = policy_of(network, agent_name(network))
+        alone = nullcontext() if getattr(policy, "thread_safe", False) else threading.Lock()
+
+        def behaviour(batch: Batch) -> Tensor:
+            """A fold that answers nothing has no slot, so the agent plays on instead."""
+            with alone:
+                chances = batch.in_slots(ask(policy, batch.views)) + 1e-12 * batch.mask
+            return chances / chances.sum(1, keepdim=True)
+
+        return behaviour
+
+    def traverse(self, network: Any, share: float = 1.0) -> Batch:
         """Like `play`, but in each hand one seat tries every slot, and the others draw one.
 
         Its decisions have the note `traverses`, and in `values` what each slot brought it.
         """
-        return self._collector.traverse(network, share)
+        return self._collector.traverse(self._learner(network), share)
 
     def backward(self, loss: Loss, batch: Batch, *networks: nn.Module) -> Scalars:
         """Set each `grad` of the networks to the gradient of a loss, over all threads and ranks.
@@ -138,6 +162,12 @@ class Trainer:
         for parameter, gradient in zip(parameters, gradients, strict=True):
             parameter.grad = gradient.view_as(parameter)
         return dict(zip(names, measures.tolist(), strict=True))
+
+    def mean(self, values: Tensor) -> float:
+        """The mean of some numbers from a batch, over all ranks."""
+        sums = torch.stack([values.sum(), values.new_tensor(values.numel())])
+        total, count = self._collector.ranks.sum(sums.double()).tolist()
+        return float(total / max(count, 1))
 
     def step(self, *optimisers: torch.optim.Optimizer) -> None:
         """Take these optimisers' steps, side by side. No two may share a parameter."""

@@ -50,9 +50,9 @@ def traverse(
 
         sparring = encoder.draw_sparring(count, False, rng)
         rows = encoder.rows(as_bytes(records[:due]), tables, live, no_results(count), sparring)
-        seat, decisions = tables["seat"][live], Columns.of(rows, slots)
+        seat, decisions = tables["seat"][live], Columns.of(rows, slots, hand[live])
         if due:
-            decisions.probabilities[:] = choose(rows, slots, lots[hand[live], seat])
+            decisions.probabilities[:] = choose(decisions, lots[hand[live], seat])
         decisions.taken[:] = sample(decisions.probabilities, rng)
         traverses = seat == traverser[hand[live]]
         drawn = np.arange(outputs) == decisions.taken[:, None]

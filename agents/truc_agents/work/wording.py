@@ -1,6 +1,10 @@
 """The little wording that results and messages need below `reports/`, which has the rest."""
 
-from collections.abc import Sequence
+import csv
+import io
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from truc_env.errors import TrucError
 from truc_env.render.replies import Replies
@@ -16,6 +20,19 @@ def printable(text: str) -> str:
 def spreadsheet_text(text: str) -> str:
     """A spreadsheet would run a cell such as "=1+1" as a formula."""
     return f"'{text}" if text.lstrip()[:1] in tuple("=+-@") else text
+
+
+def csv_of(rows: Iterable[Mapping[str, Any]]) -> str:
+    """For a spreadsheet, where text stays text. A NaN or None is an empty cell."""
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, str):
+            return spreadsheet_text(printable(value))
+        return None if isinstance(value, float) and math.isnan(value) else value
+
+    listed, text = list(rows), io.StringIO()
+    csv.writer(text).writerows([listed[0], *(map(cell, row.values()) for row in listed)])
+    return text.getvalue()
 
 
 def one_line(text: str, most: int = 300) -> str:

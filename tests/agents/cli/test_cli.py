@@ -22,6 +22,8 @@ from truc_agents.cli import COMMANDS
         ("bluffs --worth --rules mini", "mean leader dealer"),
         ("solve --rules mini --score 2 1", "value exploitability"),
         ("ask --rules mini --hand A,2,3", "moves exact holdings"),
+        ("quiz honest --count 3", "score loss interval invalid kinds"),
+        ("crossplay honest random --rules put --players 4 --matches 2", "names matrix"),
         ("rules LE_TRUC --players 2", "rules actions observation"),
     ],
 )

@@ -98,7 +98,7 @@ def test_on_two_cores_it_goes_on_after_a_kill_to_the_same_agents(compared, tmp_p
     command += ["compare", config, "--seeds", "2", "--threads", "2", "--out", tmp_path]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         wait_for(lambda: any(tmp_path.glob("runs/*/*/checkpoints/*2000.safetensors")), process)
-        helpers = psutil.Process(process.pid).children()
+        helpers = [p for p in psutil.Process(process.pid).children() if "Loky" in str(p.cmdline())]
         process.kill()
         process.communicate(timeout=60)  # until the helpers too have closed the pipe
     assert (len(helpers), (tmp_path / "report.html").exists()) == (2, False)

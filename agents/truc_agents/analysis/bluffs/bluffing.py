@@ -31,6 +31,7 @@ from truc_agents.policies.loading import (
 from truc_agents.policies.scripted import BUILT_IN, WEAK
 from truc_agents.policies.tabular import Tabular
 from truc_agents.solver.stored import warn_of_stand_ins
+from truc_agents.work.results import Result
 from truc_agents.work.wording import EPISODES, counted, printable, spreadsheet_text
 from truc_env.agents.player import is_player
 from truc_env.agents.policy import Policy
@@ -46,7 +47,7 @@ MAX_MATCHES = 1_000_000
 
 
 @dataclass(frozen=True)
-class Bluffs:
+class Bluffs(Result):
     """`measures` has every figure with its interval, and `by` has them again for each part."""
 
     agent: str

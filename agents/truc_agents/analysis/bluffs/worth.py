@@ -15,6 +15,7 @@ from truc_agents.solver.solving import MAX_ITERATIONS, MIN_TOLERANCE, TOLERANCE
 from truc_agents.solver.strategies import spans, unpack, views_between
 from truc_agents.solver.tree import Forest, Tree
 from truc_agents.solver.walk import BARRED, respond
+from truc_agents.work.results import Result
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_number
 from truc_env.rules import Rules, RulesLike
@@ -23,7 +24,7 @@ from truc_env.system.machine import core_count
 
 
 @dataclass(frozen=True)
-class Worth:
+class Worth(Result):
     """Points a hand that a seat loses if it may not bluff, and the other seat knows it.
 
     Each figure is within `error` of the truth.

@@ -3,11 +3,13 @@
 import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from truc_agents.evaluation.comparing import benchmark as standard
 from truc_agents.evaluation.comparing import recipes as reading
+from truc_agents.evaluation.comparing.clusters import cluster
 from truc_agents.evaluation.comparing.pool import Job, run_trials
 from truc_agents.evaluation.comparing.recipes import MAX_RECIPES, Recipe
 from truc_agents.evaluation.comparing.results import (
@@ -18,7 +20,9 @@ from truc_agents.evaluation.comparing.results import (
     Trial,
     can_rank,
     difference,
+    interquartile_mean,
     over_seeds,
+    probability_of_improvement,
 )
 from truc_agents.evaluation.comparing.trial import BLUFF_MEASURES, Measure, logging_for
 from truc_agents.evaluation.duels import duel
@@ -30,7 +34,7 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import blaming, overridden, resolve
 from truc_agents.training.run.settings import CODE
 from truc_agents.work.folders import read_json, refuse_changes, work_folder
-from truc_env.errors import TrucError, check_int
+from truc_env.errors import TrucError, check_int, quoted
 from truc_env.rules import Rules
 from truc_env.system.files import PathLike, user_path
 from truc_env.system.machine import usable_threads
@@ -48,6 +52,7 @@ def compare(
     benchmark: bool = False,
     matches: int = MATCHES,
     threads: int = 0,
+    executor: Any = None,
     progress: Callable[[float, str], None] | None = None,
     **settings: Any,
 ) -> Comparison:
@@ -56,6 +61,9 @@ def compare(
     `sources` are configs, in which a list varies a setting, and finished runs. `settings` go to
     every config. `benchmark` adds its baselines, and decides the games and the budget. `out` gets
     the runs, a page, a table and figures, and the same call goes on there after a stop.
+
+    The runs go to a process for each core, or to `executor`: any of `concurrent.futures` or of
+    submitit whose workers see `out`, or "ray", "ray:ADDRESS" or "slurm".
     """
     sources = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     overrides, folder = overridden({}, settings), user_path(out or RUNS / "compare")
@@ -63,15 +71,22 @@ def compare(
     seeds = None if seeds is None else check_int("seeds", seeds, least, MAX_SEEDS)
     matches = check_int("matches", matches, 2, 10**9)
     processes = usable_threads(check_int("threads", threads, 0, 1024))
+    if executor is not None and threads:
+        raise TrucError("threads is for the local pool. An executor has its own count of workers.")
+    if not (isinstance(executor, str | None) or hasattr(executor, "submit")):
+        raise TrucError(f"an executor needs the method submit, and {quoted(executor)} has none.")
     recipes = _recipes(sources, overrides, benchmark)
     steps = _exploiter_steps(recipes, overrides)
     planned = [list(_jobs(recipe, seeds, overrides, folder, steps)) for recipe in recipes]
     tell = progress or (lambda done, text: None)
 
-    with work_folder(folder, "comparison", {}, _is_older):  # each run has its own basis
+    with ExitStack() as stack:
+        stack.enter_context(work_folder(folder, "comparison", {}, _is_older))  # runs have the bases
+        if isinstance(executor, str):
+            executor = stack.enter_context(cluster(executor, folder))
         # A seed of every recipe comes first, so that a fault in any shows early.
         jobs = [job for turn in itertools.zip_longest(*planned) for job in turn if job]
-        for job, found in zip(jobs, run_trials(jobs, processes, tell), strict=True):
+        for job, found in zip(jobs, run_trials(jobs, processes, executor, tell), strict=True):
             curve = [Point(*point) for point in found["curve"]]
             job["trial"] = Trial(job["seed"], job["folder"], curve, found["bluffs"])
         games = list(dict.fromkeys(recipe.game for recipe in recipes))
@@ -188,7 +203,9 @@ def _group(recipe: Recipe, jobs: Sequence[Job]) -> Group:
     final = over_seeds(_finals(jobs), 0)
     bluffs = {n: over_seeds([run.bluffs[n] for run in runs], 0, 1) for n in BLUFF_MEASURES}
     figures = len(runs), final.mean, final.interval, measure.exact, measure.episode
-    return Group(recipe.name, recipe.game, *figures, bluffs, runs, rules)
+    return Group(
+        recipe.name, recipe.game, *figures, bluffs, runs, rules, interquartile_mean(_finals(jobs))
+    )
 
 
 def _pair(
@@ -206,5 +223,8 @@ def _pair(
         won = duel(first, second, rules, matches, seed, episode=episode)
         results.append(won.points_per_hand if episode == "hand" else won.win_rate)
     gap = difference(_finals(a[2]), _finals(b[2]))
+    improvement = probability_of_improvement(_finals(a[2]), _finals(b[2])) if ranks else None
     met = over_seeds(results, *([] if episode == "hand" else [0, 1]))
-    return Pair(a[0].game, a[0].name, b[0].name, gap, ranks and gap.interval[0] > 0, met)
+    return Pair(
+        a[0].game, a[0].name, b[0].name, gap, ranks and gap.interval[0] > 0, met, improvement
+    )

@@ -10,14 +10,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from truc_agents.policies.checkpoint import latest
-from truc_agents.policies.importing import code_name
-from truc_agents.policies.loading import agent_name, load
+from truc_agents.policies.loading import load
+from truc_agents.training.run.declared import declared_by
 from truc_agents.training.run.folder import CONFIG, is_run
 from truc_agents.training.run.planning import (
-    AGENTS,
     first_weights,
     named_code,
     opponent_part,
@@ -26,13 +25,13 @@ from truc_agents.training.run.planning import (
 )
 from truc_agents.training.run.resolving import (
     blaming,
-    changed,
-    defaults,
+    config_of,
     file_settings,
+    named,
     overridden,
     stored_config,
 )
-from truc_agents.training.run.settings import CODE, DEFAULT_MINUTES, Config
+from truc_agents.training.run.settings import AGENTS, CODE, DEFAULT_MINUTES, Config
 from truc_agents.work.folders import basis_of, contents
 from truc_env.errors import TrucError
 from truc_env.rules import OPTIONS
@@ -119,7 +118,8 @@ def of_config(file: Path, overrides: Mapping[str, Any]) -> list[Recipe]:
 
 
 def _combinations(stem: str, given: Mapping[str, Any]) -> Iterator[Recipe]:
-    varied = {name: values for name, values in given.items() if _varies(name, values)}
+    lists = {*_LISTS, *_own_lists(given.get("algorithm"))}
+    varied = {name: values for name, values in given.items() if _varies(name in lists, values)}
     if "seed" in varied:
         raise TrucError("seed cannot be a list. It is the first seed, and --seeds says how many.")
     for name in (name for name, values in varied.items() if not values):
@@ -129,28 +129,25 @@ def _combinations(stem: str, given: Mapping[str, Any]) -> Iterator[Recipe]:
     for values in itertools.product(*varied.values()):
         chosen = dict(zip(varied, values, strict=True))
         settings = {**given, **chosen}
-        named, config = _by_name(settings), config_of(settings)
+        names, config = named(settings), config_of(settings)
         shown = [name for name in varied if varied[name][1:] and name not in _OF_THE_GAME]
-        labels = [f"{name}={named[name]}" for name in shown]
+        labels = [f"{name}={names[name]}" for name in shown]
         yield Recipe(" ".join([stem, *labels]), config, settings)
 
 
-def config_of(settings: Mapping[str, Any]) -> Config:
-    named = _by_name(settings)
-    return changed(defaults(named), named)
+def _own_lists(algorithms: Any) -> Iterator[str]:
+    """The settings of these algorithms of which one value is a list."""
+    for algorithm in algorithms if isinstance(algorithms, list | tuple) else [algorithms]:
+        declared = declared_by(algorithm)
+        for name, each in declared.model_fields.items() if declared else ():
+            if (get_origin(each.annotation) or each.annotation) in (list, tuple):
+                yield name
 
 
-def _by_name(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return dict(settings) | {
-        name: (code_name if name in CODE else agent_name)(settings[name])
-        for name in settings.keys() & {*CODE, *AGENTS}
-    }
-
-
-def _varies(name: str, value: Any) -> bool:
+def _varies(is_list: bool, value: Any) -> bool:
     if not isinstance(value, list | tuple):
         return False
-    return name not in _LISTS or any(isinstance(each, list | tuple) for each in value)
+    return not is_list or any(isinstance(each, list | tuple) for each in value)
 
 
 def of_runs(runs: Sequence[Path]) -> list[Recipe]:

@@ -1,19 +1,24 @@
 """What a comparison finds. Every interval here is 95%, and over seeds."""
 
-import csv
-import io
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+from scipy import stats
 from scipy.special import stdtrit
 
 from truc_agents.analysis.intervals import Interval
 from truc_agents.evaluation.exploitability.bound import steps_to_rank
-from truc_agents.work.wording import printable, spreadsheet_text
+from truc_agents.work.results import Result
+from truc_agents.work.wording import csv_of
+from truc_env.engine.state import Array
 from truc_env.rules import Rules
+
+ROBUST_SEEDS = 5  # with fewer, a bootstrap over the runs says nothing
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Group:
     """A recipe in one game. `mean` is its final exploitability over `seeds` runs.
 
     That is in points a hand if `episode` is "hand", and else a share of matches over one half.
-    Unless it is `exact`, it is a lower bound.
+    Unless it is `exact`, it is a lower bound. `iqm` is the interquartile mean, given five seeds.
     """
 
     name: str
@@ -57,6 +62,7 @@ class Group:
     bluffs: dict[str, Mean]
     runs: list[Trial]
     rules: Rules
+    iqm: Mean | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,8 @@ class Pair:
     """Two recipes of one game, where `a` is the less exploitable on average.
 
     `difference` is b's exploitability less a's. `head_to_head` is a's win rate against b, or in
-    single hands its points a hand.
+    single hands its points a hand. `improvement` is the probability that a run of a is less
+    exploitable than one of b, given five seeds of each.
     """
 
     game: str
@@ -73,10 +80,11 @@ class Pair:
     difference: Mean
     told_apart: bool
     head_to_head: Mean
+    improvement: Mean | None = None
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     """Within each game, `groups` run from the least exploitable. `benchmark` is its version."""
 
     groups: list[Group]
@@ -92,22 +100,18 @@ class Comparison:
             games.setdefault(group.game, []).append(group)
         return games
 
-    def csv(self) -> str:
+    def rows(self) -> Iterator[dict[str, Any]]:
         """A row for each point of each run. Its last one is `final`, and has the bluff measures."""
-        text, names = io.StringIO(), list(self.groups[0].bluffs)
-        writer = csv.writer(text)
-        figures = ["decisions", "seconds", "exploitability", "exact", "final"]
-        writer.writerow(["game", "recipe", "seed", *figures, *names])
         for group in self.groups:
-            labels = [spreadsheet_text(printable(each)) for each in (group.game, group.name)]
             for run in group.runs:
                 for point in dict.fromkeys(run.curve):
                     final = point == run.curve[-1]
-                    found = [run.bluffs[name] if final else math.nan for name in names]
-                    cells = [*vars(point).values(), group.exact, final]
-                    cells += ["" if math.isnan(value) else value for value in found]
-                    writer.writerow([*labels, run.seed, *cells])
-        return text.getvalue()
+                    row = {"game": group.game, "recipe": group.name, "seed": run.seed}
+                    row |= vars(point) | {"exact": group.exact, "final": final}
+                    yield row | {n: run.bluffs[n] if final else math.nan for n in group.bluffs}
+
+    def csv(self) -> str:
+        return csv_of(self.rows())
 
 
 def can_rank(group: Group, exploiter_steps: int | None) -> bool:
@@ -139,3 +143,32 @@ def difference(first: Sequence[float], second: Sequence[float]) -> Mean:
 
 def _squared_error(values: Sequence[float]) -> float:
     return statistics.variance(values) / len(values)
+
+
+def interquartile_mean(values: Sequence[float]) -> Mean | None:
+    """The mean of the middle half of the runs (Agarwal et al., arXiv 2108.13264)."""
+    return _bootstrapped(lambda own, axis: stats.trim_mean(own, 0.25, axis=axis), values)
+
+
+def probability_of_improvement(first: Sequence[float], second: Sequence[float]) -> Mean | None:
+    """That a run of the first has a lower value than a run of the second, as in the same paper."""
+
+    def share(ours: Array, theirs: Array, axis: int) -> Array:
+        return (1 + np.sign(theirs[..., None, :] - ours[..., None]).mean(axis=(-2, -1))) / 2
+
+    found = _bootstrapped(share, first, second)
+    if found is None:
+        return None
+    # A bootstrap of runs that never overlap is sure. So many wins of as many pairs show only this.
+    sure = 0.025 ** (1 / min(len(first), len(second)))
+    return Mean(found.mean, (min(found.interval[0], sure), max(found.interval[1], 1 - sure)))
+
+
+def _bootstrapped(statistic: Callable[..., Any], *samples: Sequence[float]) -> Mean | None:
+    if min(map(len, samples)) < ROBUST_SEEDS:
+        return None
+    found = stats.bootstrap(
+        samples, statistic, n_resamples=2000, batch=50, method="percentile", rng=0
+    ).confidence_interval
+    value = statistic(*map(np.array, samples), axis=-1)
+    return Mean(float(value), (float(found.low), float(found.high)))

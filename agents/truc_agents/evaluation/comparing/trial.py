@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from truc_agents.analysis.bluffs.bluffing import bluffs
-from truc_agents.evaluation.comparing.recipes import basis_now, config_of
+from truc_agents.evaluation.comparing.recipes import basis_now
 from truc_agents.policies.checkpoint import Checkpoint, checkpoints_of, latest
 from truc_agents.policies.loading import checkpoint_of, load
 from truc_agents.solver.response import best_response, exploitability_function
@@ -19,7 +19,7 @@ from truc_agents.training.run import monitor
 from truc_agents.training.run.exploitability import logs_exactly
 from truc_agents.training.run.folder import CONFIG
 from truc_agents.training.run.loop import run_training
-from truc_agents.training.run.resolving import stored_config
+from truc_agents.training.run.resolving import config_of, stored_config
 from truc_agents.training.run.settings import Config
 from truc_agents.work.fingerprints import fingerprint
 from truc_agents.work.folders import Damaged, kept

@@ -14,10 +14,11 @@ from truc_agents.evaluation.quiz.rows import QUIZ_RULES, QUIZ_SIZE, QUIZ_VERSION
 from truc_agents.evaluation.saving import Answers
 from truc_agents.policies.loading import Agent, Models, agent_name, load
 from truc_agents.work.folders import work_folder
+from truc_agents.work.results import Result
 from truc_env.engine.state import Array
 from truc_env.errors import TrucError, check_int
 from truc_env.render.replies import MOST_DEFAULTED, Replies
-from truc_env.rules.constants import FOLD, RAISE
+from truc_env.rules.constants import FOLD, HAND, RAISE
 from truc_env.system.files import PathLike, user_path
 from truc_env.views import Views
 
@@ -50,7 +51,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Quiz(Part):
+class Quiz(Part, Result):
     """`score` is `loss` plus `imbalance`, and lower is better. The intervals are 95%."""
 
     agent: str
@@ -101,7 +102,7 @@ def _marked(name: str, rows: list[Row], views: Views, answered: Answered) -> Qui
     """An invalid reply counts as the worst move. One that was cut off does not count at all."""
     values, solution = (_by_action(rows, views, column) for column in ("values", "probabilities"))
     lost = np.nanmax(values, axis=1, keepdims=True) - values
-    table, invalid = answered.table.copy(), ~answered.table.any(axis=1)
+    table, invalid = answered.table.copy(), answered.table.sum(axis=1) == 0
     table[invalid, np.nanargmax(lost[invalid], axis=1)] = 1
     losses = np.nansum(table * lost, axis=1)
     kinds, weights = (np.array([row[column] for row in rows]) for column in ("kind", "weight"))
@@ -119,7 +120,7 @@ def _marked(name: str, rows: list[Row], views: Views, answered: Answered) -> Qui
     parts = {kind: part(own) for kind in KINDS if (own := counted & (kinds == kind)).any()}
     # Too many bluffs in one trick do not make up for too few in another.
     cells = [
-        (kinds == kind) & (views.trick == n) for kind in (BLUFF, CALL, VALUE) for n in range(3)
+        (kinds == kind) & (views.trick == n) for kind in (BLUFF, CALL, VALUE) for n in range(HAND)
     ]
     gaps = np.column_stack(cells) * (bets - usual)[:, None]
 

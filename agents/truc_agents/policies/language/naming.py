@@ -1,6 +1,5 @@
 """From `llm:MODEL,setting=value` to an agent."""
 
-import importlib
 import json
 import os
 import re
@@ -10,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from truc_agents.policies.language.speaker import MAX_CONCURRENCY, Calls, Speaker
+from truc_agents.work.extras import needing
 from truc_env.agents.player import Player
 from truc_env.agents.policy import Policy
 from truc_env.errors import TrucError, check_choice, check_int, check_number, quoted
@@ -47,13 +47,13 @@ class LanguageModel:
         settings: dict[str, Any] = _SERVER | place | self.settings
         if settings["url"] and not self.scores:
             concurrency = settings.pop("concurrency")
-            server = _needing("openai", "server").Server(self.model, **settings)
+            server = needing("openai", f"{__package__}.server").Server(self.model, **settings)
             return Speaker(Calls(server, concurrency), episode, identity)
         if unused := self.settings.keys() - _LOCAL:
             raise TrucError(f"{min(unused)} is for a server, and {self.model} would run here.")
         if self.scores and "tokens" in self.settings:
             raise TrucError("tokens is for replies, and llm-scores makes none.")
-        local = _needing("llm", "local")
+        local = needing("llm", f"{__package__}.local")
         model = local.LocalModel(self.model, **_LOCAL | self.settings)
         return local.Scoring(model, episode) if self.scores else Speaker(model, episode, identity)
 
@@ -123,12 +123,3 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "retries": partial(_number, check_int, 0, 20),
     "concurrency": partial(_number, check_int, 1, MAX_CONCURRENCY),
 }
-
-
-def _needing(extra: str, module: str) -> Any:
-    try:
-        return importlib.import_module(f"{__package__}.{module}")
-    except ModuleNotFoundError as error:
-        raise TrucError(
-            f'this agent needs {error.name}. Install it with: pip install "truc-rl[{extra}]"'
-        ) from None

@@ -34,13 +34,23 @@ from truc_agents.solver.teams.tree import (
     row_of,
     strategy_of,
 )
-from truc_agents.solver.teams.walk import FOLLOWS, RESPONDS, SEES, Path, chance_of, step, values
+from truc_agents.solver.teams.walk import (
+    FOLLOWS,
+    NO_DRAW,
+    RESPONDS,
+    SEES,
+    Draw,
+    Path,
+    chance_of,
+    step,
+    values,
+)
 from truc_env.agents.policy import Policy
 from truc_env.engine.jit import compiled, inlined
 from truc_env.engine.state import Array
 from truc_env.rules import Rules
 from truc_env.rules.constants import ACCEPT, FOLD, NONE
-from truc_env.system.machine import core_count, parallel_map
+from truc_env.system.machine import core_count, parallel_map, require_memory
 
 _SETS = 1 << len(HANDS)
 _BARRED = np.float32(-1e30)  # the value of a set with a hand that has no action yet
@@ -78,16 +88,23 @@ def answer_policy(
     progress(0, "asking the agent")
     tree = grow(rules, score, idle_folds=True)
     strategy = strategy_of(policy, rules, tree, score)
+    draw = NO_DRAW
+    if members := getattr(policy, "shared_draw", None):
+        require_memory(2 * len(members) * strategy.nbytes, "these members need", "Take fewer")
+        strategies = np.stack([strategy_of(each, rules, tree, score) for each, _ in members])
+        draw = Draw(strategies, np.array([weight for _, weight in members], np.float32))
     progress(0.3, "answering it")
 
     def answer(side: int) -> tuple[SideGains, Array]:
-        played = responded(tree, strategy, side)
+        played = responded(tree, strategy, side, draw)
         alone = (RESPONDS, FOLLOWS), (FOLLOWS, RESPONDS)
         return SideGains(
-            -values(tree, played, 1 - side).total,
-            max(values(tree, strategy, side, ways).total for ways in alone),
-            values(tree, strategy, side, (SEES, SEES)).total,
-            conventions(rules, tree, strategy, played, side),
+            values(tree, played, side, draw=draw).total
+            if members
+            else -values(tree, played, 1 - side).total,
+            max(values(tree, strategy, side, ways, draw=draw).total for ways in alone),
+            values(tree, strategy, side, (SEES, SEES), draw=draw).total,
+            [] if members else conventions(rules, tree, strategy, played, side),
         ), played
 
     (leading, first), (dealing, second) = parallel_map(answer, (0, 1), core_count())
@@ -107,14 +124,14 @@ class _Scratch(NamedTuple):
     best: Array  # [count of actions, set]: the best split among so many of those
 
 
-def responded(tree: Tree, strategy: Array, side: int) -> Array:
+def responded(tree: Tree, strategy: Array, side: int, draw: Draw = NO_DRAW) -> Array:
     """A copy of the strategy in which one side plays a pair's best response to the other."""
     response = strategy.copy()
     tables = np.empty((MAX_DEPTH + 1, _SETS**2), np.float32)
     numbers, whole = np.zeros((2, _SETS), np.uint32), np.zeros((MAX_DEPTH, SEATS), np.bool_)
     top, best = np.empty((2, ACTIONS + 1, _SETS), np.float32)
     scratch = _Scratch(tables, tables[-1], numbers, whole, top, best)
-    _respond(tree, strategy, Path.at_root(tree), side, scratch, response)
+    _respond(tree, strategy, Path.at_root(tree, draw), side, scratch, response)
     return response
 
 

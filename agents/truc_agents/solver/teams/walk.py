@@ -16,6 +16,16 @@ FOLLOWS, RESPONDS, SEES = range(3)
 _HANDS = len(HANDS)
 
 
+class Draw(NamedTuple):
+    """The members of a mixture, of which one plays both seats of the other side."""
+
+    strategies: Array  # [member, row, action]
+    weights: Array
+
+
+NO_DRAW = Draw(np.zeros((0, 0, 0), np.float32), np.zeros(0, np.float32))
+
+
 class Path(NamedTuple):
     """The nodes from the root down to where a pass is, by depth."""
 
@@ -23,12 +33,16 @@ class Path(NamedTuple):
     actions: Array  # the one being followed
     hands: Array  # [depth, seat]: the set that can get there
     reach: Array  # [depth, seat, hand]: the chance that the seat's own moves take it there
+    draw: Draw
+    drawn_reach: Array  # [depth, member, partner, hand]: the same for the other side's members
 
     @classmethod
-    def at_root(cls, tree: Tree) -> "Path":
+    def at_root(cls, tree: Tree, draw: Draw = NO_DRAW) -> "Path":
         nodes, actions = np.zeros((2, MAX_DEPTH), np.int64)
         hands = np.tile(tree.nodes["hands"][0], (MAX_DEPTH, 1))
-        return cls(nodes, actions, hands, np.ones((MAX_DEPTH, SEATS, _HANDS), np.float32))
+        reach = np.ones((MAX_DEPTH, SEATS, _HANDS), np.float32)
+        drawn_reach = np.ones((MAX_DEPTH, len(draw.weights), 2, _HANDS), np.float32)
+        return cls(nodes, actions, hands, reach, draw, drawn_reach)
 
 
 @inlined
@@ -43,6 +57,8 @@ def step(nodes: Array, strategy: Array, path: Path, depth: int, side: int) -> bo
     for seat in range(SEATS):
         for hand in range(_HANDS):
             path.reach[below, seat, hand] = path.reach[depth, seat, hand]
+    if len(path.draw.weights):
+        _step_members(node, path.draw.strategies, path.drawn_reach, depth, action, able, side)
     going = able
     for member in range(SIZE[able] if node.row != NONE else 0):
         hand = MEMBERS[able, member]
@@ -58,6 +74,20 @@ def step(nodes: Array, strategy: Array, path: Path, depth: int, side: int) -> bo
     return alive
 
 
+@compiled
+def _step_members(
+    node: Node, strategies: Array, reach: Array, depth: int, action: int, able: int, side: int
+) -> None:
+    chooses = node.row != NONE and node.seat & 1 != side
+    for member in range(len(strategies)):
+        for partner in range(2):
+            for hand in range(_HANDS):
+                reach[depth + 1, member, partner, hand] = reach[depth, member, partner, hand]
+        for hand in MEMBERS[able, : SIZE[able] if chooses else 0]:
+            chance = strategies[member, row_of(node, hand), action]
+            reach[depth + 1, member, node.seat >> 1, hand] *= chance
+
+
 @inlined
 def chance_of(chances: Array, path: Path, depth: int, side: int, first: int, second: int) -> Any:
     """That the side is dealt these hands, and the other side's moves lead to this depth."""
@@ -66,7 +96,17 @@ def chance_of(chances: Array, path: Path, depth: int, side: int, first: int, sec
         for j in range(SIZE[right]):
             third, fourth = MEMBERS[left, i], MEMBERS[right, j]
             reach = path.reach[depth, 1 - side, third] * path.reach[depth, 3 - side, fourth]
+            if len(path.draw.weights):
+                reach = _joint_reach(path.draw.weights, path.drawn_reach[depth], third, fourth)
             total += chances[first, second, third, fourth] * reach
+    return total
+
+
+@compiled
+def _joint_reach(weights: Array, reach: Array, third: int, fourth: int) -> Any:
+    total = np.float32(0)
+    for member in range(len(weights)):
+        total += weights[member] * reach[member, 0, third] * reach[member, 1, fourth]
     return total
 
 
@@ -84,14 +124,16 @@ def values(
     side: int,
     ways: tuple[int, int] = (FOLLOWS, FOLLOWS),
     onward: Array | None = None,
+    draw: Draw = NO_DRAW,
 ) -> Values:
     """What a side wins, where its two seats move in these `ways`. Only its own rows are filled.
 
     If `onward` is given, the side gets to each node by the strategy, and goes on by that one.
+    With a `draw`, the strategy is that of each seat of the mixture on its own.
     """
     actions = np.zeros_like(strategy)
     worth = np.zeros((MAX_DEPTH, ACTIONS, _HANDS, _HANDS), np.float32)
-    given = strategy, strategy if onward is None else onward, Path.at_root(tree), side, ways
+    given = strategy, strategy if onward is None else onward, Path.at_root(tree, draw), side, ways
     _walk(tree, *given, worth, actions)
     return Values(float(worth[-1, 0].sum(dtype=float)), actions)
 

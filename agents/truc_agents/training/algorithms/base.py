@@ -3,25 +3,45 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from pydantic import BaseModel
 from torch import nn
 
 from truc_agents.training.trainer import Trainer
+from truc_env.errors import TrucError
 
 
 class Algorithm(nn.Module):
     """Make the networks in `__init__`, with the agent to save as `policy`, and write `update`.
 
-    Its attributes are stored in each checkpoint, so a run resumes.
-    `settings` names those that it reads for itself, such as "entropy" or "extra_loss": a run
-    refuses to change one that nothing would honour.
+    Its attributes are stored in each checkpoint, so a run resumes. Declare its settings in a
+    pydantic model named `Settings`, and read them as `self.settings`. Or else list in `settings`
+    the built-in ones that it reads from `trainer.config`. A run refuses to change any other.
     """
 
-    settings: ClassVar[tuple[str, ...]] = ()
+    Settings: ClassVar[type[BaseModel] | None] = None
     policy: nn.Module
 
     def __init__(self, trainer: Trainer) -> None:
         super().__init__()
         self.trainer = trainer
+
+    def __init_subclass__(cls) -> None:
+        if cls.Settings is not None and not isinstance(cls.settings, property):
+            raise TrucError(f"{cls.__name__} has Settings, so declare all its settings there.")
+
+    @property
+    def settings(self) -> Any:
+        """The run's values for its `Settings`."""
+        values, declared = self.trainer.config.flat(), self.Settings
+        return declared and declared(**{n: values[n] for n in declared.model_fields if n in values})
+
+    @classmethod
+    def reads(cls) -> set[str]:
+        """The names of its settings."""
+        listed: Any = cls.settings
+        if cls.Settings is not None:
+            return set(cls.Settings.model_fields)
+        return set() if isinstance(listed, property) else set(listed)
 
     def update(self) -> Mapping[str, Any]:
         """Play some hands, learn from them, and give the scalars to log."""

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.parts import fit, frozen_copy, greedy, mean_sum, polyak_update
+from truc_agents.training.algorithms.settings import DeepCfrSettings
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
 
@@ -20,11 +21,11 @@ _AFRESH = 10  # times as many gradient steps, for regrets that are learned from 
 
 
 class DeepCfr(Algorithm):
-    settings = ("memory", "replay_steps", "replay_batch", "afresh", "even_average")
+    Settings = DeepCfrSettings
 
     def __init__(self, trainer: Trainer) -> None:
         super().__init__(trainer)
-        self.replay, slots = trainer.config.replay, (trainer.outputs,)
+        self.replay, slots = self.settings, (trainer.outputs,)
         self.policy, self.advantage = trainer.network(), trainer.network()
         self.policy_optimiser = trainer.optimiser(self.policy)
         self.advantage_optimiser = trainer.optimiser(self.advantage)

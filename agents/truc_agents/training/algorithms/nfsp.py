@@ -16,6 +16,7 @@ from truc_agents.training.algorithms.parts import (
     polyak_update,
     probabilities,
 )
+from truc_agents.training.algorithms.settings import NfspSettings
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
 
@@ -23,11 +24,11 @@ _RECENT = 5  # times fewer decisions in Q-learning's memory than in the reservoi
 
 
 class Nfsp(Algorithm):
-    settings = ("memory", "replay_steps", "replay_batch", "anticipation", "exploration")
+    Settings = NfspSettings
 
     def __init__(self, trainer: Trainer) -> None:
         super().__init__(trainer)
-        self.replay = trainer.config.replay
+        self.replay = self.settings
         self.policy, self.q = trainer.network(), trainer.network()
         self.policy_optimiser = trainer.optimiser(self.policy)
         self.q_optimiser = trainer.optimiser(self.q)

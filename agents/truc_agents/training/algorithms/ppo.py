@@ -17,8 +17,8 @@ from truc_agents.training.algorithms.parts import (
     polyak_update,
     probabilities,
 )
+from truc_agents.training.algorithms.settings import PpoSettings
 from truc_agents.training.batch import Batch
-from truc_agents.training.run.settings import PpoSettings
 from truc_agents.training.trainer import Trainer
 
 _WARM_UP = 20  # gradient steps
@@ -29,11 +29,11 @@ _LEAGUE = 16  # past selves, taken at even steps through the run
 
 
 class Ppo(Algorithm):
-    settings = (*PpoSettings.model_fields, "critic_width", "extra_loss")
+    Settings = PpoSettings
 
     def __init__(self, trainer: Trainer) -> None:
         super().__init__(trainer)
-        self.ppo = trainer.config.ppo
+        self.ppo = self.settings
         self.actor, self.critic = trainer.network(), trainer.critic()
         self.actor_optimiser = trainer.optimiser(self.actor)
         self.critic_optimiser = trainer.optimiser(self.critic)

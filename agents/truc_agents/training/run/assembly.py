@@ -13,6 +13,8 @@ from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.algorithms.deep_cfr import DeepCfr
 from truc_agents.training.algorithms.nfsp import Nfsp
 from truc_agents.training.algorithms.ppo import Ppo
+from truc_agents.training.algorithms.psro import Psro
+from truc_agents.training.algorithms.rnad import Rnad
 from truc_agents.training.collector import Collector
 from truc_agents.training.hooks import ExtraLoss, Shaping
 from truc_agents.training.run.exploitability import logs_exactly
@@ -25,7 +27,7 @@ from truc_env.agents.policy import ask_exactly
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.views.observation import layout
 
-_BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr), strict=True))
+_BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr, Psro, Rnad), strict=True))
 _PROBES = 64
 
 
@@ -35,7 +37,7 @@ def assemble(
     """`code` has the classes and functions that were passed as objects, by their settings."""
     given = config.flat() | dict(code)
     model, kind = model_class(given["model"]), _algorithm_class(given["algorithm"])
-    _refuse_unused(config, model, kind)
+    _refuse_unused(config, given, model, kind)
     shaping = None if given["shaping"] is None else Shaping(given["shaping"])
     extra_loss = None if given["extra_loss"] is None else ExtraLoss(given["extra_loss"])
 
@@ -48,7 +50,7 @@ def assemble(
     if "model" in config.users_code():  # such a network would see other tables, and not load again
         with seeded(seed_sequence(config.seed)):
             ask_exactly(frozen(network(), config.rules), probe_views(config.rules, _PROBES))
-    spars = config.ppo.sparring > 0 and "sparring" in kind.settings
+    spars = config.ppo.sparring > 0 and "sparring" in kind.reads()
     collector = Collector(config, ranks, shaping, spars)
     device = collector.runner.device
     with seeded(seed_sequence(config.seed), device), users_code(f"cannot make {config.algorithm}"):
@@ -69,11 +71,13 @@ def _algorithm_class(algorithm: Any) -> type[Algorithm]:
     return found
 
 
-def _refuse_unused(config: Config, model: Any, algorithm: type[Algorithm]) -> None:
-    ours, usual, plain = config.flat(), defaults(config.flat()).flat(), Config().flat()
-    changed = [name for name in ours if ours[name] not in (usual[name], plain[name])]
+def _refuse_unused(
+    config: Config, given: Mapping[str, Any], model: Any, algorithm: type[Algorithm]
+) -> None:
+    ours, usual, plain = config.flat(), defaults(given).flat(), Config().flat()
+    changed = [n for n in plain if n not in config.own and ours[n] not in (usual[n], plain[n])]
     for name in changed:
-        if name in OPTIONAL and name not in algorithm.settings:
+        if name in OPTIONAL and name not in algorithm.reads():
             raise TrucError(f"{name} is set, but the algorithm {config.algorithm} does not use it.")
         if name == "width" and not takes(model, name):
             raise TrucError(f"width is set, but the model {config.model} takes no such argument.")

@@ -131,10 +131,10 @@ class RunFolder:
             raise problem(f"{self.path} holds a policy, but not the state of its training.")
         stored = Config().fixed() | checkpoint.training["settings"]  # an older one has fewer
         for name, value in self._config.fixed().items():
-            if _identity(name, stored[name]) != _identity(name, value):
+            if _identity(name, stored.get(name)) != _identity(name, value):
                 raise TrucError(
                     f"cannot resume {self.path} with {name} = {value}: "
-                    f"it was trained with {name} = {stored[name]}."
+                    f"it was trained with {name} = {stored.get(name)}."
                 )
 
     def begin(self, opponent: Opponent | None, basis: Basis) -> None:

@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from truc_agents.policies.checkpoint import Checkpoint
-from truc_agents.policies.importing import Diverged, code_name, raising_as_itself, users_code
-from truc_agents.policies.loading import Agent, agent_name, load
+from truc_agents.policies.importing import Diverged, raising_as_itself, users_code
+from truc_agents.policies.loading import Agent, load
 from truc_agents.policies.networks.building import seeded
 from truc_agents.training.hooks import Callback, Scalars, as_scalars
 from truc_agents.training.run.assembly import assemble
@@ -23,17 +24,18 @@ from truc_agents.training.run.monitor import Monitor
 from truc_agents.training.run.opponent import Opponent, recall
 from truc_agents.training.run.planning import opponent_part, own_parts, plan
 from truc_agents.training.run.ranks import Ranks, joined
-from truc_agents.training.run.settings import CODE, Config
+from truc_agents.training.run.settings import AGENTS, CODE, Config
 from truc_agents.training.run.state import State
 from truc_agents.training.run.stopping import Abandoned, stop_requests
 from truc_agents.training.run.workers import MAX_WORKERS
 from truc_agents.work.folders import Basis
+from truc_agents.work.results import Result
 from truc_env.errors import TrucError, seed_sequence
 from truc_env.system.files import PathLike
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Result):
     """`decisions` and `seconds` count the whole run, also before it was resumed."""
 
     decisions: int
@@ -62,10 +64,9 @@ def run_training(
     settings["opponent"] = opponent
     objects = {
         name: value
-        for name in (*CODE, "opponent", "start_from")
+        for name in (*CODE, *AGENTS)
         if not isinstance(value := settings.get(name), str | os.PathLike | None)
     }
-    settings |= {n: (code_name if n in CODE else agent_name)(v) for n, v in objects.items()}
     with joined() as ranks, ExitStack() as stack:
         resolved, path, start = ranks.share(lambda: plan(config, settings, objects, out, resume))
         check_fits(resolved, min(ranks.cores(resolved.threads), MAX_WORKERS))
@@ -154,7 +155,7 @@ class _Session:
             self._opponent = Opponent.meet(policy, self._config.rules)
         if self._folder is not None and self._monitor is not None:
             self._folder.begin(self._opponent, basis)
-            self._monitor.begin(self._checkpoint)
+            self._monitor.begin(self._checkpoint, self._callback)
         self._ranks.gather(None)  # the clock starts when all are ready
 
     def _update_until_done(self, stop: threading.Event) -> bool:
@@ -163,25 +164,25 @@ class _Session:
         trainer, begun, origin = self._algorithm.trainer, time.monotonic(), None
         done, interrupted = trainer.progress >= 1, False
         while not (done or interrupted):
-            scalars, goes_on = self._update()
+            scalars = self._update()
             if origin is None:  # the first update may have to compile, which is not training
                 origin = max(begun, time.monotonic() - 1) - clock.seconds
             # Every rank goes by the writer's clock, and stops if any was asked to.
             seconds = time.monotonic() - origin if ranks.writes else 0
-            news = [seconds, monitor is not None and monitor.due(), stop.is_set(), not goes_on]
+            news = [seconds, monitor is not None and monitor.due(), stop.is_set()]
             summed = ranks.sum(torch.tensor(news, dtype=torch.float64))
-            clock.seconds, due, stopping, ended = summed.tolist()
-            done = trainer.progress >= 1 or bool(ended)
+            clock.seconds, due, stopping = summed.tolist()
+            done = trainer.progress >= 1
             interrupted = bool(stopping) and not done
             saving = bool(due) or done or interrupted
-            if monitor is not None:
-                monitor.step(scalars, self._checkpoint if saving else None, done, interrupted)
+            ended = monitor is not None and not monitor.step(scalars, saving, done, interrupted)
+            if self._config.log.callback is not None and ranks.share(partial(bool, ended)):
+                done, interrupted = True, False
             if saving and ranks.size > 1:  # unlike processors round differently, and would drift
                 self._state.restore(ranks.share(self._checkpoint))
         return interrupted
 
-    def _update(self) -> tuple[Scalars, bool]:
-        """The update's scalars, and whether the callback lets the run go on."""
+    def _update(self) -> Scalars:
         collector, name = self._collector, self._config.algorithm
         stream = seed_sequence(self._config.seed, collector.clock.updates, self._ranks.rank)
         collector.begin_update()
@@ -192,10 +193,7 @@ class _Session:
             else nullcontext(),
         ):
             scalars = self._algorithm.update()
-        scalars = as_scalars(scalars, f"{name}'s update") | collector.end_update()
-        if self._callback is None:
-            return scalars, True
-        return self._callback(scalars, vars(collector.clock))
+        return as_scalars(scalars, f"{name}'s update") | collector.end_update()
 
     def _checkpoint(self) -> Checkpoint:
         checkpoint = self._state.save()

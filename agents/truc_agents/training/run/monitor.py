@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from statistics import fmean
 
 from truc_agents.analysis.bluffs.bluffing import bluff_rates
@@ -13,6 +13,7 @@ from truc_agents.policies.networks.policy import frozen
 from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.training.algorithms.base import Algorithm
 from truc_agents.training.collector import Collector
+from truc_agents.training.hooks import Callback, Scalars
 from truc_agents.training.run.exploitability import Metric, exploitability_metric
 from truc_agents.training.run.folder import RunFolder
 from truc_env.agents.policy import Policy
@@ -40,7 +41,8 @@ class Monitor:
         self._scalars: dict[str, list[float]] = defaultdict(list)
         self._headline = ""
 
-    def begin(self, checkpoint: Callable[[], Checkpoint]) -> None:
+    def begin(self, checkpoint: Callable[[], Checkpoint], callback: Callback | None) -> None:
+        self._checkpoint, self._callback = checkpoint, callback
         if self._folder.latest is None:
             self._folder.events.log(0, self._duels(self._policy()))
             self._folder.save(checkpoint(), [0])
@@ -51,47 +53,48 @@ class Monitor:
         late = time.monotonic() - self._saved >= self._config.log.checkpoint_seconds
         return late or bool(self._counts_passed())
 
-    def step(
-        self,
-        scalars: Mapping[str, float],
-        checkpoint: Callable[[], Checkpoint] | None,
-        done: bool,
-        interrupted: bool,
-    ) -> None:
-        """Take in an update's scalars, whose means are logged once a second, and maybe save."""
-        clock, events = self._clock, self._folder.events
+    def step(self, scalars: Scalars, saving: bool, done: bool, interrupted: bool) -> bool:
+        """Take in an update's scalars, whose means are logged once a second, and maybe measure and
+        save. Gives whether the callback lets the run go on."""
+        clock, asked, goes_on = self._clock, self._counts_passed(), True
+        seconds = time.monotonic() - self._logged
+        speed = (clock.decisions - self._logged_decisions) / max(seconds, 1e-9)
+        rate, measured = {"speed/decisions_per_second": speed}, {}
+        if saving and (asked or not interrupted):
+            measured = self._measure(self._policy(), in_full=done or bool(asked))
+        if self._callback is not None:
+            scalars, goes_on = self._callback(scalars, vars(clock) | rate | measured)
+        if not (goes_on or done):
+            measured, saving, done = self._measure(self._policy(), in_full=True), True, True
         for tag, value in scalars.items():
             self._scalars[tag].append(value)
-        seconds = time.monotonic() - self._logged
-        if checkpoint is not None or seconds >= _LOG_SECONDS:
-            speed = (clock.decisions - self._logged_decisions) / max(seconds, 1e-9)
+        if saving or seconds >= _LOG_SECONDS:
             means = {tag: fmean(values) for tag, values in self._scalars.items()}
-            events.log(clock.decisions, means | {"speed/decisions_per_second": speed})
+            self._folder.events.log(clock.decisions, means | rate)
             self._scalars.clear()
             self._logged, self._logged_decisions = time.monotonic(), clock.decisions
-        if checkpoint is not None:
-            self._save(checkpoint(), done, interrupted)
+        if saving:
+            self._save(measured, done)
         if self._progress is not None:
             speed = clock.decisions / max(clock.seconds, 1e-9)
             text = f"{clock.decisions / 1e6:.1f}M decisions, {speed / 1e3:.0f}k/s{self._headline}"
             self._progress(self._algorithm.trainer.progress, text)
+        return goes_on
 
     def _counts_passed(self) -> list[int]:
         steps = self._config.log.checkpoint_steps
         return [count for count in steps if self._saved_decisions < count <= self._clock.decisions]
 
-    def _save(self, checkpoint: Checkpoint, done: bool, interrupted: bool) -> None:
+    def _save(self, measured: Scalars, done: bool) -> None:
         """A count that the user asked for names the checkpoint, so that seeds line up."""
         asked, decisions = self._counts_passed(), self._clock.decisions
         if asked and decisions > 1.1 * asked[0]:
             message = "the checkpoint for %d decisions has had %d. Lower hands to come closer."
             log.warning(message, asked[0], decisions)
-        if asked or not interrupted:
-            measured = self._measure(self._policy(), in_full=done or bool(asked))
-            for count in asked or [decisions]:
-                self._folder.events.log(count, measured)
+        for count in (asked or [decisions]) if measured else ():
+            self._folder.events.log(count, measured)
         counts = [*asked, decisions] if done or not asked else asked
-        self._folder.save(checkpoint, sorted(set(counts)))
+        self._folder.save(self._checkpoint(), sorted(set(counts)))
         self._saved, self._saved_decisions = time.monotonic(), decisions
         if done and (unreached := [n for n in self._config.log.checkpoint_steps if n > decisions]):
             log.warning("the run ends before its checkpoint at %d decisions.", unreached[0])

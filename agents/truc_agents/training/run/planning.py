@@ -13,13 +13,16 @@ from truc_agents.policies.loading import checkpoint_of, load
 from truc_agents.policies.scripted import BUILT_IN
 from truc_agents.training.run.folder import CONFIG, is_run, newest_run
 from truc_agents.training.run.opponent import COPY
-from truc_agents.training.run.resolving import changed, defaults, given_settings, stored_config
-from truc_agents.training.run.settings import Config
+from truc_agents.training.run.resolving import (
+    config_of,
+    given_settings,
+    stored_config,
+)
+from truc_agents.training.run.settings import AGENTS, Config
 from truc_agents.work.fingerprints import fingerprinted
 from truc_env.errors import TrucError, normalise
 from truc_env.system.files import PathLike, user_path
 
-AGENTS = ("opponent", "start_from")  # the settings that name one
 _FREE = {"callback"}  # a resumed run may have another, or none
 
 
@@ -36,11 +39,11 @@ def plan(
     if resume and path is not None and is_run(path):
         stored = stored_config(path / CONFIG)
         require_named(f"{path} was trained with", named_code(stored, agents_to_load(path)), given)
-        config = changed(stored, {"callback": None} | given)
+        config = config_of({"callback": None} | given, stored)
         return config, path, None if checkpoints_of(path) else first_weights(config, objects)
     if resume and not given:
         raise TrucError(f"there is no run in {path} to resume.")
-    config = changed(defaults(given), given)
+    config = config_of(given)
     start = first_weights(config, objects)
     if start is None:
         return config, path, None
@@ -51,7 +54,7 @@ def plan(
         raise TrucError(f"to start from {config.start_from}, set {sizes}.")
     if start.model.name in MODELS:
         shape["model"] = start.model.name
-    return changed(defaults(shape | given), shape | given), path, start
+    return config_of(shape | given), path, start
 
 
 def agents_to_load(run: Path) -> Sequence[str]:

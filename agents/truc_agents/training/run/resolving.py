@@ -1,23 +1,27 @@
 """From the defaults, a file and keywords to a run's settings."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pydantic import ValidationError
 
 from truc_agents.policies.checkpoint import MODELS
+from truc_agents.policies.importing import code_name
+from truc_agents.policies.loading import agent_name
+from truc_agents.training.run.declared import Declared, declared_by, own_names, shared_defaults
 from truc_agents.training.run.settings import (
-    ALGORITHM_DEFAULTS,
+    AGENTS,
     ALGORITHMS,
+    CODE,
     SECTIONS,
     TEAM_DEFAULTS,
     VERSION,
     Config,
     settings,
 )
-from truc_env.errors import TrucError, check_choice, check_version, quoted, suggest
+from truc_env.errors import TrucError, check_choice, check_version, normalise, quoted, suggest
 from truc_env.rules import OPTIONS, Rules
 from truc_env.rules.options import from_table
 from truc_env.system.files import PathLike, read_toml
@@ -30,26 +34,43 @@ _NAMED = {
     "algorithm": ALGORITHMS,
 }
 _LIMITS = {"minutes", "steps"}
+_DECIDE_DEFAULTS = {"rules", "algorithm", "optimiser", "opponent", *OPTIONS}
 _ADAM_RATE = 0.003
 
 
 def resolve(file: PathLike | None, overrides: Mapping[str, Any]) -> Config:
     """The defaults, then a TOML file, then `overrides` by plain name."""
-    given = given_settings(file, overrides)
-    return changed(defaults(given), given)
+    return config_of(given_settings(file, overrides))
+
+
+def config_of(given: Mapping[str, Any], base: Config | None = None) -> Config:
+    """Some settings on top of their defaults, or of `base`. Code and agents may be objects."""
+    algorithm = given.get("algorithm", base and base.algorithm)
+    return changed(base or defaults(given), given, declared_by(algorithm))
 
 
 def stored_config(file: PathLike) -> Config:
-    """The config that a run wrote. A setting that is newer than the run is off."""
-    return changed(Config(), given_settings(file, {}))
+    """The config that a run wrote. A setting that is newer than the run is off.
+
+    Its algorithm is not imported, so that one's own settings are taken as they stand.
+    """
+    table = read_toml(file)
+    with blaming(file):
+        own = table.pop("own", {})
+        if not isinstance(own, dict):
+            raise TrucError("own must be a section.")
+        return changed(Config(), _in_table(table)).model_copy(update={"own": own})
 
 
 def defaults(given: Mapping[str, Any]) -> Config:
     """The defaults that go with some settings: they depend on the game, algorithm and optimiser."""
-    plain = changed(Config(), given)
-    self_playing_teams = plain.rules.players > 2 and plain.opponent is None
-    usual = dict(TEAM_DEFAULTS) if self_playing_teams else {}
-    usual = dict(ALGORITHM_DEFAULTS.get(plain.algorithm, usual))
+    declared = declared_by(given.get("algorithm"))
+    plain = changed(Config(), {n: given[n] for n in given if n in _DECIDE_DEFAULTS})
+    usual: dict[str, Any] = {}
+    if declared is not None and plain.algorithm != "ppo":
+        usual = shared_defaults(declared)
+    elif plain.rules.players > 2 and plain.opponent is None:
+        usual = dict(TEAM_DEFAULTS)
     if plain.optimiser == "adam":
         usual["learning_rate"] = _ADAM_RATE
     return changed(Config(), usual)
@@ -60,17 +81,25 @@ def given_settings(file: PathLike | None, overrides: Mapping[str, Any]) -> dict[
     if file is None:
         return overridden({}, overrides)
     first = file_settings(file)
+    given = overridden(first, overrides)
+    declared = declared_by(given.get("algorithm"))
     with blaming(file):
-        changed(Config(), first)
-    return overridden(first, overrides)
+        _refuse_unknown(first, own_names(declared))
+        changed(Config(), {n: v for n, v in first.items() if n not in own_names(declared)})
+    return given
 
 
 def file_settings(file: PathLike) -> dict[str, Any]:
     """A file's settings by plain name. Their values are not yet checked."""
     table = read_toml(file)
     with blaming(file):
-        check_version("config", table.pop("version", 1), VERSION)
-        return _by_name(_flatten(table))
+        return _in_table(table)
+
+
+def _in_table(table: dict[str, Any]) -> dict[str, Any]:
+    check_version("config", table.pop("version", 1), VERSION)
+    own = table.pop("own") if isinstance(table.get("own"), dict) else {}
+    return _by_name(_flatten(table) | own)  # which also hides a setting of another algorithm
 
 
 def overridden(first: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,7 +119,23 @@ def blaming(source: PathLike) -> Iterator[None]:
 
 
 def _by_name(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {check_choice("setting", name, [*_HOMES, *OPTIONS]): v for name, v in settings.items()}
+    """However they were typed. One that is not known may be an algorithm's own."""
+    known = {normalise(name): name for name in (*_HOMES, *OPTIONS)}
+    return {known.get(normalise(name), name): value for name, value in settings.items()}
+
+
+def _refuse_unknown(settings: Mapping[str, Any], own: Sequence[str]) -> dict[str, Any]:
+    known = [*own, *_HOMES, *OPTIONS]
+    return {check_choice("setting", name, known): value for name, value in settings.items()}
+
+
+def named(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With names in place of any code and agents that are objects."""
+    names = {n: os.fspath(v) for n, v in settings.items() if isinstance(v, os.PathLike)}
+    for name in settings.keys() & {*CODE, *AGENTS} - names.keys():
+        if settings[name] is not None:
+            names[name] = (code_name if name in CODE else agent_name)(settings[name])
+    return {**settings, **names}
 
 
 def _flatten(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,8 +157,12 @@ def _flatten(table: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def changed(config: Config, settings: Mapping[str, Any]) -> Config:
-    changes = {n: os.fspath(v) if isinstance(v, os.PathLike) else v for n, v in settings.items()}
+def changed(config: Config, settings: Mapping[str, Any], declared: Declared = None) -> Config:
+    """`declared` is the algorithm's, if its own settings are to be changed or checked."""
+    ours = own_names(declared)
+    changes = _refuse_unknown(named(settings), ours)
+    own = config.own | {name: changes.pop(name) for name in ours if name in changes}
+    config = config.model_copy(update={"own": {}})
     options = {name: changes.pop(name) for name in OPTIONS if name in changes}
     rules = changes.pop("rules", config.rules)
     rules = Rules.load(from_table(rules) if isinstance(rules, dict) else rules, **options)
@@ -126,13 +175,20 @@ def changed(config: Config, settings: Mapping[str, Any]) -> Config:
     for name, value in (config.flat() | changes | {"rules": rules}).items():
         (table[_HOMES[name]] if _HOMES[name] else table)[name] = value
     try:
-        return Config(**table)
+        config = Config(**table)
+        if declared is not None and ours:
+            shared = {n: v for n, v in config.flat().items() if n in declared.model_fields}
+            checked = declared(**{n: v for n, v in shared.items() if n not in ours} | own)
+            own = checked.model_dump(mode="json", include=set(ours))
+        return config.model_copy(update={"own": own})
     except ValidationError as error:
         raise TrucError(_explain(error.errors()[0])) from None
 
 
 def _explain(error: Any) -> str:
     name = next((part for part in reversed(error["loc"]) if isinstance(part, str)), "this")
+    if error["type"] == "missing":
+        return f"the algorithm needs a value for {name}. Give one with --set {name}=VALUE."
     wrong = f"{name} cannot be {quoted(error['input'])}"
     for bound, side in (("ge", "below"), ("le", "above")):
         if bound in error.get("ctx", {}):

@@ -5,16 +5,18 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 from pydantic.fields import FieldInfo
 
-from truc_agents.policies.checkpoint import MAX_DEPTH, MAX_SHARPEN, MAX_WIDTH, MODELS
+from truc_agents.policies.checkpoint import MAX_DEPTH, MAX_WIDTH, MODELS
+from truc_agents.training.algorithms.settings import BUILT_IN, PpoSection, Replay, Section
 from truc_env.rules import Rules
 
-VERSION = 2
+VERSION = 3
 DEFAULT_MINUTES = 3.0
-ALGORITHMS = ("ppo", "nfsp", "deep-cfr")
+ALGORITHMS = tuple(BUILT_IN)
 CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
+AGENTS = ("opponent", "start_from")  # the settings that name one
 # A pair gains most by leaving the usual lines together, so a team must meet all lines in training.
 TEAM_DEFAULTS = {
     "hands": 4096,
@@ -25,33 +27,10 @@ TEAM_DEFAULTS = {
     "trace": 0.5,
     "average": 0.4,
 }
-# As `configs/tuning` chose them.
-ALGORITHM_DEFAULTS: dict[str, dict[str, float]] = {
-    "nfsp": {"hands": 1024, "learning_rate": 0.008, "memory": 200_000},
-    "deep-cfr": {"hands": 192, "learning_rate": 0.025},
-}
 _MAX_STEPS = 10**12 - 1
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_typed(cls, value: Any, info: Any) -> Any:
-        """Take `1e6` for a whole number, and refuse `true` for any number."""
-        numeric = cls.model_fields[info.field_name].metadata
-        if numeric and isinstance(value, bool):
-            raise ValueError("it must be a number")
-        if numeric and isinstance(value, str) and not value.strip().isdigit():
-            try:
-                return float(value)
-            except ValueError:
-                raise ValueError("it must be a number, as in 0.25, 3e-4 or 1_000") from None
-        return value
-
-
-class Network(_Section):
+class Network(Section):
     width: int = Field(default=128, ge=4, le=MAX_WIDTH, description="units in each hidden layer")
     depth: int = Field(
         default=2, ge=1, le=MAX_DEPTH, description="hidden layers, also of the critic"
@@ -61,92 +40,7 @@ class Network(_Section):
     )
 
 
-class PpoSettings(_Section):
-    hands: int = Field(
-        default=8192, ge=64, le=1_000_000, description="hands played for each update"
-    )
-    minibatches: int = Field(
-        default=4, ge=1, le=64, description="gradient steps in a pass over them"
-    )
-    epochs: int = Field(default=1, ge=1, le=64, description="passes over them")
-    learning_rate: float = Field(
-        default=0.025,
-        ge=1e-7,
-        le=1,
-        description="at first (0.003 with adam); it falls to a twentieth",
-    )
-    clip: float = Field(
-        default=0.3, ge=0.01, le=10, description="how far a probability ratio may move"
-    )
-    pull: float = Field(
-        default=0.7,
-        ge=0,
-        le=100,
-        description="KL penalty: weight of the KL to the recent average policy",
-    )
-    entropy: float = Field(default=0.06, ge=0, le=100, description="weight of the entropy at first")
-    final_entropy: float = Field(default=0.015, ge=0, le=100, description="and at the end")
-    barrier: float = Field(
-        default=0.045,
-        ge=0,
-        le=10,
-        description="weight of a log barrier on each action, as a multiple of the entropy's",
-    )
-    sparring: float = Field(
-        default=0,
-        ge=0,
-        le=10,
-        description="if not 0, one side of each hand only spars, and has this barrier",
-    )
-    peeking: float = Field(
-        default=1, ge=0, le=1, description="share of hands in which it sees its partner's cards"
-    )
-    trace: float = Field(
-        default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
-    )
-    average: float = Field(
-        default=0.3,
-        ge=0,
-        le=1,
-        description="share of the steps that the saved weights average over",
-    )
-    sharpen: float = Field(
-        default=1,
-        ge=1,
-        le=MAX_SHARPEN,
-        description="inverse temperature of the saved policy",
-    )
-    league: float = Field(
-        default=0, ge=0, le=1, description="share of hands against its own past selves"
-    )
-
-
-class Replay(_Section):
-    memory: int = Field(
-        default=500_000, ge=100, le=10**9, description="decisions that a reservoir keeps"
-    )
-    replay_steps: int = Field(
-        default=6, ge=1, le=100_000, description="each network's gradient steps in an update"
-    )
-    replay_batch: int = Field(
-        default=1024, ge=16, le=1_000_000, description="decisions from memory in each"
-    )
-    anticipation: float = Field(
-        default=0.5, ge=0.001, le=1, description="nfsp: share of hands played by the best response"
-    )
-    exploration: float = Field(
-        default=0.06, ge=0, le=1, description="nfsp: its share of random moves, which falls to 0"
-    )
-    afresh: bool = Field(
-        default=False,
-        description="deep-cfr: learn the regrets anew in each update, in ten times the steps",
-    )
-    even_average: bool = Field(
-        default=False, description="deep-cfr: the agent weighs all iterations alike"
-    )
-
-
-class Log(_Section):
+class Log(Section):
     checkpoint_seconds: float = Field(
         default=15, ge=0, le=86_400, description="time between checkpoints and their win rates"
     )
@@ -184,7 +78,7 @@ class Log(_Section):
             raise ValueError("it must be numbers, as in 1e6,2e6") from None
 
 
-class Config(_Section):
+class Config(Section):
     rules: Rules = Field(default=Rules(), description="a preset's name or a rules file")
     episode: Literal["match", "hand"] = Field(
         default="match", description="play to win the match, or one hand for its points"
@@ -208,7 +102,7 @@ class Config(_Section):
         default=None, description="a trained agent whose shape and weights to begin with"
     )
     model: str = Field(default="mlp", description="the network: mlp, attention, or module:Class")
-    algorithm: str = Field(default="ppo", description="ppo, nfsp, deep-cfr, or module:Class")
+    algorithm: str = Field(default="ppo", description=f"{', '.join(ALGORITHMS)}, or module:Class")
     optimiser: str = Field(default="soap", description="soap or adam")
     shaping: str | None = Field(
         default=None, description="module:function that gives each decision an extra reward"
@@ -222,9 +116,10 @@ class Config(_Section):
     device: str = Field(default="cpu", description="cpu, cuda, cuda:1, mps, ...")
     threads: int = Field(default=0, ge=0, le=1024, description="cores to use; 0 for all")
     network: Network = Network()
-    ppo: PpoSettings = PpoSettings()
+    ppo: PpoSection = PpoSection()
     replay: Replay = Replay()
     log: Log = Log()
+    own: dict[str, Any] = Field(default_factory=dict)  # those that only its algorithm declares
 
     def progress(self, decisions: int, seconds: float) -> float:
         """How much of the run is done, by whichever limit comes first."""
@@ -236,7 +131,7 @@ class Config(_Section):
         return {
             name: getattr(getattr(self, section) if section else self, name)
             for section, name, _ in settings()
-        }
+        } | self.own
 
     def fixed(self) -> dict[str, Any]:
         """The settings and rule options that a resumed run cannot change."""
@@ -252,29 +147,28 @@ class Config(_Section):
 
     def toml(self) -> str:
         table = self.model_dump(exclude_none=True) | {"rules": self.rules.options()}
+        own = {name: value for name, value in table.pop("own").items() if value is not None}
+        table |= {"own": own} if own else {}
         return tomli_w.dumps({"version": VERSION, **table})
 
 
-SECTIONS: dict[str, type[_Section]] = {
+SECTIONS: dict[str, type[Section]] = {
     "network": Network,
-    "ppo": PpoSettings,
+    "ppo": PpoSection,
     "replay": Replay,
     "log": Log,
 }
+# Each of these belongs to some built-in algorithms. Any other may declare its own of that name.
+OF_ALGORITHMS = {*PpoSection.model_fields, *Replay.model_fields}
+OF_ALGORITHMS -= {"hands", "learning_rate", "sharpen"}
 # These are for an algorithm to read, and so are refused unless it says that it does.
-OPTIONAL = {
-    *PpoSettings.model_fields,
-    *Replay.model_fields,
-    "critic_width",
-    "extra_loss",
-}
-OPTIONAL -= {"hands", "learning_rate", "sharpen"}
+OPTIONAL = {*OF_ALGORITHMS, "critic_width", "extra_loss"}
 
 
 def settings() -> Iterator[tuple[str, str, FieldInfo]]:
     """Each setting's section (or ""), its name, which no other has, and its declaration."""
-    models: dict[str, type[_Section]] = {"": Config, **SECTIONS}
+    models: dict[str, type[Section]] = {"": Config, **SECTIONS}
     for section, model in models.items():
         for name, declared in model.model_fields.items():
-            if name not in SECTIONS:
+            if name not in (*SECTIONS, "own"):
                 yield section, name, declared
