@@ -15,8 +15,10 @@ parser.add_argument("--steps", type=int, default=3_000_000)
 settings = {"rules": "mini", "episode": "hand", "exploitability": True} | vars(parser.parse_args())
 
 with wandb.init(project="truc", config=settings, mode="offline") as tracker:
-    truc_agents.train(
-        callback=lambda scalars: tracker.log(dict(scalars), step=scalars["decisions"]), **settings
-    )
+
+    def log(scalars):
+        tracker.log(dict(scalars), step=scalars["decisions"], commit=True)
+
+    truc_agents.train(callback=log, **settings)
     for name in "exploitability/hand", "win_rate/honest", "bluff/share":
         print(f"{name}: {tracker.summary[name]:.3f}")

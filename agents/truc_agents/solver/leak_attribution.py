@@ -139,7 +139,8 @@ def _add_decision(
                 kind = RAISING
             else:
                 kind = CARD_PLAY if asked == ON_TURN else ANSWERING
-            sums[kind] += (lost := own[state] * chances[slot, state] * loss)
+            lost = own[state] * chances[slot, state] * loss
+            sums[kind] += lost
             if lost > worst[kind, LOSS]:
                 case, held = worst[kind], HAND - table.trick
                 held -= table.played[table.trick, node.seat] != NONE

@@ -40,6 +40,7 @@ class Losing(ThreadPoolExecutor):
         return future
 
 
+@pytest.mark.slow
 def test_any_executor_will_do_and_a_lost_job_is_submitted_again(local, tmp_path):
     with Losing(2) as executor:
         assert compare(tmp_path, executor=executor) == local

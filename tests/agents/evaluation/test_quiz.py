@@ -109,11 +109,13 @@ def test_it_goes_on_after_a_failure_and_asks_nothing_twice(tmp_path):
         truc_agents.quiz("honest", 100, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_scores_follow_exact_exploitability():
-    order = ["champion", "honest", "maniac", "random"]  # 0.02, 0.5, 0.9 and 1.5 a hand
+    order = ["champion", "sampler", "honest", "random"]  # 0.02, 0.39, 0.50 and 1.38 a hand
     assert sorted(order, key=lambda name: truc_agents.quiz(name).score) == order
 
 
+@pytest.mark.slow
 def test_positions_have_the_values_that_asking_gives(truc):
     assert truc("positions", "--rules", "mini", "--count", 300, "--out", "p.jsonl").status == 0
     rows = [json.loads(line) for line in Path("p.jsonl").read_text().splitlines()]
@@ -136,6 +138,7 @@ def test_positions_of_matches_have_the_brink_and_replace_no_records(truc):
     assert "something other than positions" in truc(*words).err
 
 
+@pytest.mark.slow
 def test_weights_restore_how_often_each_position_comes_up(rng):
     often, kinds = np.arange(1, 41) ** 2.0, np.array(drawing.KINDS[:2]).repeat(20)
     stream, means = rng.choice(40, 50_000, p=often / often.sum()), []

@@ -31,6 +31,7 @@ def test_the_interquartile_mean_and_the_probability_of_improvement():
     assert sure.interval[0] < 0.5 < sure.mean == 1
 
 
+@pytest.mark.slow
 def test_every_result_is_a_frame_and_draws_itself_with_names_as_text(mini_run, mini_hand, tmp_path):
     class Named(type(truc_agents.load("random"))):
         pass

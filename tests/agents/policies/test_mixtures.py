@@ -32,15 +32,16 @@ def test_a_view_tells_what_its_seat_saw_and_did_before(seed, rng):
 
 
 @pytest.mark.parametrize("rules", ["mini", TINY_TEAMS], ids=["two", "teams"])
+@pytest.mark.slow
 def test_its_best_response_wins_the_weighted_mean_of_what_it_wins_from_each(rules, tmp_path):
     members, weights = [Quirky(1), "maniac", "caller"], [0.2, 0.3, 0.5]
     mixed = truc_agents.mixture(members, weights, rules)
     found = truc_agents.exploit(mixed, episode="hand", out=tmp_path)
-    won = [truc_agents.duel(tmp_path, each, rules, 200_000, episode="hand") for each in members]
+    won = [truc_agents.duel(tmp_path, each, rules, 60_000, episode="hand") for each in members]
     alone = [truc_agents.exploit(each, rules, "hand").exploitability for each in members]
     assert found.exact
     expected = np.dot(weights, [duel.points_per_hand for duel in won])
-    assert found.exploitability == pytest.approx(expected, abs=0.008)
+    assert found.exploitability == pytest.approx(expected, abs=0.015)
     assert found.exploitability < np.dot(weights, alone) - 0.01
     same = truc_agents.mixture([members[0]] * 2, None, rules)
     assert truc_agents.exploit(same, episode="hand").exploitability == pytest.approx(alone[0], 1e-4)

@@ -14,7 +14,8 @@ from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve
 from truc_env import ACCEPT, RAISE, TrucError
 
-WINDOW = QUICK | {"algorithm": "window:Window", "episode": "hand", "hands": 64, "threads": 1}
+SMALL = {name: value for name, value in QUICK.items() if name != "critic_width"}
+WINDOW = SMALL | {"algorithm": "window:Window", "episode": "hand", "hands": 64, "threads": 1}
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ class Idle(truc_agents.Algorithm):
 
 def test_they_come_from_a_config_or_a_keyword_and_may_share_a_built_in_name(tmp_path):
     (tmp_path / "c.toml").write_text('rounds = 3\nentropy = "high"\n')
-    given = QUICK | {"algorithm": Idle, "steps": 1, "out": tmp_path / "run", "sizes": [10]}
+    given = SMALL | {"algorithm": Idle, "steps": 1, "out": tmp_path / "run", "sizes": [10]}
     run = truc_agents.train(tmp_path / "c.toml", **given)
     assert run.config.own == {"rounds": 3, "entropy": "high", "sizes": [10]}
     assert scalars(run.folder)["mine/rounds"][0][1] == 13
@@ -58,7 +59,7 @@ def test_they_come_from_a_config_or_a_keyword_and_may_share_a_built_in_name(tmp_
 )
 def test_bad_ones_are_refused(given, message, tmp_path):
     with pytest.raises(TrucError, match=message):
-        truc_agents.train(algorithm=Idle, out=tmp_path, **QUICK, **given)
+        truc_agents.train(algorithm=Idle, out=tmp_path, **SMALL, **given)
 
 
 def test_the_name_of_a_runs_setting_is_refused():
@@ -81,6 +82,7 @@ def test_they_are_set_by_flag_shown_in_help_and_kept_on_resuming_with_a_populati
     assert "unknown setting" in truc("train", "--set", "window=2").err
 
 
+@pytest.mark.slow
 def test_a_comparison_varies_them(truc, window):
     Path("w.toml").write_text("window = [1, 2]\n")
     found = truc(
@@ -88,7 +90,7 @@ def test_a_comparison_varies_them(truc, window):
         "w.toml",
         *flags(WINDOW | {"matches": 2}),
         "--steps",
-        5000,
+        9000,
         "--seeds",
         1,
         "--json",

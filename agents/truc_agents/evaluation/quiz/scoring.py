@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truc_agents.analysis.intervals import FEWEST_GROUPS, Interval, Ratio, margin, resamples
+from truc_agents.analysis.intervals import FEWEST_GROUPS, Interval, Ratio, Skewed, margin, resamples
 from truc_agents.evaluation.quiz.asking import Answered, answers_of
 from truc_agents.evaluation.quiz.positions import BLUFF, CALL, KINDS, VALUE
 from truc_agents.evaluation.quiz.rows import QUIZ_RULES, QUIZ_SIZE, QUIZ_VERSION, Row, quiz_rows
@@ -111,10 +111,16 @@ def _marked(name: str, rows: list[Row], views: Views, answered: Answered) -> Qui
 
     def part(among: Array) -> Part:
         own = weights[among]
-        loss, bet, theirs = (Ratio().add(own * each[among], own) for each in (losses, bets, usual))
+        loss = Skewed().add(own * losses[among], own)
+        bet, theirs = (Ratio().add(own * each[among], own) for each in (bets, usual))
         wrong = Ratio().add(invalid[among] * 1.0, np.ones(len(own)))
         rate = Rate(bet.value, bet.interval(), theirs.value)
-        figures = loss.value, loss.interval(0, _MOST_LOST), wrong.value, wrong.interval()
+        figures = (
+            loss.value,
+            loss.around(QUIZ_RULES.stakes[0], 0, _MOST_LOST),
+            wrong.value,
+            wrong.interval(),
+        )
         return Part(len(own), *figures, rate)
 
     parts = {kind: part(own) for kind in KINDS if (own := counted & (kinds == kind)).any()}
