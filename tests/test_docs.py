@@ -41,7 +41,12 @@ def shrunk(words):
     )
     if command in ("eval", "tournament", "bluffs") and plays:
         words = [*words, "--matches", "10"]
-    names_game = {"--rules", "champion"} & set(words) or command in ("replay", "rules", "play", "quiz")
+    names_game = {"--rules", "champion"} & set(words) or command in (
+        "replay",
+        "rules",
+        "play",
+        "quiz",
+    )
     return words if names_game else [*words, "--rules", "mini"]
 
 

@@ -31,6 +31,7 @@ VISITS, MAY_RAISE, RAISES, FOLDS, BEST_RAISES, BEST_FOLDS, OTHER_CARD, FOLDS_TO_
 LOSS, CHANCE_OF_IT, MOVE, BETTER, HELD = range(5)  # the three held kinds stand from HELD on
 _TRICKS = ("first", "second", "third")
 _FIRST = ("", " (won the first)", " (lost the first)", " (tied the first)")
+_AFTER = ("", "winning", "losing", "tying")
 _AMONG = {RAISING: MAY_RAISE}  # the side that raised last has no raise to make
 
 
@@ -257,9 +258,11 @@ def _case(rules: Rules, at: Situation, worst: Array) -> str:
         down, place = divmod(move - FIRST_CARD, len(held))
         return f"play{ending} the {held[place]}{' face down' * down}"
 
-    where = _place(rules, at).removeprefix(f"in the {_TRICKS[at.trick]} trick").lstrip(", ")
+    holding = f"holding {'-'.join(reversed(held))}" if held else "with no card left"
+    first = f" after {_AFTER[at.first]} the first trick" * bool(at.first)
+    where = _place(rules, at).rpartition("trick")[2].partition(", ")[2] or "on the brink"
     return (
-        f"The costliest case is holding {'-'.join(reversed(held)) or 'no card'} {where}: it "
+        f"The costliest case is {holding}{first}, {where}: it "
         f"{verb(int(worst[MOVE]), 's')} {share_in_words(worst[CHANCE_OF_IT])}, and should "
         f"{verb(int(worst[BETTER]), '')}"
     )

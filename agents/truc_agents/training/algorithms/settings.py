@@ -139,10 +139,10 @@ class DeepCfrSettings(_DeepCfr):
 
 class PsroSettings(Section):
     hands: int = 1024
-    learning_rate: float = 0.008
+    learning_rate: float = 0.004
     critic_width: int = 128
     oracle_updates: int = Field(default=10, ge=1, description="updates for each best response")
-    oracle_entropy: float = Field(default=0.03, ge=0, description="weight of its entropy")
+    oracle_entropy: float = Field(default=0.1, ge=0, description="weight of its entropy")
     solver_steps: int = Field(
         default=200, ge=1, description="of Hedge on the payoffs, to find the mixture"
     )
@@ -150,13 +150,13 @@ class PsroSettings(Section):
 
 class RnadSettings(Section):
     hands: int = 1024
-    learning_rate: float = 0.008
+    learning_rate: float = 0.025
     critic_width: int = 128
-    eta: float = Field(default=0.2, gt=0, description="weight of the pull in the rewards")
+    eta: float = Field(default=0.1, gt=0, description="weight of the pull in the rewards")
     iteration_updates: int = Field(
-        default=50, ge=1, description="updates until the regularisation policy is replaced"
+        default=200, ge=1, description="updates until the regularisation policy is replaced"
     )
-    threshold: float = Field(default=3, gt=0, description="NeuRD's limit on a logit")
+    threshold: float = Field(default=2, gt=0, description="NeuRD's limit on a logit")
     target_rate: float = Field(
         default=0.05, gt=0, le=1, description="how fast the target network follows"
     )

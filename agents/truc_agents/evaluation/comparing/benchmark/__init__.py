@@ -15,7 +15,7 @@ from truc_env.rules import OPTIONS
 VERSION = 2
 DECISIONS = {"mini": 1_000_000, "catalan": 3_000_000, "mini-teams": 2_000_000}
 SEEDS = 3  # at least
-BASELINES = ("default", "ppo", "league", "nfsp", "deep-cfr")
+BASELINES = ("default", "ppo", "league", "nfsp", "deep-cfr", "psro", "rnad")
 _FIXED = {*OPTIONS, "episode", "steps", "minutes", "seed", "exploiter_steps", "checkpoint_steps"}
 _FIXED |= {"opponent", "start_from"}
 
