@@ -20,7 +20,7 @@ STALE := $(shell { grep -qF "$(CURDIR)/.venv" $(BIN)/activate \
 	&& $(BIN)/python -c '$(SUITS); $(INTACT)' \
 	$(if $(PYTHON),&& [ "$$($(PYTHON) -VV)" = "$$($(BIN)/python -VV)" ]); } 2> /dev/null || echo stale)
 
-.PHONY: train play test quick suite browser bounds lint bench stale
+.PHONY: train play test quick suite browser bounds compiled lint bench stale
 
 train: .venv/.base
 	$(BIN)/truc train $(ARGS)
@@ -46,6 +46,15 @@ suite: .venv-rllib/.ready browser
 bounds: .venv/.dev
 	NUMBA_BOUNDSCHECK=1 $(PYTEST) -q -m 'not slow' tests/env/engine tests/env/views tests/env/tables \
 		tests/agents/solver tests/agents/analysis/test_values.py
+
+# Fills Numba's cache, by a few small commands.
+compiled: .venv/.base
+	export TRUC_CACHE="$$(mktemp -d)" && cd "$$TRUC_CACHE" && PATH="$(CURDIR)/$(BIN):$$PATH" \
+		&& truc train --rules mini --steps 2000 --hands 64 --matches 2 --exploitability \
+		&& truc exploit honest --rules mini \
+		&& truc ask --rules mini --hand A,2,3 --moves A \
+		&& truc ask --rules le-truc --hand 7c,7d,7h --turned Qs --episode hand \
+		; rm -r "$$TRUC_CACHE"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

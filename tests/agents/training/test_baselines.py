@@ -177,3 +177,26 @@ def test_a_memory_keeps_the_latest_or_an_even_sample(reservoir):
         assert np.bincount(numbers // 2000) == pytest.approx([250] * 4, abs=45)
     else:
         assert numbers.tolist() == list(range(7000, 8000))
+
+
+@pytest.mark.parametrize(
+    ("settings", "most"),
+    [  # ten seeds end at 0.47 to 0.61, and at 0.16 to 0.36
+        ({"algorithm": "psro", "steps": 120_000, "learning_rate": 0.02, "oracle_updates": 5}, 0.8),
+        ({"algorithm": "rnad", "steps": 80_000, "iteration_updates": 20}, 0.55),
+    ],
+    ids=["psro", "rnad"],
+)
+@pytest.mark.slow
+def test_those_with_their_own_settings_learn_and_resume_exactly(settings, most, tmp_path):
+    settings = settings | {"rules": "mini", "episode": "hand", "width": 32, "critic_width": 32}
+    settings |= {"hands": 256, "matches": 0, "checkpoint_steps": settings["steps"] * 0.8}
+    last = truc_agents.train(out=tmp_path, **settings).checkpoint
+    untrained, trained = (
+        truc_agents.exploit(agent, episode="hand").exploitability
+        for agent in (checkpoints_of(tmp_path)[0], last)
+    )
+    assert trained < most < untrained
+    whole = weights(last)
+    last.unlink()
+    assert weights(truc_agents.train(out=tmp_path, resume=True).checkpoint) == whole
