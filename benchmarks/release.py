@@ -13,7 +13,7 @@ import numpy as np
 
 from measure import TURNS, first_use, header, in_turns, loop, row, truc
 
-STEPS = 3_000_000
+STEPS = 5_000_000
 JOBS = {
     "AEC loop": (1, "aec", "truc/truc-v0"),
     "`BatchEnv`, `catalan`": (1, "batch", "catalan", 4096),

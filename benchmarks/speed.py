@@ -13,7 +13,6 @@ from measure import TRUC, first_use, header, in_turns, loop, row
 from truc_env.system.machine import core_count
 
 STEPS = 1_500_000
-SHARED_STEPS = 5_000_000  # enough for a run to start a process for each core
 TABLES = 4096
 
 
@@ -47,20 +46,18 @@ def envs():
 
 def training():
     header("job", "decisions a second", "peer", "its own", "ratio")
-    batched, one, threads, longer, two = in_turns(
+    batched, one, two = in_turns(
         partial(loop, "maskable_ppo", 1),
         partial(loop, "training", STEPS),
         partial(loop, "training", STEPS, cores=2),
-        partial(loop, "training", SHARED_STEPS),
-        partial(loop, "training", SHARED_STEPS, cores=2),
     )
     compare("training", one, "MaskablePPO, `make_vec_env`", loop("maskable_ppo", 0).result)
     compare("training", one, "MaskablePPO, our `TrucVecEnv`", batched)
-    compare("training on two cores", two, "one", longer)
-    compare("the same in one process, as a short run is", threads, "one", one)
+    compare("training on two cores", two, "one", one)
     if (cores := core_count()) > 2:
-        every = loop("training", SHARED_STEPS, cores=cores).result
-        compare(f"training on {cores} cores", every, "one", longer)
+        compare(
+            f"training on {cores} cores", loop("training", STEPS, cores=cores).result, "one", one
+        )
 
 
 def solver():

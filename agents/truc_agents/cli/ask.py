@@ -44,11 +44,7 @@ def arguments(parser: ArgumentParser) -> None:
         help="the envit's declarations in order, as in 27,good",
     )
     common.add_judge(parser)
-    common.add_model(parser)
-    common.add_rules(parser)
-    common.add_episode(parser)
-    common.add_seed(parser)
-    common.add_json(parser)
+    common.add_playing(parser)
 
 
 def run(args: Namespace) -> None:

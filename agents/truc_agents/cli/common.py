@@ -90,6 +90,12 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
+def add_playing(parser: ArgumentParser) -> None:
+    """Those of a command in which agents play."""
+    for add in add_model, add_rules, add_episode, add_seed, add_json:
+        add(parser)
+
+
 def output(suffix: str) -> Callable[[str], Path]:
     """A file to write. Its ending is checked, so that a slip cannot overwrite an agent.
 

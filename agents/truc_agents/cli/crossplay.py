@@ -14,11 +14,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--opponent", default="honest", metavar="AGENT", help="default: honest")
     parser.add_argument("--matches", type=common.count, default=2000, help="a pair (default: 2000)")
     common.add_report(parser)
-    common.add_model(parser)
-    common.add_rules(parser)
-    common.add_episode(parser)
-    common.add_seed(parser)
-    common.add_json(parser)
+    common.add_playing(parser)
 
 
 def run(args: Namespace) -> None:

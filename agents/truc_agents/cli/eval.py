@@ -23,11 +23,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--low-variance", action="store_true", help="take out the luck, so that fewer hands will do"
     )
-    common.add_model(parser)
-    common.add_rules(parser)
-    common.add_episode(parser)
-    common.add_seed(parser)
-    common.add_json(parser)
+    common.add_playing(parser)
 
 
 def run(args: Namespace) -> None:

@@ -24,11 +24,7 @@ def arguments(parser: ArgumentParser) -> None:
         "--csv", type=common.output(".csv"), metavar="FILE.csv", help="write a table"
     )
     common.add_report(parser)
-    common.add_model(parser)
-    common.add_rules(parser)
-    common.add_episode(parser)
-    common.add_seed(parser)
-    common.add_json(parser)
+    common.add_playing(parser)
 
 
 def run(args: Namespace) -> None:

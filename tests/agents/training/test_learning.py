@@ -146,7 +146,7 @@ def test_the_side_that_spars_learns_to_err_more_than_the_agent():
 def test_credit_follows_each_seats_own_side_when_turns_do_not_alternate():
     rewards, follows = np.float32([0, 0, -2, 1]), np.float32([-1, 1, 0, 0])
     runner, expected = ready()[1].runner, torch.tensor([0, 0.5, -1, 0])
-    batch = Batch(Columns(None, None, None, rewards, rewards, follows), None, runner)
+    batch = Batch(Columns(None, None, None, rewards, rewards, follows, None), None, runner)
     assert batch.returns.tolist() == [2, -2, -2, 1]
     assert batch.lambda_returns(expected, expected, 0.0).tolist() == [-0.5, -1, -2, 1]
 

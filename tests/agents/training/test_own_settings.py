@@ -33,7 +33,7 @@ class Idle(truc_agents.Algorithm):
 
     def __init__(self, trainer):
         super().__init__(trainer)
-        self.policy = trainer.network()
+        self.policy, self.kept = trainer.network(), self.settings
 
     def update(self):
         self.trainer.play(self.policy)
@@ -46,6 +46,8 @@ def test_they_come_from_a_config_or_a_keyword_and_may_share_a_built_in_name(tmp_
     run = truc_agents.train(tmp_path / "c.toml", **given)
     assert run.config.own == {"rounds": 3, "entropy": "high", "sizes": [10]}
     assert scalars(run.folder)["mine/rounds"][0][1] == 13
+    again = truc_agents.train(out=run.folder, resume=True, algorithm=Idle, steps=3000)
+    assert (again.config.own, again.decisions > run.decisions) == (run.config.own, True)
 
 
 @pytest.mark.parametrize(

@@ -199,12 +199,20 @@ def test_a_full_disk_stops_the_run_with_its_checkpoints_whole(tmp_path, unstoppe
     assert weights(truc_agents.train(out=tmp_path, resume=True).checkpoint) == unstopped
 
 
+def test_a_run_on_two_threads_resumes_exactly_too(tmp_path):
+    settings = QUICK | {"hands": 1024, "steps": 20_000}
+    whole = truc_agents.train(out=tmp_path / "a", **settings)
+    part = truc_agents.train(out=tmp_path / "b", callback=lambda s: s["updates"] < 2, **settings)
+    resumed = truc_agents.train(out=tmp_path / "b", resume=True)
+    assert weights(part.checkpoint) != weights(resumed.checkpoint) == weights(whole.checkpoint)
+
+
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_is_saved(tmp_path, unstopped):
     calls, loss = itertools.count(), Ppo.loss
 
     def diverging(*args):
         total, measures = loss(*args)
-        return total * (float("nan") if next(calls) > 20 else 1), measures
+        return total * (float("nan") if next(calls) > 10 else 1), measures
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(TrucError, match="no longer finite"):
         patch.setattr(Ppo, "loss", diverging)

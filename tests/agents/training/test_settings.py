@@ -43,7 +43,7 @@ def test_a_config_reads_as_people_write_it(tmp_path, encoding):
         ("steps = true", "must be a number"),
         ('minutes = "1,5"', "must be a number"),
         ("[rules]\nstakes = [2, 1]", "stakes must rise"),
-        ("version = 3", "Upgrade truc-rl"),
+        ("version = 4", "Upgrade truc-rl"),
     ],
 )
 def test_a_bad_setting_is_refused_with_the_nearest_valid_one(tmp_path, text, message):

@@ -26,22 +26,20 @@ class Algorithm(nn.Module):
         self.trainer = trainer
 
     def __init_subclass__(cls) -> None:
-        if cls.Settings is not None and not isinstance(cls.settings, property):
+        if cls.Settings is not None and hasattr(cls, "settings"):
             raise TrucError(f"{cls.__name__} has Settings, so declare all its settings there.")
 
-    @property
-    def settings(self) -> Any:
-        """The run's values for its `Settings`."""
-        values, declared = self.trainer.config.flat(), self.Settings
-        return declared and declared(**{n: values[n] for n in declared.model_fields if n in values})
+    def __getattr__(self, name: str) -> Any:
+        """`settings` follow from the config, and so are no attribute for a checkpoint to store."""
+        if name != "settings" or self.Settings is None:
+            return super().__getattr__(name)
+        values = self.trainer.config.flat()
+        return self.Settings(**{n: values[n] for n in self.Settings.model_fields if n in values})
 
     @classmethod
     def reads(cls) -> set[str]:
         """The names of its settings."""
-        listed: Any = cls.settings
-        if cls.Settings is not None:
-            return set(cls.Settings.model_fields)
-        return set() if isinstance(listed, property) else set(listed)
+        return set(cls.Settings.model_fields if cls.Settings else getattr(cls, "settings", ()))
 
     def update(self) -> Mapping[str, Any]:
         """Play some hands, learn from them, and give the scalars to log."""
