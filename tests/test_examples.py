@@ -148,7 +148,8 @@ def test_trl_trains_a_tiny_model_on_positions(here, truc, monkeypatch):
     monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
     truc("positions", "--rules", "mini", "--count", 40, "--out", "p.jsonl")
-    moves = ["<e>", *(f"[{move}]" for move in ("fold", "accept", "raise", *"4567SCRA23"))]
+    named = "fold", "accept", "raise", *"4567SCRA23"
+    moves = ["<e>", *(f"{opening}{move}]" for move in named for opening in ("", "["))]
     words = tokenizers.Tokenizer(
         tokenizers.models.WordLevel({m: n for n, m in enumerate(moves)}, "<e>")
     )
