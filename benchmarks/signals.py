@@ -20,8 +20,9 @@ from truc_env.rules.actions import actions_of
 from truc_env.rules.constants import NONE
 
 SETTINGS = {"rules": "le-truc-fixed", "episode": "hand", "sparring": 0, "matches": 0, "threads": 1}
-# The teams' usual entropy and pull hold every gesture as likely as any other, and no code begins.
+# More entropy and pull hold every gesture as likely as any other, and no code begins.
 SETTINGS |= {"entropy": 0.008, "final_entropy": 0.004, "barrier": 0.03, "pull": 0.2}
+SETTINGS |= {"hands": 4096, "learning_rate": 0.025, "trace": 0.5, "by_stake": False}
 TEAMS = {"silent": {}, "open_partners": {"open_partners": True}}
 TEAMS |= {f"catch {catch}": {"signals": 2, "catch": catch} for catch in (0, 0.5, 1)}
 SEEDS, HANDS = 3, 200_000

@@ -51,14 +51,15 @@ def add_settings(parser: ArgumentParser, title: str, but: Sequence[str] = ()) ->
         metavar="NAME=VALUE",
         help="any setting, also one that only the algorithm declares",
     )
-    others = {name: shared_defaults(each) for name, each in BUILT_IN.items() if name != "ppo"}
+    others = {name: shared_defaults(each) for name, each in BUILT_IN.items()}
+    of_ppo = others.pop("ppo")
     for section, name, declared in (each for each in settings() if each[1] not in but):
         group = "" if section in ("ppo", "replay") else section
         if name in OF_ALGORITHMS:
             group = " and ".join(n for n, each in BUILT_IN.items() if name in each.model_fields)
         if group not in groups:
             groups[group] = parser.add_argument_group(group)
-        default = getattr(declared.default, "name", declared.default)
+        default = of_ppo.get(name, getattr(declared.default, "name", declared.default))
         also = "".join(
             f"; for {who}, {usual[name]}"
             for who, usual in {"teams": TEAM_DEFAULTS, **others}.items()

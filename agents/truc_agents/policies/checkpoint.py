@@ -45,6 +45,7 @@ class Model:
     # It is the built-in MLP, and computes just what the sparse kernels do: it plays without torch.
     relu_mlp: bool = True
     sharpen: float = 1.0  # multiplies its logits
+    guarded: bool = True  # it makes no `blunders`; agents from before version 3 play as they did
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Checkpoint:
             "observation": observation.VERSION,
             "rules": self.rules.options(),
             "episode": self.episode,
-            "model": {"name": model.name, "relu_mlp": model.relu_mlp, "sharpen": model.sharpen},
+            "model": {n: getattr(model, n) for n in ("name", "relu_mlp", "sharpen", "guarded")},
             "network": {"width": model.width, "depth": model.depth},
             "algorithm": self.algorithm,
             "training": dict(self.training),
@@ -140,6 +141,7 @@ def _parse(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> Che
         check_int("the network's depth", header["network"]["depth"], 1, MAX_DEPTH),
         bool(header["model"]["relu_mlp"]),
         check_number("sharpen", header["model"]["sharpen"], 1, MAX_SHARPEN),
+        bool(header["model"].get("guarded")),
     )
     if model.relu_mlp:
         sizes = [observation.layout(rules).size, *[model.width] * model.depth, output_count(rules)]

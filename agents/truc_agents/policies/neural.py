@@ -8,6 +8,7 @@ import numpy as np
 
 from truc_agents.kernels.network import Inputs, SparseNetwork
 from truc_agents.policies.abstraction import at_opening_score
+from truc_agents.policies.blunders import Field, at_match_point, blunders
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.slots import folds_idly, slot_actions
 from truc_env.engine.jit import compiled
@@ -26,6 +27,7 @@ class NetworkPolicy:
 
     `checkpoint` is the one that it was loaded from, if any, without the state of its training.
     One that was trained for the `episode` "hand" has seen only 0-0, and is shown no other score.
+    One that is `guarded` makes no `blunders`, unless it is playing such a hand for its points.
     """
 
     thread_safe = True
@@ -34,6 +36,10 @@ class NetworkPolicy:
         self.rules, self.episode = rules, episode
         self.checkpoint: Checkpoint | None = None
         self.folds_idly = folds_idly(rules)
+
+    @property
+    def guarded(self) -> bool:
+        return self.checkpoint is None or self.checkpoint.model.guarded
 
     def logits(self, records: Array) -> Array:
         """float32[n, slots] for some views."""
@@ -44,10 +50,22 @@ class NetworkPolicy:
         logits = np.zeros(actions.shape, np.float32)
         shown = at_opening_score(views) if self.episode == "hand" and views.score.any() else views
         logits[free] = self.logits(shown.records.take(free))
+        if self.guarded:
+            self._guard(views, free, logits)
         table = np.zeros((len(views), action_count(self.rules)), np.float32)
         softmax(logits, actions)
         _by_action(logits, actions, table)
         return table
+
+    def _guard(self, views: Views, rows: Array, logits: Array) -> None:
+        def fields(records: Array) -> Field:
+            return functools.partial(layout(self.rules).cells, records)
+
+        due = at_match_point(fields(views.records))
+        rows = rows[(due & views.score.any(1) if self.episode == "hand" else due)[rows]]
+        if len(rows):
+            barred = blunders(self.rules, fields(views[rows].records), np)
+            logits[rows] = np.where(barred, -_HUGE, np.maximum(logits[rows], -_HUGE / 2))
 
 
 class MlpPolicy(NetworkPolicy):
@@ -67,7 +85,7 @@ class MlpPolicy(NetworkPolicy):
         return policy
 
     def rests_on(self) -> object:
-        return self.parameters, self.episode
+        return self.parameters, self.episode, self.guarded
 
     def logits(self, records: Array) -> Array:
         return self._network.forward(as_bytes(records)).T

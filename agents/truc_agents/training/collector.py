@@ -46,7 +46,7 @@ class Collector:
         self, config: Config, ranks: Ranks, shaping: Shaping | None, spars: bool = False
     ) -> None:
         self.config, self.ranks, self.clock, self.workers = config, ranks, Clock(), Workers()
-        self.encoder = Encoder(config.rules, spars, config.ppo.peeking)
+        self.encoder = Encoder(config.rules, spars)
         self.equity = Equity(config.rules, config.episode)
         self.runner = Runner(self.encoder.actor_bounds, ranks.device(config.device), config.sparse)
         self.opponent: Policy | None = None

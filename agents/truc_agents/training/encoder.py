@@ -6,8 +6,7 @@ from truc_agents.policies.strength import double_dummy
 from truc_env.engine import envit
 from truc_env.engine.jit import compiled
 from truc_env.engine.moves import around, power
-from truc_env.engine.state import PARTNERS, VIEW, Array, ruleset
-from truc_env.engine.views import show_partners
+from truc_env.engine.state import VIEW, Array, ruleset
 from truc_env.rules import Rules
 from truc_env.rules.constants import HAND, NONE
 from truc_env.rules.kinds import cards_only, kind_count
@@ -15,8 +14,6 @@ from truc_env.views import Views
 from truc_env.views.observation import layout
 
 _RESULTS = HAND + 1
-_SHOWN = PARTNERS * HAND
-_SPARRING = _SHOWN + 1  # bytes: the partners' cards as the network sees them, and who spars
 
 
 class Encoder:
@@ -29,19 +26,18 @@ class Encoder:
     to the actor's only what concerns its partners.
 
     With `sparring`, one side of each hand is told that it spars, by the input `waiting`, which is
-    never on at a real decision. In a share `peeking` of the hands it is also shown its partner's
-    cards, if there are inputs for them.
+    never on at a real decision. The row's last byte is 0 for that side, and 1 for the other.
     """
 
-    def __init__(self, rules: Rules, sparring: bool = False, peeking: float = 1) -> None:
+    def __init__(self, rules: Rules, sparring: bool = False) -> None:
         cards = HAND * (rules.players - 1)
-        self.rules, self._sparring, self._peeking = rules, sparring, peeking
+        self.rules, self._sparring = rules, sparring
         self.has_critic = False  # until it has, what only a critic sees is left out
         held = range(VIEW.itemsize, VIEW.itemsize + cards)
         compared = range(held.stop, held.stop + cards * HAND)
         self._counts = slice(compared.stop, compared.stop + (3 if rules.envits else 0))
         self._results = slice(self._counts.stop, self._counts.stop + _RESULTS * (rules.players < 6))
-        self.row_size = self._results.stop + (_SPARRING if sparring else 0)
+        self.row_size = self._results.stop + sparring
         extra = [(at, kind, 127) for at in held for kind in range(kind_count(cards_only(rules)))]
         extra += [(at, order, order) for at in compared for order in (-1, 1)]
         if rules.envits:
@@ -50,8 +46,6 @@ class Encoder:
         extra += [(at, 1, 127) for at in range(self._results.start, self._results.stop)]
         self.actor_bounds, columns = layout(rules).bounds.copy(), layout(rules).columns
         if sparring:
-            partner = self.actor_bounds[0, columns["partner"]]
-            partner += self._results.stop - partner[:1]
             self.actor_bounds[:, columns["waiting"].start] = self.row_size - 1, 0, 0
             extra.append((self.row_size - 1, 1, 1))
         self.critic_bounds = np.hstack([self.actor_bounds, np.array(extra, np.int16).T])
@@ -62,13 +56,9 @@ class Encoder:
         self.side_bounds = np.hstack([self.actor_bounds, of_side.reshape(-1, 3).T])
 
     def draw_sparring(self, tables: int, self_play: bool, rng: np.random.Generator) -> Array:
-        """For each table: the side that spars, or NONE, and whether it peeks."""
-        drawn = np.full((tables, 2), NONE)
-        if self._sparring and self_play:
-            drawn[:, 0] = rng.integers(2, size=tables)
-            # At 1 nothing is drawn, so a run from before this setting resumes exactly.
-            drawn[:, 1] = self._peeking == 1 or rng.random(tables) < self._peeking
-        return drawn
+        """The side that spars at each table, or NONE."""
+        spars = self._sparring and self_play
+        return rng.integers(2, size=tables) if spars else np.full(tables, NONE)
 
     def rows(self, views: Array, tables: Array, at: Array, known: Array, sparring: Array) -> Array:
         """The rows for the movers' `views`, as bytes, at the tables numbered `at`."""
@@ -82,8 +72,8 @@ class Encoder:
             if self.rules.players < 6:
                 rows[:, self._results] = double_dummy(self.rules, tables, at, known) > 0.5
         if self._sparring:
-            seen = views.view(VIEW)[:, 0]["partner"]
-            _add_sparring(rules, tables, at, sparring, seen, rows[:, self._results.stop :])
+            sides = sparring[at]
+            rows[:, -1] = np.where(sides == NONE, NONE, sides ^ tables["seat"][at] & 1)
         return rows
 
     def spars(self, rows: Array) -> Array:
@@ -122,16 +112,3 @@ def _add_counts(ruleset: Array, tables: Array, at: Array, out: Array) -> None:
             if count > max(out[row, 0], out[row, 1]):
                 out[row, 2] = side
             out[row, side] = max(out[row, side], count)
-
-
-@compiled
-def _add_sparring(
-    ruleset: Array, tables: Array, at: Array, sparring: Array, seen: Array, out: Array
-) -> None:
-    for row in range(len(at)):
-        table, side, peeks = tables[at[row]], sparring[at[row], 0], sparring[at[row], 1]
-        out[row, _SHOWN] = NONE if side == NONE else side ^ (table.seat & 1)
-        for place in range(_SHOWN):
-            out[row, place] = seen[row, place]
-        if out[row, _SHOWN] == 0 and peeks:
-            show_partners(ruleset[0], table, table.seat, out[row])

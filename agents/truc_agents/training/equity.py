@@ -15,8 +15,9 @@ from truc_agents.solver.scores import (
     outcomes,
     visits_from,
 )
-from truc_env.engine.state import Array
+from truc_env.engine.state import ANSWER_BRINK, ANSWER_ENVIT, ANSWER_RAISE, Array
 from truc_env.rules import Rules
+from truc_env.views import Views
 
 _MEMORY = 0.99  # of the outcomes, from one update to the next
 _PRIOR = 10  # hands of each sign at the first stake, so that the table starts out sane
@@ -68,6 +69,16 @@ class Equity:
     def opening(self) -> Array:
         """The leader's rewards in the first hand, in points."""
         return self.rewards[LEADS, 0, 0] * self.rules.stakes[0]
+
+    def at_stake(self, views: Views) -> Array:
+        """Half the gap in reward between winning and losing the points that each view plays for,
+        or is asked to. It is at least 1."""
+        asked, stakes = views.asked, np.array(self.rules.stakes)
+        points = stakes[views.level + ((asked == ANSWER_RAISE) | (asked == ANSWER_BRINK))]
+        points = np.where(asked == ANSWER_ENVIT, views.envit_offer, points)
+        start = (views.leader & 1, *views.score.T) if self.whole_match else (LEADS, 0, 0)
+        won, lost = self.outcomes.index[points, 0], self.outcomes.index[0, points]
+        return np.maximum((self.rewards[*start, won] - self.rewards[*start, lost]) / 2, 1)
 
     def deal(self, hands: int, rng: np.random.Generator) -> tuple[Array, ...]:
         """The learner's role, its score and the other side's, for each hand."""

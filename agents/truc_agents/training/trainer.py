@@ -89,6 +89,11 @@ class Trainer:
         batch._require("hidden cards")
         return self._critics[rivals](critic, batch._columns.rows)
 
+    def at_stake(self, batch: Batch) -> Tensor:
+        """float32[n, 1]: the reward that hangs on each decision's stake, which is at least 1."""
+        stakes = self._collector.equity.at_stake(batch.views)
+        return torch.tensor(stakes[:, None], dtype=torch.float32, device=self.device)
+
     def extra_loss(self, batch: Batch, logits: Tensor) -> Tensor:
         """The user's term for the loss, or zero."""
         return logits.new_zeros(()) if self._extra_loss is None else self._extra_loss(batch, logits)

@@ -182,7 +182,7 @@ def test_the_benchmark_has_not_changed_within_its_version(tmp_path):
         assert json.loads(recipes.identity(recipe.config)) == settings
 
 
-@pytest.mark.parametrize("setting", [{"peeking": 0.5}, {"even_average": True}])
+@pytest.mark.parametrize("setting", [{"by_stake": False}, {"even_average": True}])
 def test_a_newer_setting_tells_recipes_apart_once_it_is_changed(setting):
     assert recipes.identity(resolve(None, setting)) != recipes.identity(resolve(None, {}))
 

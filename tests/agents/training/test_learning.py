@@ -10,14 +10,15 @@ from support import random_actions
 from truc_agents.kernels.rows import multiply, padded
 from truc_agents.policies.networks.accelerator import Runner, thin
 from truc_agents.policies.strength import double_dummy, no_results
+from truc_agents.training.algorithms.looks import look
 from truc_agents.training.algorithms.ppo import corrected_advantages
 from truc_agents.training.batch import Batch, Columns
+from truc_agents.training.equity import Equity
 from truc_agents.training.run.assembly import assemble
 from truc_agents.training.run.ranks import Ranks
 from truc_agents.training.run.resolving import resolve
-from truc_env import Rules, TrucError
+from truc_env import Game, Rules, TrucError
 from truc_env.engine import match
-from truc_env.engine.state import VIEW
 from truc_env.tables.tables import Tables, table_seeds
 from truc_env.views.observation import layout
 
@@ -101,7 +102,7 @@ def test_a_batch_shows_the_actor_the_observation_alone():
 
 
 @pytest.mark.parametrize("preset", ["paulista", "catalan"])
-def test_only_the_side_that_spars_is_told_so_and_sees_its_partners_cards(preset):
+def test_only_the_side_that_spars_is_told_so(preset):
     batch = ready(rules=preset, players=4, episode="hand")[2]
     spars, columns = batch.sparring[:, 0].numpy(), layout(batch.views.rules).columns
     shown, views = batch.observations.numpy(), batch.views
@@ -109,19 +110,41 @@ def test_only_the_side_that_spars_is_told_so_and_sees_its_partners_cards(preset)
     assert np.array_equal(shown[:, columns["waiting"].start], spars)
     follows = batch._columns.follows[:-1]
     assert np.array_equal((spars[1:] != spars[:-1])[follows != 0], follows[follows != 0] < 0)
-    if preset == "paulista":  # whose observation has room for them
-        seen = layout(views.rules).decode(shown)["partner"][:, :3]
-        held = batch._columns.rows[:, VIEW.itemsize + 3 : VIEW.itemsize + 6]
-        assert np.array_equal(seen[spars], held[spars])
 
 
-@pytest.mark.parametrize("peeking", [0, 0.3])
-def test_the_side_that_spars_peeks_in_its_share_of_the_hands(peeking):
-    batch = ready(rules="paulista", episode="hand", hands=2048, peeking=peeking)[2]
-    seen = layout(batch.views.rules).decode(batch.observations.numpy())["partner"][:, 0] >= 0
-    spars, opens = batch.sparring[:, 0].numpy(), np.roll(batch._columns.follows, 1) == 0
-    assert not seen[~spars].any()
-    assert seen[spars & opens].mean() == pytest.approx(peeking, rel=0.15)
+def test_only_the_side_that_spars_looks_and_it_pays_for_what_it_sees(rng):
+    ppo = ready(rules="mini-teams", episode="hand", looking=5)[0]
+    jolt(ppo.pair.advantage, rng)
+    batch = ppo.trainer.play(ppo.pair.behaviour(ppo.actor))
+    blind = ppo.trainer.logits(ppo.actor, batch).masked_fill(batch.mask == 0, -torch.inf).softmax(1)
+    spars, seeing = batch.sparring[:, 0], batch.probabilities
+    torch.testing.assert_close(seeing[~spars], blind[~spars])
+    assert (seeing - blind)[spars].abs().amax(1).mean() > 0.05
+    # The best that a price allows is a soft maximum: what is left after the charge.
+    values = torch.tensor(rng.normal(0, 1, blind.shape), dtype=torch.float32)
+    seeing, charge = look(blind, values, 0.7)
+    best = (blind * (0.7 * values).exp()).sum(1).log() / 0.7
+    torch.testing.assert_close((seeing * values).sum(1) - charge, best)
+
+
+def test_the_hands_of_an_update_grow_unless_they_are_set():
+    def hands(decisions, **settings):
+        ppo, collector, _ = ready(rules="mini", **settings)
+        collector.clock.decisions = decisions
+        return ppo.share() * ppo.ppo.hands
+
+    assert [hands(n, hands=None) for n in (0, 10**6, 10**9)] == [512, 1000, 8192]
+    assert [hands(10**6, hands=2048, growing=growing) for growing in (None, True)] == [2048, 1000]
+
+
+@pytest.mark.parametrize(
+    ("moves", "points"), [("", 1), ("raise", 3), ("raise accept", 3), ("envit envit", 4)]
+)
+def test_what_is_at_stake_in_a_single_hand_is_its_points_or_those_on_offer(moves, points):
+    game = Game("argentine", stakes=[1, 3, 6], seed=0)
+    for move in moves.split():
+        game.play(move)
+    assert Equity(game.rules, "hand").at_stake(game.view()).tolist() == [points]
 
 
 def test_a_table_of_actions_is_put_in_slots():

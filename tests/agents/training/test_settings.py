@@ -68,6 +68,13 @@ def test_teams_have_defaults_of_their_own_for_self_play_alone():
     assert resolve(None, {"players": 4, "barrier": 0}).ppo.barrier == 0
 
 
+@pytest.mark.parametrize("section", ["", "[ppo]"])
+def test_a_config_that_peeked_now_looks(tmp_path, section):
+    for peeking, looks in ((0, False), (0.25, True)):
+        config = read(tmp_path, f'rules = "le-truc"\n{section}\npeeking = {peeking}')
+        assert (config.ppo.looking > 0) == looks
+
+
 @pytest.mark.parametrize("typed", ["2e3,1000", ["2e3", "1_000"], (1000, 2000), " 1e3 2e3 "])
 def test_checkpoint_steps_read_as_people_type_them(typed):
     assert resolve(None, {"checkpoint_steps": typed}).log.checkpoint_steps == (1000, 2000)

@@ -1,5 +1,6 @@
 """A trained agent as a plain torch module, and as ONNX, for programs that lack truc-rl."""
 
+import functools
 import logging
 import warnings
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from truc_agents.policies.abstraction import opening_fields
+from truc_agents.policies.blunders import blunders
 from truc_agents.policies.checkpoint import Checkpoint
 from truc_agents.policies.loading import Agent, Models, agent_name, checkpoint_of, load
 from truc_agents.policies.networks.building import build, load_weights, model_class, seeded
@@ -26,18 +28,18 @@ class Exported(nn.Module):
 
     def __init__(self, network: nn.Module, checkpoint: Checkpoint) -> None:
         super().__init__()
-        self.network, self.rules, self._sharpen = (
-            network,
-            checkpoint.rules,
-            checkpoint.model.sharpen,
-        )
+        self.network, self.rules, self._model = network, checkpoint.rules, checkpoint.model
         self._single_hands, self._layout = checkpoint.episode == "hand", layout(self.rules)
         self._actions, self._folds_idly = actions_of(self.rules), folds_idly(self.rules)
 
     def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
         observations, masks, actions = observations.float(), masks.bool(), self._actions
         shown = self._at_opening_score(observations) if self._single_hands else observations
-        logits = self._sharpen * self.network(shown)
+        logits = self._model.sharpen * self.network(shown)
+        if self._model.guarded:
+            field = functools.cache(functools.partial(self._field, observations))
+            in_match = (field("score").sum(1, keepdim=True) > 0) | (not self._single_hands)
+            logits = logits.masked_fill(blunders(self.rules, field, torch) & in_match, -1e29)
         hand = self._field(observations, "hand")
         # A kind's slot is the first place in the hand that holds it.
         kinds = torch.arange(len(actions.face_up), device=hand.device)

@@ -58,7 +58,7 @@ class TorchPolicy(NetworkPolicy):
         raise TrucError(f"{name} was trained as {stored.name}, and {'; '.join(reasons)}.")
 
     def rests_on(self) -> object:
-        return self.network, self._sharpen, self.episode
+        return self.network, self._sharpen, self.episode, self.guarded
 
     def logits(self, records: Array) -> Array:
         logits = self._sharpen * _outputs(self.network, layout(self.rules).encode(records))

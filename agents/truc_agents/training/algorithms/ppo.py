@@ -5,6 +5,8 @@ a slowly moving reference damps the circling, as in magnetic mirror descent (Sok
 2206.05825), and the saved policy is a still slower average of the weights.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -18,12 +20,15 @@ from truc_agents.training.algorithms.parts import (
     probabilities,
 )
 from truc_agents.training.algorithms.settings import PpoSettings
+from truc_agents.training.algorithms.sparring import SparringPair
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
 
 _WARM_UP = 20  # gradient steps
 _REFERENCE = 0.1  # the share of the saved policy's steps that the pull's reference averages over
 _CRITIC_RATE = 0.4  # of the actor's; at the full rate the critic now and then diverges
+_PAIR_CRITIC_RATE = 1.5  # a pair that looks plays by the critic, which must keep up
+_FIRST_HANDS = 512
 _RARE = 0.02  # a less likely action is corrected only in part, which bounds the noise
 _LEAGUE = 16  # past selves, taken at even steps through the run
 
@@ -35,16 +40,22 @@ class Ppo(Algorithm):
         super().__init__(trainer)
         self.ppo = self.settings
         self.actor, self.critic = trainer.network(), trainer.critic()
+        self.pair = SparringPair(trainer) if self.ppo.sparring and self.ppo.looking else None
         self.actor_optimiser = trainer.optimiser(self.actor)
-        self.critic_optimiser = trainer.optimiser(self.critic)
+        self.critic_optimiser = trainer.optimiser(self.critics)
         self.policy, self.reference = (frozen_copy(trainer, self.actor) for _ in range(2))
         past_selves = _LEAGUE if self.ppo.league else 0
         self.league = nn.ModuleList(frozen_copy(trainer, self.actor) for _ in range(past_selves))
         self.gradient_steps = self.snapshots = 0
 
+    @property
+    def critics(self) -> nn.Module:
+        return nn.ModuleList([self.critic, self.pair]) if self.pair else self.critic
+
     def update(self) -> dict[str, float]:
         ppo, progress = self.ppo, self.trainer.progress
-        batch = self.trainer.play(self.actor, self.rival())
+        player = self.pair.behaviour(self.actor) if self.pair else self.actor
+        batch = self.trainer.play(player, self.rival(), self.share())
         entropy_weight = ppo.entropy + progress * (ppo.final_entropy - ppo.entropy)
         rate = falling(ppo.learning_rate, progress)
 
@@ -53,7 +64,7 @@ class Ppo(Algorithm):
 
         measured = []
         for minibatch in batch.split(ppo.minibatches) * ppo.epochs:
-            measured.append(self.trainer.backward(loss, minibatch, self.actor, self.critic))
+            measured.append(self.trainer.backward(loss, minibatch, self.actor, self.critics))
             self.step(rate)
         scalars = means(measured)
         unexplained = scalars["loss/value"] / max(scalars.pop("target_variance"), 1e-9)
@@ -62,6 +73,11 @@ class Ppo(Algorithm):
             "schedule/learning_rate": rate,
             "schedule/entropy_weight": entropy_weight,
         }
+
+    def share(self) -> float:
+        """Of `hands`. Early on many small steps learn most, and later on noise is the limit."""
+        hands = max(math.sqrt(self.trainer.clock.decisions), _FIRST_HANDS)
+        return min(hands / self.ppo.hands, 1) if self.ppo.growing else 1
 
     def rival(self) -> nn.Module | None:
         """In a league, now and then one of its past selves."""
@@ -78,17 +94,24 @@ class Ppo(Algorithm):
         the old policy's actions is a sum, not a sample."""
         trainer, ppo, old = self.trainer, self.ppo, batch.probabilities
 
+        logits = trainer.logits(self.actor, batch)
+        log_policy = batch.log_policy(logits)
+        kl = (old * (old.clamp_min(1e-20).log() - log_policy)).sum(1)
+        charges = self.pair.charges(batch, kl) if self.pair else torch.zeros_like(kl)
+
         values = trainer.values(self.critic, batch)
         value_taken = values.gather(1, batch.taken)[:, 0]
         with torch.no_grad():
-            target = batch.lambda_returns((old * values).sum(1), value_taken, ppo.trace)
+            target = batch.lambda_returns((old * values).sum(1) - charges, value_taken, ppo.trace)
             advantage = corrected_advantages(values, old, batch.taken, target)
+            if ppo.by_stake:
+                advantage /= trainer.at_stake(batch)
             log_reference = batch.log_policy(trainer.logits(self.reference, batch))
         value_loss = (value_taken - target).square().mean()
 
-        logits = trainer.logits(self.actor, batch)
-        log_policy = batch.log_policy(logits)
-        policy = probabilities(log_policy, batch.mask)
+        # A pair that looks learns by its own loss, and by the barrier.
+        slots = batch.mask * ~batch.sparring if self.pair else batch.mask
+        policy = probabilities(log_policy, slots)
         ratio = policy / old.clamp_min(1e-20)
         clipped = ratio.detach().clamp(1 - ppo.clip, 1 + ppo.clip)
         # The lesser of the two gains. `torch.minimum` has the same gradient, and is twice as slow.
@@ -105,6 +128,7 @@ class Ppo(Algorithm):
             + ppo.pull * pull
             - entropy_weight * (entropy - barrier)
             + value_loss / 2
+            + (self.pair.loss(batch, values, target, charges) if self.pair else 0)
             + trainer.extra_loss(batch, logits)
         )
         with torch.no_grad():
@@ -112,7 +136,7 @@ class Ppo(Algorithm):
                 "loss/policy": -surrogate,
                 "loss/value": value_loss,
                 "policy/entropy": entropy,
-                "policy/kl": mean_sum(old * (old.clamp_min(1e-20).log() - log_policy)),
+                "policy/kl": kl.mean(),
                 "policy/kl_to_average": pull,
                 "policy/clip_fraction": (ratio != clipped).gather(1, batch.taken).float().mean(),
                 "target_variance": target.square().mean() - target.mean().square(),
@@ -123,7 +147,8 @@ class Ppo(Algorithm):
         self.gradient_steps += 1
         rate *= min(1, self.gradient_steps / _WARM_UP)
         self.actor_optimiser.param_groups[0]["lr"] = rate
-        self.critic_optimiser.param_groups[0]["lr"] = _CRITIC_RATE * rate
+        critic_rate = _PAIR_CRITIC_RATE if self.pair else _CRITIC_RATE
+        self.critic_optimiser.param_groups[0]["lr"] = critic_rate * rate
         self.trainer.step(self.actor_optimiser, self.critic_optimiser)
         steps = self.ppo.average * (self.gradient_steps - 1)
         polyak_update(self.policy, self.actor, 1 / (1 + steps))

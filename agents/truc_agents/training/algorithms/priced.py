@@ -1,20 +1,13 @@
-"""The exploiter of a team: partners who may look at each other's cards, at a rising price.
+"""The exploiter of a team: a pair that `looks` at a rising price.
 
-A pair gains most by conventions, of which neither half pays alone, so gradients do not find them.
-With open hands the pair is one player, and has no such false summits. So each partner plays
-
-    seeing(a | own, partner's) ∝ blind(a | own) exp(β Q(own, partner's, a))
-
-and the side is charged KL(seeing ‖ blind) / β for it, inside Q. `blind` is fitted to `seeing`, as
-in the Blahut-Arimoto algorithm. A move that tells the partner something now pays, as it lowers the
-later charges. β falls until looking is worth nothing, and `blind` alone is the exploiter.
+β falls until looking is worth nothing, and `blind` alone is the exploiter.
 """
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from truc_agents.training.algorithms.base import Algorithm
+from truc_agents.training.algorithms.looks import advantage_loss, look, scheduled
 from truc_agents.training.algorithms.parts import (
     frozen_copy,
     mean_sum,
@@ -34,7 +27,6 @@ _BLIND_RATE = 3  # times the others'
 _WARM_UP = 20  # gradient steps
 _AVERAGE = 0.05  # the share of the steps that the saved weights average over
 _TRACE = 0.1
-_UNLIKELY = 0.1  # the weight in the fit of Q that even a slot that is never played has
 
 
 class PricedLooks(Algorithm):
@@ -46,7 +38,7 @@ class PricedLooks(Algorithm):
         self.policy, self.gradient_steps = frozen_copy(trainer, self.blind), 0
 
     def scheduled(self, schedule: tuple[float, ...]) -> float:
-        return float(np.exp(np.interp(self.trainer.progress, _PROGRESS, np.log(schedule))))
+        return scheduled(self.trainer.progress, _PROGRESS, schedule)
 
     def update(self) -> dict[str, float]:
         trainer, measured = self.trainer, []
@@ -67,27 +59,18 @@ class PricedLooks(Algorithm):
         return log_blind, self.trainer.values(self.advantage, batch, rivals=False)
 
     def seeing(self, batch: Batch, log_blind: Tensor, advantage: Tensor) -> tuple[Tensor, Tensor]:
-        """The probabilities of one who looks, and the charge for looking."""
         beta, floor, mask = self.scheduled(_BETA), self.scheduled(_FLOOR), batch.mask
         blind = probabilities(log_blind, mask).lerp(mask / mask.sum(1, keepdim=True), floor)
-        tilt = (beta * (advantage - (blind * advantage).sum(1, keepdim=True))).clamp(-10, 10)
-        weights = blind * tilt.exp()
-        total = weights.sum(1, keepdim=True)
-        seeing = weights / total
-        return seeing, (seeing * (tilt - total.log())).sum(1) / beta
+        return look(blind, advantage, beta)
 
     def loss(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-        """Tensors are [decision, slot]. The critic sees the rivals' cards too, which takes most of
-        the luck out of the targets for `advantage`."""
-        old, (log_blind, advantage) = batch.probabilities, self.outputs(batch)
+        log_blind, advantage = self.outputs(batch)
         values = self.trainer.values(self.critic, batch)
         value_taken = values.gather(1, batch.taken)[:, 0]
         with torch.no_grad():
             seeing, charge = self.seeing(batch, log_blind, advantage)
             target = batch.lambda_returns((seeing * values).sum(1) - charge, value_taken, _TRACE)
-            found = values.scatter(1, batch.taken, target[:, None])
-            found -= (old * found).sum(1, keepdim=True)
         value_loss = (value_taken - target).square().mean()
-        advantage_loss = mean_sum(batch.mask * (old + _UNLIKELY) * (advantage - found).square())
-        loss = (value_loss + advantage_loss) / 2 - mean_sum(seeing * log_blind)
+        fit = advantage_loss(batch, advantage, values, target)
+        loss = (value_loss + fit) / 2 - mean_sum(seeing * log_blind)
         return loss, {"loss/value": value_loss.detach(), "charge": charge.mean()}

@@ -33,6 +33,9 @@ class PpoSection(Section):
     hands: int = Field(
         default=8192, ge=64, le=1_000_000, description="hands played for each update"
     )
+    growing: bool = Field(
+        default=False, description="start with 512 hands, and grow; off if you set `hands`"
+    )
     minibatches: int = Field(
         default=4, ge=1, le=64, description="gradient steps in a pass over them"
     )
@@ -46,6 +49,7 @@ class PpoSection(Section):
     clip: float = Field(
         default=0.3, ge=0.01, le=10, description="how far a probability ratio may move"
     )
+    by_stake: bool = Field(default=False, description="divide each advantage by what is at stake")
     pull: float = Field(
         default=0.7,
         ge=0,
@@ -66,8 +70,11 @@ class PpoSection(Section):
         le=10,
         description="if not 0, one side of each hand only spars, and has this barrier",
     )
-    peeking: float = Field(
-        default=1, ge=0, le=1, description="share of hands in which it sees its partner's cards"
+    looking: float = Field(
+        default=0,
+        ge=0,
+        le=100,
+        description="if not 0, that side sees its partners' cards; the higher, the cheaper",
     )
     trace: float = Field(
         default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
@@ -90,6 +97,11 @@ class PpoSection(Section):
 
 
 class PpoSettings(PpoSection):
+    """The section's own defaults are what a stored run had, if it is older than a setting."""
+
+    growing: bool = True
+    learning_rate: float = 0.012
+    by_stake: bool = True
     critic_width: int = 128
     extra_loss: str | None = None
 

@@ -25,7 +25,6 @@ from truc_agents.training.trainer import Trainer
 from truc_agents.work.fingerprints import probe_views
 from truc_env.agents.policy import ask_exactly
 from truc_env.errors import TrucError, seed_sequence
-from truc_env.views.observation import layout
 
 _BUILT_IN = dict(zip(ALGORITHMS, (Ppo, Nfsp, DeepCfr, Psro, Rnad), strict=True))
 _PROBES = 64
@@ -85,8 +84,7 @@ def _refuse_unused(
         not config.log.exploitability or logs_exactly(config.rules)
     ):
         raise TrucError("exploiter_steps is for logging exploitability where it cannot be exact.")
-    partner = layout(config.rules).columns["partner"]
-    if "peeking" in changed and not (config.ppo.sparring and partner.stop > partner.start):
-        raise TrucError("peeking needs a side that spars, and inputs for its partner's cards.")
+    if "looking" in changed and not (config.ppo.sparring and config.rules.players > 2):
+        raise TrucError("looking needs teams, and a side that spars.")
     if config.opponent is not None and config.ppo.sparring:
         raise TrucError("sparring is for self-play, so it does not go with an opponent.")

@@ -66,11 +66,11 @@ def defaults(given: Mapping[str, Any]) -> Config:
     """The defaults that go with some settings: they depend on the game, algorithm and optimiser."""
     declared = declared_by(given.get("algorithm"))
     plain = changed(Config(), {n: given[n] for n in given if n in _DECIDE_DEFAULTS})
-    usual: dict[str, Any] = {}
-    if declared is not None and plain.algorithm != "ppo":
-        usual = shared_defaults(declared)
-    elif plain.rules.players > 2 and plain.opponent is None:
-        usual = dict(TEAM_DEFAULTS)
+    usual = {} if declared is None else shared_defaults(declared)
+    if (declared is None or plain.algorithm == "ppo") and plain.rules.players > 2:
+        usual |= TEAM_DEFAULTS if plain.opponent is None else {}
+    if "hands" in given:
+        usual["growing"] = False
     if plain.optimiser == "adam":
         usual["learning_rate"] = _ADAM_RATE
     return changed(Config(), usual)
@@ -99,6 +99,9 @@ def file_settings(file: PathLike) -> dict[str, Any]:
 def _in_table(table: dict[str, Any]) -> dict[str, Any]:
     check_version("config", table.pop("version", 1), VERSION)
     own = table.pop("own") if isinstance(table.get("own"), dict) else {}
+    for part in (table, table.get("ppo")):  # version 2 had `peeking` in place of `looking`
+        if isinstance(part, dict) and part.pop("peeking", None) == 0:
+            part.setdefault("looking", 0)
     return _by_name(_flatten(table) | own)  # which also hides a setting of another algorithm
 
 

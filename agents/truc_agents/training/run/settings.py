@@ -17,14 +17,15 @@ DEFAULT_MINUTES = 3.0
 ALGORITHMS = tuple(BUILT_IN)
 CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
 AGENTS = ("opponent", "start_from")  # the settings that name one
-# A pair gains most by leaving the usual lines together, so a team must meet all lines in training.
+# Steps are small, as the pair that spars must keep up with them.
 TEAM_DEFAULTS = {
-    "hands": 4096,
-    "pull": 1,
-    "entropy": 0.03,
-    "barrier": 0.15,
-    "sparring": 1.2,
-    "trace": 0.5,
+    "learning_rate": 0.006,
+    "entropy": 0.015,
+    "final_entropy": 0.005,
+    "barrier": 0.2,
+    "sparring": 1.5,
+    "looking": 0.4,
+    "trace": 0.4,
     "average": 0.4,
 }
 _MAX_STEPS = 10**12 - 1
