@@ -13,7 +13,7 @@ import pytest
 
 from support import ROOT
 from truc_agents.cli import serve
-from truc_agents.training.run.settings import settings
+from truc_agents.training.run.resolving import resolve
 from truc_env import Rules
 from truc_env.rules import OPTIONS
 from truc_env.views.observation import layout
@@ -105,8 +105,10 @@ def test_the_reference_tables_are_whole_and_current():
         (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
         for name in ("training", "rules", "environment")
     )
-    for _, name, declared in settings():
-        default = f" {declared.default} |" if type(declared.default) in (int, float) else ""
+    teams = resolve(None, {"players": 4}).flat()
+    for name, value in resolve(None, {}).flat().items():
+        of_teams = "" if teams[name] == value else teams[name]
+        default = f" {value:.9g} | {of_teams} |" if type(value) in (int, float) else ""
         assert f"| `{name}` |{default}" in training
     assert [option for option in OPTIONS if f"| `{option}` |" not in rules] == []
     for name, columns in layout(Rules()).columns.items():

@@ -14,6 +14,7 @@ from collections import ChainMap
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import truc_agents
 from support import FIXTURES, random_actions
@@ -97,7 +98,7 @@ def test_a_stored_agent_gives_its_probabilities(path):
 )
 def test_a_stored_run_goes_on_from_what_it_had_learned(tmp_path, path):
     def plays(agent):
-        return ask(truc_agents.load(agent), golden_views())
+        return softmax(truc_agents.load(agent).logits(golden_views().records), axis=1)
 
     decisions = int(max(path.glob("checkpoints/*")).stem)
     copy = shutil.copytree(path, tmp_path / "run")

@@ -133,7 +133,7 @@ def _parse(header: dict[str, Any], tensors: dict[str, Array], path: Path) -> Che
     version = check_version("checkpoint", header["version"], VERSION)
     check_version("observation", header["observation"], observation.VERSION)
     if version == 1:
-        header = header | {"model": vars(Model("mlp", 0, 0)), "algorithm": "ppo"}
+        header = header | {"model": vars(Model("mlp", 0, 0, guarded=False)), "algorithm": "ppo"}
     rules = from_table(header["rules"])
     model = Model(
         str(header["model"]["name"]),

@@ -74,7 +74,7 @@ COUNTS = [["7c", "6c", "4b"], ["3o", "2e", "5b"]]
         ("catalan", [LOW, HIGH], [11, 0], "raise", {"fold"}),
         ("catalan", [LOW, HIGH], [5, 10], "4o 7c 3e raise", {"fold"}),
         ("catalan", [LOW, HIGH], [5, 10], "raise", set()),
-        ("catalan", [LOW, ["4c", "5e", "3b"]], [11, 5], "5o 4c 6c", {"5"}),
+        ("catalan", [LOW, ["4c", "5e", "3b"]], [11, 5], "5o 4c 6c", {"play 5"}),
         ("catalan", [HIGH, ["4c", "4e", "4b"]], [10, 5], "7c 4c raise", {"accept"}),
         ("argentine", COUNTS, [29, 29], "envit", {"fold"}),
         ("argentine", COUNTS, [28, 29], "envit", set()),

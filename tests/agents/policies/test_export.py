@@ -19,6 +19,7 @@ from truc_env import TrucError
 )
 def test_the_module_plays_as_the_agent_does_at_every_score(rules, episode):
     agent = MlpPolicy.of(replace(truc_agents.load("champion", rules).checkpoint, episode=episode))
+    assert agent.guarded
     module = truc_agents.export(agent)
     for views in random_views(rules, 32, 150):
         found = module(torch.tensor(views.observation), torch.tensor(views.mask == 1))
