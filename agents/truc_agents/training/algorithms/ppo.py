@@ -118,6 +118,8 @@ class Ppo(Algorithm):
         surrogate = mean_sum(old * (ratio * advantage).clamp(max=clipped * advantage))
         entropy = -mean_sum(policy * log_policy)
         pull = mean_sum(policy * (log_policy - log_reference))
+        # A pair keeps finding new conventions, which the agent must follow with ever smaller steps.
+        pull_weight = falling(ppo.pull, trainer.progress) if self.pair else ppo.pull
         # The barrier keeps rare moves in play, so that they get an answer. A side that only spars
         # can afford many more of them than the agent can.
         barrier_weight = torch.where(batch.sparring, ppo.sparring, ppo.barrier)
@@ -125,7 +127,7 @@ class Ppo(Algorithm):
 
         loss = (
             -surrogate
-            + ppo.pull * pull
+            + pull_weight * pull
             - entropy_weight * (entropy - barrier)
             + value_loss / 2
             + (self.pair.loss(batch, values, target, charges) if self.pair else 0)

@@ -20,11 +20,12 @@ AGENTS = ("opponent", "start_from")  # the settings that name one
 # Steps are small, as the pair that spars must keep up with them.
 TEAM_DEFAULTS = {
     "learning_rate": 0.006,
+    "pull": 0.6,
     "entropy": 0.015,
     "final_entropy": 0.005,
     "barrier": 0.2,
     "sparring": 1.5,
-    "looking": 0.4,
+    "looking": 0.5,
     "trace": 0.4,
     "average": 0.4,
 }
