@@ -1,6 +1,6 @@
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt
-EXTRAS := dev,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web,trl,onnx,ray,slurm,trackers
+EXTRAS := dev,docs,sb3,torchrl,tianshou,openspiel,notebooks,llm,openai,web,trl,onnx,ray,slurm,trackers
 PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist worksteal
 
 # Installing compiles nothing, so Python must be free to cache what it imports.
@@ -20,7 +20,7 @@ STALE := $(shell { grep -qF "$(CURDIR)/.venv" $(BIN)/activate \
 	&& $(BIN)/python -c '$(SUITS); $(INTACT)' \
 	$(if $(PYTHON),&& [ "$$($(PYTHON) -VV)" = "$$($(BIN)/python -VV)" ]); } 2> /dev/null || echo stale)
 
-.PHONY: train play test quick suite browser bounds compiled lint bench stale
+.PHONY: train play test quick suite browser bounds compiled lint docs bench stale
 
 train: .venv/.base
 	$(BIN)/truc train $(ARGS)
@@ -63,6 +63,12 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 	@if command -v npx; then npx --yes @biomejs/biome@2.6.11 ci; \
 		else echo "There is no Node.js, so the page's files are not linted."; fi
+
+# A broken link is a warning, and a warning fails the build.
+docs: .venv/.dev
+	$(BIN)/python docs/reference/generate.py
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . site
+	cp site/README.html site/index.html
 
 bench: .venv/.base
 	$(BIN)/python $(INSTALL) -e ".[bench]"

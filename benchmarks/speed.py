@@ -1,4 +1,4 @@
-"""Our speed beside the peers', in one run. It prints the tables of docs/speed.md.
+"""Our speed beside the peers', in one run. It prints the tables of docs/results.md.
 
 python benchmarks/speed.py [envs] [training] [solver] [scale] [first]
 """

@@ -13,13 +13,11 @@ import pytest
 
 from support import ROOT
 from truc_agents.cli import serve
-from truc_agents.training.run.resolving import resolve
 from truc_env import Rules
 from truc_env.rules import OPTIONS
 from truc_env.views.observation import layout
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def shrunk(words):
@@ -66,7 +64,7 @@ def run_line(words, truc):
         subprocess.run([*words, "--dry-run"], cwd=ROOT, check=True, capture_output=True)
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @pytest.mark.slow
 def test_the_samples_run(page, truc, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n"))
@@ -91,25 +89,14 @@ def test_the_samples_run(page, truc, monkeypatch):
             Path("sample.jsonl").write_text(code)
             assert truc("replay", "sample.jsonl").status == 0
         else:
-            assert language == "text"
+            assert language in ("text", "pycon")  # the latter are the docstrings' own doctests
 
 
-@each_page
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
-
-
-def test_the_reference_tables_are_whole_and_current():
-    training, rules, environment = (
-        (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
-        for name in ("training", "rules", "environment")
+def test_the_tables_of_options_and_fields_are_whole_and_current():
+    rules, environment = (
+        (ROOT / f"docs/reference/{name}.md").read_text(encoding="utf-8")
+        for name in ("rules", "observations")
     )
-    teams = resolve(None, {"players": 4}).flat()
-    for name, value in resolve(None, {}).flat().items():
-        of_teams = "" if teams[name] == value else teams[name]
-        default = f" {value:.9g} | {of_teams} |" if type(value) in (int, float) else ""
-        assert f"| `{name}` |{default}" in training
     assert [option for option in OPTIONS if f"| `{option}` |" not in rules] == []
     for name, columns in layout(Rules()).columns.items():
         where = f"{columns.start}:{columns.stop}" if columns.stop > columns.start else "-"

@@ -1,4 +1,4 @@
-"""Reading records: one hand on each line of JSON. docs/formats.md has the format."""
+"""Reading records: one hand on each line of JSON. docs/reference/formats.md has the format."""
 
 import functools
 import json
@@ -32,7 +32,8 @@ class Replay:
 
 
 def replay(path: PathLike) -> Iterator[Replay]:
-    """Check a file's records one by one, in flat memory."""
+    """Check a file's records one by one, in flat memory. Each result has its `line`, and an `error`
+    that is None if the hand agrees with the rules."""
     for number, text in lines(path):
         yield check(number, text)
 

@@ -18,7 +18,18 @@ __all__ = ["SeatEnv"]
 
 
 class SeatEnv(LearnerEnv, gymnasium.Env):
-    """`gymnasium.make("truc_env:truc/Truc-v0", opponent="honest")`."""
+    """What `gymnasium.make("truc_env:truc/Truc-v0")` gives: the learner at seat 0.
+
+    It takes the arguments of the PettingZoo environment except `record`, and these:
+
+    - `opponent` is any agent, by default `random`. `partner` is the opponent unless it is given.
+    - `observation` is "flat", or "dict" to add the mask, which is also in `info["action_mask"]`.
+    - `on_illegal` is "fold" by default, and `render_seat` is 0.
+    - `max_episode_steps` truncates an episode after so many of the learner's moves.
+
+    `reset` skips episodes that end before the learner has moved, and counts them in the info's
+    `skipped_episodes` and `skipped_reward`. After an episode's end the mask allows only a fold.
+    """
 
     metadata = METADATA
 

@@ -22,7 +22,7 @@ FIXED = {"rules", "episode", "reward", "observation", "max_episode_steps", *OPTI
 
 
 class LearnerEnv(Independent):
-    """One learner's seat at some tables. docs/ecosystem.md describes the arguments.
+    """One learner's seat at some tables. `SeatEnv` describes the arguments.
 
     The settings are attributes, which can be changed at any time. The other arguments cannot.
     """

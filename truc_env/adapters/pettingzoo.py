@@ -24,7 +24,14 @@ __all__ = ["TrucEnv", "env", "raw_env"]
 
 
 class TrucEnv(Independent, AECEnv):
-    """Truc for PettingZoo. docs/environment.md has the observations, actions and rewards."""
+    """Truc as a PettingZoo AEC environment. Its agents are `player_0` and so on.
+
+    - `render_mode` is "ansi", "human" or "rgb_array". `render_seat` shows only what one seat sees.
+    - `on_illegal` is "raise", or "fold", which also sets `info["illegal"]`.
+    - `record` is a file to add each hand to.
+
+    To limit a match's length, use the rule option `max_hands`. `max_cycles` is refused.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "truc_v0",

@@ -26,7 +26,14 @@ _PICTURES = 3 * (3 * WIDTH * HEIGHT)  # bytes: a picture, and two copies for til
 
 
 class SeatVectorEnv(LearnerEnv, VectorEnv):
-    """`gymnasium.make_vec("truc_env:truc/Truc-v0", 1024, opponent="honest")`."""
+    """What `gymnasium.make_vec("truc_env:truc/Truc-v0", 1024)` gives: tables that move together.
+
+    It takes the arguments of the single environment. `autoreset_mode` is "NextStep", "SameStep" or
+    "Disabled". `opponent`, `partner` and `on_illegal` can be changed at any time, for each table.
+
+    One seed serves all the tables. With a list of seeds, which is slower, each table plays as a
+    single environment would. The option `reset_mask` resets only some tables.
+    """
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 

@@ -54,7 +54,7 @@ _MOST_IN_A_HAND = 120  # points, which tables keep in a byte
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """A game of the Truc family. The defaults are Catalan Truc; docs/rules.md has each option.
+    """A game of the Truc family. The defaults are Catalan Truc, and each option is an attribute.
 
     >>> Rules.load("le-truc", players=2).stakes
     (1, 3, 6, 9, 12)

@@ -37,13 +37,17 @@ _KEPT = 2  # observations of a table: the caller holds one step while the next i
 
 @dataclass(frozen=True)
 class Step:
-    """How the tables stand after a step. Its arrays are never written to again."""
+    """How the tables stand after a step. Its arrays are never written to again.
 
-    views: Views  # of the seat to move at each table
-    seat: Array  # int8[n]: that seat
-    rewards: Array  # float32[n, side]: what the last action paid
-    done: Array  # bool[n]: it ended the episode, and `views` is from the next one
-    truncated: Array  # bool[n]: it ended by `max_hands`
+    `views` and `seat` are of whoever is to move, and `rewards[table, side]` is what the last action
+    paid. `done` marks an episode's end, and `truncated` one that `max_hands` brought about.
+    """
+
+    views: Views
+    seat: Array  # int8[n]
+    rewards: Array  # float32[n, side]
+    done: Array  # bool[n]
+    truncated: Array  # bool[n]
 
 
 class BatchEnv(Independent):

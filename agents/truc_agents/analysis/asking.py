@@ -59,7 +59,9 @@ class Holding:
 
 @dataclass(frozen=True)
 class Answer(Result):
-    """`moves` are best first. Values are points in single hands, and the chance of winning in a
+    """What `ask` gives. Each move has its `move`, `value`, `interval` and `probability`.
+
+    `moves` are best first. Values are points in single hands, and the chance of winning in a
     match. `off_path` lists who has made moves that the equilibrium hardly does: "you", "opponent".
     After the opponent's, its cards are a guess, and the values are not `exact`.
     """

@@ -32,7 +32,9 @@ _BUCKETS = 2**16  # the groups are pooled into so many, so that memory stays fla
 
 @dataclass(frozen=True)
 class Review(Result):
-    """Figures are per hand: points in single hands, and the chance of winning in matches.
+    """What `review` gives.
+
+    Figures are per hand: points in single hands, and the chance of winning in matches.
 
     `loss_per_hand` is that of the `seat`, or of the `side`, or else the mean of the two sides.
     `seats` has each seat's own, with its count of decisions. The `result` is that side's, or else

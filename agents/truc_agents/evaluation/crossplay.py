@@ -18,7 +18,9 @@ MAX_AGENTS = 50
 
 @dataclass(frozen=True)
 class Crossplay(Result):
-    """`matrix[i][j]` is what agent i wins beside agent j: its win rate, or in single hands its
+    """What `crossplay` gives.
+
+    `matrix[i][j]` is what agent i wins beside agent j: its win rate, or in single hands its
     points a hand. The `intervals` are 95%."""
 
     names: list[str]

@@ -1,4 +1,4 @@
-"""The folder of a duel that saves as it goes. docs/formats.md has its format.
+"""The folder of a duel that saves as it goes. docs/reference/formats.md has its format.
 
 A duel's cards follow from its seed. So to go on, it is played again from the start, and every
 question that was answered before gets that answer.

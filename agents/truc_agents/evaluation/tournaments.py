@@ -56,7 +56,9 @@ class Undecided:
 
 @dataclass(frozen=True)
 class Tournament(Result):
-    """Lists follow `agents`, and `win_rates[i][j]` is agent i's against agent j.
+    """What `tournament` gives.
+
+    Lists follow `agents`, and `win_rates[i][j]` is agent i's against agent j.
 
     Agents are judged by what the episode pays. For matches, `ratings` are on the Elo scale and
     `nash_average` is a win rate. For single hands, both are in points a hand.

@@ -40,7 +40,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Exploit(Result):
-    """`leading` and `dealing` are what a best response gets in each seat of the first hand.
+    """What `exploit` gives. Each of its `leaks` has a `description` and a `gain`.
+    An exact result for teams also has `one_seat` and `open_hands`, and a lower bound a `curve`.
+
+    `leading` and `dealing` are what a best response gets in each seat of the first hand.
 
     They are points for a hand and chances of winning for a match. `exploitability` is their
     mean, less one half for a match. One that is not `exact` is a lower bound: a trained

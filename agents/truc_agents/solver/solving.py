@@ -45,7 +45,9 @@ _COARSE_SLOTS, _COARSE_ITERATIONS = 1_000_000, 400
 
 @dataclass(frozen=True)
 class Solution(Result):
-    """`value` is the leader's: points for a hand, and the chance of winning for a match.
+    """What `solve` gives. Its `folder` is an agent.
+
+    `value` is the leader's: points for a hand, and the chance of winning for a match.
 
     `exploitability` is measured by best response on the strategy as it is stored, and also
     bounds the error of `value`. `values[leader's score][dealer's score]` is for a whole match only.

@@ -1,4 +1,4 @@
-"""The format of a solution's folder, and the agent that plays it. See docs/formats.md.
+"""The format of a solution's folder, and the agent that plays it. See docs/reference/formats.md.
 
 The public moves of a view lead through a tree to a node. The node has a slot for each action, and
 each slot has a *share* for each private state: its cumulative probability, as a whole number.

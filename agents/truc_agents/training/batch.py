@@ -50,6 +50,7 @@ class Batch:
     where the rules have them those cards face down, the envit's calls and the gestures.
 
     `notes` are further tensors by name, which stay with their rows in a split or a memory.
+    `batch[rows]` picks some rows, which keep their `returns`.
     """
 
     _columns: Columns
@@ -74,6 +75,7 @@ class Batch:
         return replace(self, _columns=columns, notes={n: v[which] for n, v in self.notes.items()})
 
     def noting(self, **notes: Tensor) -> "Batch":
+        """The same batch, with more notes."""
         return replace(self, notes={**self.notes, **notes})
 
     @cached_property

@@ -16,8 +16,9 @@ _SAMPLE = 4  # steps between the gradients that they are made from
 
 
 class Soap(torch.optim.Optimizer):
-    """A weight and the bias that follows it are one matrix, whose state is kept with the weight.
+    """The default optimiser: Adam, run in the eigenbasis of each layer's gradients.
 
+    A weight and the bias that follows it are one matrix, whose state is kept with the weight.
     In self-play the target moves with the opponent and old gradients mislead, so the momentum is
     low. Without weight decay the weights grow, and units die.
     """

@@ -27,9 +27,10 @@ Loss = Callable[[Batch], tuple[Tensor, Mapping[str, Tensor]]]
 
 
 class Trainer:
-    """It shares the work between threads and ranks, so that an algorithm need not.
+    """What an algorithm has as `self.trainer`. It shares the work between threads and ranks.
 
     `config` has the settings, and `clock` the run's `decisions`, `updates` and `seconds` so far.
+    `device` is where the tensors are, and `outputs` is the number of slots.
     """
 
     def __init__(
@@ -77,7 +78,12 @@ class Trainer:
     def memory(
         self, capacity: int, reservoir: bool = False, **notes: tuple[int, ...]
     ) -> ReplayBuffer:
-        """A store for the latest decisions, or an even sample of all. `notes` have shapes."""
+        """A store for the latest decisions, or in a `reservoir` an even sample of all.
+
+        `notes` gives the shapes of further tensors to keep. The store has `add(batch, **notes)` and
+        `sample(count)`, which is `memory[memory.draw(count)]`. Its batches have only the views, the
+        slots that were taken and the notes.
+        """
         return ReplayBuffer(self._collector, capacity, reservoir, notes)
 
     def logits(self, network: nn.Module, batch: Batch) -> Tensor:
@@ -141,7 +147,7 @@ class Trainer:
         """Set each `grad` of the networks to the gradient of a loss, over all threads and ranks.
 
         `loss(part)` gives its mean over a part of the batch, and a dict of means to measure. The
-        result is that dict, for the whole batch.
+        result is that dict, for the whole batch. Several threads may call `loss` at once.
         """
         parameters = [p for each in networks for p in each.parameters() if p.requires_grad]
         names: list[str] = []

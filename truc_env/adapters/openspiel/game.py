@@ -36,7 +36,11 @@ _TYPE = pyspiel.GameType(
 
 
 def load_game(rules: RulesLike = "catalan", score: Sequence[int] = (0, 0), **options: Any) -> Any:
-    """`pyspiel.load_game` for any rules. Seat 0 leads, and `score` is by side."""
+    """One hand of any rules, as an OpenSpiel game. Seat 0 leads, and `score` is by side.
+
+    `pyspiel.load_game("python_truc(rules=le-truc,target=6,reraise=no,stakes=1 2 4)")` works too.
+    Observers have perfect recall. States can be resampled, so the Python IS-MCTS can play.
+    """
     given = Rules.load(rules)
     rules = Rules.load(given, **options)
     if rules.max_hands not in (1, given.max_hands):

@@ -48,7 +48,8 @@ MAX_MATCHES = 1_000_000
 
 @dataclass(frozen=True)
 class Bluffs(Result):
-    """`measures` has every figure with its interval, and `by` has them again for each part."""
+    """What `bluffs` gives. `measures` has every figure with its interval, and `by` has them again
+    by trick, seat, stake and score. `style` sums them up in a sentence."""
 
     agent: str
     raise_rate: float

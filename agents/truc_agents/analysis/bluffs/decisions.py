@@ -33,7 +33,7 @@ _MOVES = np.array([*CALLS, "card", ""])
 
 @dataclass(frozen=True)
 class Sample:
-    """Hands under one rule set. docs/bluffing.md says what each column holds."""
+    """Hands under one rule set. docs/reference/measures.md has the columns."""
 
     rules: Rules
     # Their final states, or their lines of records: a state knows a played card's kind only.

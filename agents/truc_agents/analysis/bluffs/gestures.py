@@ -1,4 +1,4 @@
-"""What gestures tell, who acts on them, and how often they mislead. docs/bluffing.md defines it."""
+"""What gestures tell, who acts on them, and how often they mislead."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The measures of bluffing, each with a 95% interval. docs/bluffing.md defines them.
+"""The measures of bluffing, each with a 95% interval. docs/reference/measures.md defines them.
 
 They are running sums, so the decisions can come in batches. A batch holds whole groups.
 """

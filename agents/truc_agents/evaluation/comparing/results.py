@@ -85,7 +85,11 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison(Result):
-    """Within each game, `groups` run from the least exploitable. `benchmark` is its version."""
+    """What `compare` gives. `benchmark` is the benchmark's version, if it was run.
+
+    `groups` are the recipes, from the least exploitable, each with its `name`, `mean`, `interval`
+    and `runs`. `pairs` have two recipes' `difference`, and whether they are `told_apart`.
+    """
 
     groups: list[Group]
     pairs: list[Pair]

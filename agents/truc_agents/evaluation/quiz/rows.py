@@ -1,4 +1,4 @@
-"""A position as a row of a data set, and the quiz's own rows. docs/formats.md has the format."""
+"""A position as a row of a data set, and the quiz's own rows. See docs/reference/formats.md."""
 
 import functools
 import gzip

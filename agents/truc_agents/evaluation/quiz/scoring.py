@@ -52,7 +52,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Quiz(Part, Result):
-    """`score` is `loss` plus `imbalance`, and lower is better. The intervals are 95%."""
+    """What `quiz` gives. `score` is `loss` plus `imbalance`, and lower is better."""
 
     agent: str
     version: int

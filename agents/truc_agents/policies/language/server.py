@@ -1,7 +1,7 @@
 """A model behind an OpenAI-compatible server. It needs the `openai` extra.
 
-No one request suits all such servers, and no one shape fits all their answers. docs/agents.md
-lists the differences.
+No one request suits all such servers, and no one shape fits all their answers. The list is in
+docs/reference/formats.md.
 """
 
 import os

@@ -249,7 +249,7 @@ def rounded(strategy: Array, dtype: Any) -> Array:
 def pack(
     rules: Rules, tree: Tree, score: Score, strategy: Array, dtype: Any
 ) -> tuple[Array, Array]:
-    """The branches and the shares that docs/formats.md describes."""
+    """The branches and the shares that docs/reference/formats.md describes."""
     nodes, branches = tree.nodes, np.zeros(len(tree.nodes), BRANCH)
     offered, held = nodes["able"][:, :FIRST_CARD] != 0, HAND - nodes["trick"]
     states = [math.comb(kind_count(rules) + cards - 1, cards) for cards in range(HAND + 1)]

@@ -11,8 +11,9 @@ from truc_env.errors import TrucError
 
 
 class Algorithm(nn.Module):
-    """Make the networks in `__init__`, with the agent to save as `policy`, and write `update`.
+    """A way to learn, which is a torch module. Subclass it.
 
+    Make the networks in `__init__`, with the agent to save as `policy`, and write `update`.
     Its attributes are stored in each checkpoint, so a run resumes. Declare its settings in a
     pydantic model named `Settings`, and read them as `self.settings`. Or else list in `settings`
     the built-in ones that it reads from `trainer.config`. A run refuses to change any other.

@@ -57,7 +57,9 @@ class PpoSection(Section):
         description="KL penalty: weight of the KL to the recent average policy",
     )
     entropy: float = Field(default=0.06, ge=0, le=100, description="weight of the entropy at first")
-    final_entropy: float = Field(default=0.015, ge=0, le=100, description="and at the end")
+    final_entropy: float = Field(
+        default=0.015, ge=0, le=100, description="weight of the entropy at the end"
+    )
     barrier: float = Field(
         default=0.045,
         ge=0,

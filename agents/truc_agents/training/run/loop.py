@@ -36,7 +36,7 @@ from truc_env.system.files import PathLike
 
 @dataclass(frozen=True)
 class Run(Result):
-    """`decisions` and `seconds` count the whole run, also before it was resumed."""
+    """What `train` gives. `decisions` and `seconds` count the whole run, over every resume."""
 
     decisions: int
     seconds: float
