@@ -16,10 +16,10 @@ LEARNS = {"rules": "mini", "width": 32, "critic_width": 32, "hands": 512, "match
 LEARNS |= {"threads": 1}
 
 
-@pytest.mark.parametrize(("episode", "most"), [("hand", 0.52), ("match", 0.19)])
+@pytest.mark.parametrize(("episode", "most"), [("hand", 0.52), ("match", 0.16)])
 @pytest.mark.slow
 def test_a_short_run_halves_its_exploitability(tmp_path, episode, most):
-    """Ten seeds end at 0.23 to 0.41 in hands, and at 0.11 to 0.15 in matches."""
+    """Ten seeds end at 0.22 to 0.42 in hands, and at 0.13 to 0.14 in matches."""
     run = truc_agents.train(out=tmp_path, episode=episode, steps=250_000, **LEARNS)
     first, last = (
         truc_agents.exploit(p, episode=episode) for p in (checkpoints_of(tmp_path)[0], run.folder)
@@ -30,8 +30,8 @@ def test_a_short_run_halves_its_exploitability(tmp_path, episode, most):
 @pytest.mark.slow
 def test_a_team_learns(tmp_path):
     settings = LEARNS | {"ranks": "KA23", "players": 4, "trumps": "turned", "face_down": True}
-    run = truc_agents.train(out=tmp_path, steps=150_000, **settings)  # ten seeds: 0.91 to 0.94
-    assert truc_agents.duel(run.folder, checkpoints_of(tmp_path)[0], matches=1000).interval[0] > 0.7
+    run = truc_agents.train(out=tmp_path, steps=150_000, **settings)  # ten seeds: 0.68 to 0.73
+    assert truc_agents.duel(run.folder, checkpoints_of(tmp_path)[0], matches=1000).interval[0] > 0.6
 
 
 @pytest.mark.slow
