@@ -118,7 +118,7 @@ class Ppo(Algorithm):
         surrogate = mean_sum(old * (ratio * advantage).clamp(max=clipped * advantage))
         entropy = -mean_sum(policy * log_policy)
         pull = mean_sum(policy * (log_policy - log_reference))
-        # A pair keeps finding new conventions, which the agent must follow with ever smaller steps.
+        # The pull fades against a pair, so that the agent can follow its latest conventions.
         pull_weight = falling(ppo.pull, trainer.progress) if self.pair else ppo.pull
         # The barrier keeps rare moves in play, so that they get an answer. A side that only spars
         # can afford many more of them than the agent can.
