@@ -40,7 +40,7 @@ class Ppo(Algorithm):
         super().__init__(trainer)
         self.ppo = self.settings
         self.actor, self.critic = trainer.network(), trainer.critic()
-        self.pair = SparringPair(trainer) if self.ppo.sparring and self.ppo.looking else None
+        self.pair = SparringPair(trainer) if self.ppo.spars_with_pair else None
         self.actor_optimiser = trainer.optimiser(self.actor)
         self.critic_optimiser = trainer.optimiser(self.critics)
         self.policy, self.reference = (frozen_copy(trainer, self.actor) for _ in range(2))

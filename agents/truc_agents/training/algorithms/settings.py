@@ -97,6 +97,10 @@ class PpoSection(Section):
         default=0, ge=0, le=1, description="share of hands against its own past selves"
     )
 
+    @property
+    def spars_with_pair(self) -> bool:
+        return bool(self.sparring and self.looking)
+
 
 class PpoSettings(PpoSection):
     """The section's own defaults are what a stored run had, if it is older than a setting."""

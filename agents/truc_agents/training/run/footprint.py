@@ -17,12 +17,11 @@ def needed_bytes(config: Config, workers: int) -> float:
     rules, network, ppo = config.rules, config.network, config.ppo
     encoder, outputs = Encoder(rules), output_count(rules)
     actors = 3 + (16 if ppo.league else 0)
-    looks = bool(ppo.sparring and ppo.looking)
     state = gradients = units = 0.0
     for inputs, width, copies in (
         (encoder.actor_bounds.shape[1], network.width, actors),
         (encoder.critic_bounds.shape[1], network.critic_width, 1),
-        *[(encoder.side_bounds.shape[1], network.critic_width, 1)] * looks,
+        *[(encoder.side_bounds.shape[1], network.critic_width, 1)] * ppo.spars_with_pair,
     ):
         sizes = [inputs, *[width] * network.depth, outputs]
         units += sum(sizes)
