@@ -127,6 +127,20 @@ def test_only_the_side_that_spars_looks_and_it_pays_for_what_it_sees(rng):
     torch.testing.assert_close((seeing * values).sum(1) - charge, best)
 
 
+def test_a_pair_looks_as_much_when_both_the_stake_and_the_gain_are_higher(rng, monkeypatch):
+    ppo = ready(rules="le-truc", episode="hand")[0]
+    trainer, pair = ppo.trainer, ppo.pair
+    batch = trainer.play(ppo.actor)
+    spars, stakes = batch.sparring[:, 0], trainer.at_stake(batch)
+    assert len(stakes[spars].unique()) > 2
+    gains = torch.tensor(rng.normal(0, 1, batch.mask.shape), dtype=torch.float32)
+    monkeypatch.setattr(trainer, "values", lambda *_, rivals: (stakes * gains)[spars])
+    seeing, charge = look(batch.probabilities, gains, pair.beta)
+    torch.testing.assert_close(pair.behaviour(ppo.actor)(batch)[spars], seeing[spars])
+    charged = pair.charges(batch, charge * pair.beta)
+    torch.testing.assert_close(charged, spars * stakes[:, 0] * charge)
+
+
 def test_the_hands_of_an_update_grow_unless_they_are_set():
     def hands(decisions, **settings):
         ppo, collector, _ = ready(rules="mini", **settings)

@@ -97,11 +97,11 @@ class Ppo(Algorithm):
         logits = trainer.logits(self.actor, batch)
         log_policy = batch.log_policy(logits)
         kl = (old * (old.clamp_min(1e-20).log() - log_policy)).sum(1)
-        charges = self.pair.charges(batch, kl) if self.pair else torch.zeros_like(kl)
 
         values = trainer.values(self.critic, batch)
         value_taken = values.gather(1, batch.taken)[:, 0]
         with torch.no_grad():
+            charges = self.pair.charges(batch, kl) if self.pair else 0
             target = batch.lambda_returns((old * values).sum(1) - charges, value_taken, ppo.trace)
             advantage = corrected_advantages(values, old, batch.taken, target)
             if ppo.by_stake:
@@ -130,7 +130,7 @@ class Ppo(Algorithm):
             + pull_weight * pull
             - entropy_weight * (entropy - barrier)
             + value_loss / 2
-            + (self.pair.loss(batch, values, target, charges) if self.pair else 0)
+            + (self.pair.loss(batch, values, target, kl) if self.pair else 0)
             + trainer.extra_loss(batch, logits)
         )
         with torch.no_grad():

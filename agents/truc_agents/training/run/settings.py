@@ -24,8 +24,8 @@ TEAM_DEFAULTS = {
     "entropy": 0.015,
     "final_entropy": 0.005,
     "barrier": 0.2,
-    "sparring": 1.5,
-    "looking": 0.5,
+    "sparring": 3,
+    "looking": 0.7,
     "trace": 0.4,
     "average": 0.4,
 }
