@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.distributions import Categorical, kl_divergence
 
 import truc_agents
 from support import random_actions
 from truc_agents.kernels.rows import multiply, padded
 from truc_agents.policies.networks.accelerator import Runner, thin
 from truc_agents.policies.strength import double_dummy, no_results
-from truc_agents.training.algorithms.looks import look
 from truc_agents.training.algorithms.ppo import corrected_advantages
+from truc_agents.training.algorithms.priced import look
 from truc_agents.training.batch import Batch, Columns
 from truc_agents.training.equity import Equity
 from truc_agents.training.run.assembly import assemble
@@ -113,32 +114,40 @@ def test_only_the_side_that_spars_is_told_so(preset):
 
 
 def test_only_the_side_that_spars_looks_and_it_pays_for_what_it_sees(rng):
-    ppo = ready(rules="mini-teams", episode="hand", looking=5)[0]
-    jolt(ppo.pair.advantage, rng)
+    ppo = ready(rules="mini-teams", episode="hand")[0]
+    jolt(ppo.pair.tilt, rng)
     batch = ppo.trainer.play(ppo.pair.behaviour(ppo.actor))
-    blind = ppo.trainer.logits(ppo.actor, batch).masked_fill(batch.mask == 0, -torch.inf).softmax(1)
+    logits = ppo.trainer.logits(ppo.actor, batch)
+    blind = logits.masked_fill(batch.mask == 0, -torch.inf).softmax(1)
     spars, seeing = batch.sparring[:, 0], batch.probabilities
     torch.testing.assert_close(seeing[~spars], blind[~spars])
     assert (seeing - blind)[spars].abs().amax(1).mean() > 0.05
-    # The best that a price allows is a soft maximum: what is left after the charge.
+    divergence = kl_divergence(Categorical(seeing), Categorical(blind))
+    torch.testing.assert_close(ppo.pair.look(logits, batch)[1], divergence / ppo.pair.beta)
+
+
+def test_a_look_is_cheaper_in_a_larger_deck():
+    small, large = (ready(rules=rules)[0].pair.beta for rules in ("mini-teams", "le-truc"))
+    assert large / small == pytest.approx(40 / 12)
+
+
+def test_a_pair_learns_to_look_as_far_as_the_price_allows():
+    def looked(looking):
+        ppo = ready(rules="mini-teams", episode="hand", hands=512, looking=looking)[0]
+        for _ in range(15):
+            ppo.update()
+        batch = ppo.trainer.play(ppo.pair.behaviour(ppo.actor))
+        return ppo.pair.look(ppo.trainer.logits(ppo.actor, batch), batch)[1].mean() * ppo.pair.beta
+
+    assert looked(10) > 5 * looked(0.1) > 0
+
+
+def test_the_exploiter_gets_the_soft_maximum_that_its_price_allows(rng):
+    blind = torch.tensor(rng.dirichlet(np.ones(6), 50), dtype=torch.float32)
     values = torch.tensor(rng.normal(0, 1, blind.shape), dtype=torch.float32)
     seeing, charge = look(blind, values, 0.7)
     best = (blind * (0.7 * values).exp()).sum(1).log() / 0.7
     torch.testing.assert_close((seeing * values).sum(1) - charge, best)
-
-
-def test_a_pair_looks_as_much_when_both_the_stake_and_the_gain_are_higher(rng, monkeypatch):
-    ppo = ready(rules="le-truc", episode="hand")[0]
-    trainer, pair = ppo.trainer, ppo.pair
-    batch = trainer.play(ppo.actor)
-    spars, stakes = batch.sparring[:, 0], trainer.at_stake(batch)
-    assert len(stakes[spars].unique()) > 2
-    gains = torch.tensor(rng.normal(0, 1, batch.mask.shape), dtype=torch.float32)
-    monkeypatch.setattr(trainer, "values", lambda *_, rivals: (stakes * gains)[spars])
-    seeing, charge = look(batch.probabilities, gains, pair.beta)
-    torch.testing.assert_close(pair.behaviour(ppo.actor)(batch)[spars], seeing[spars])
-    charged = pair.charges(batch, charge * pair.beta)
-    torch.testing.assert_close(charged, spars * stakes[:, 0] * charge)
 
 
 def test_the_hands_of_an_update_grow_unless_they_are_set():

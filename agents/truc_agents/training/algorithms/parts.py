@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +15,11 @@ from truc_agents.training.trainer import Loss, Trainer
 def falling(learning_rate: float, progress: float) -> float:
     """The rate at some point of a run. It ends at a twentieth."""
     return learning_rate * (0.05 + 0.95 * (1 - progress) ** 1.5)
+
+
+def scheduled(progress: float, points: tuple[float, ...], values: tuple[float, ...]) -> float:
+    """From each value to the next in even ratios."""
+    return float(np.exp(np.interp(progress, points, np.log(values))))
 
 
 def fit(

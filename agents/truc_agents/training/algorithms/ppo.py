@@ -27,7 +27,6 @@ from truc_agents.training.trainer import Trainer
 _WARM_UP = 20  # gradient steps
 _REFERENCE = 0.1  # the share of the saved policy's steps that the pull's reference averages over
 _CRITIC_RATE = 0.4  # of the actor's; at the full rate the critic now and then diverges
-_PAIR_CRITIC_RATE = 1.5  # a pair that looks plays by the critic, which must keep up
 _FIRST_HANDS = 512
 _RARE = 0.02  # a less likely action is corrected only in part, which bounds the noise
 _LEAGUE = 16  # past selves, taken at even steps through the run
@@ -41,16 +40,16 @@ class Ppo(Algorithm):
         self.ppo = self.settings
         self.actor, self.critic = trainer.network(), trainer.critic()
         self.pair = SparringPair(trainer) if self.ppo.spars_with_pair else None
-        self.actor_optimiser = trainer.optimiser(self.actor)
-        self.critic_optimiser = trainer.optimiser(self.critics)
+        self.actor_optimiser = trainer.optimiser(self.actors)
+        self.critic_optimiser = trainer.optimiser(self.critic)
         self.policy, self.reference = (frozen_copy(trainer, self.actor) for _ in range(2))
         past_selves = _LEAGUE if self.ppo.league else 0
         self.league = nn.ModuleList(frozen_copy(trainer, self.actor) for _ in range(past_selves))
         self.gradient_steps = self.snapshots = 0
 
     @property
-    def critics(self) -> nn.Module:
-        return nn.ModuleList([self.critic, self.pair]) if self.pair else self.critic
+    def actors(self) -> nn.Module:
+        return nn.ModuleList([self.actor, self.pair.tilt]) if self.pair else self.actor
 
     def update(self) -> dict[str, float]:
         ppo, progress = self.ppo, self.trainer.progress
@@ -64,7 +63,7 @@ class Ppo(Algorithm):
 
         measured = []
         for minibatch in batch.split(ppo.minibatches) * ppo.epochs:
-            measured.append(self.trainer.backward(loss, minibatch, self.actor, self.critics))
+            measured.append(self.trainer.backward(loss, minibatch, self.actors, self.critic))
             self.step(rate)
         scalars = means(measured)
         unexplained = scalars["loss/value"] / max(scalars.pop("target_variance"), 1e-9)
@@ -95,23 +94,26 @@ class Ppo(Algorithm):
         trainer, ppo, old = self.trainer, self.ppo, batch.probabilities
 
         logits = trainer.logits(self.actor, batch)
-        log_policy = batch.log_policy(logits)
-        kl = (old * (old.clamp_min(1e-20).log() - log_policy)).sum(1)
+        with torch.no_grad():
+            reference = trainer.logits(self.reference, batch)
+        if self.pair:
+            log_policy, charges = self.pair.look(logits, batch)
+            log_reference = self.pair.tilted(reference, batch, self.pair.reference)
+        else:
+            log_policy, charges = batch.log_policy(logits), logits.new_zeros(len(batch))
+            log_reference = batch.log_policy(reference)
 
         values = trainer.values(self.critic, batch)
         value_taken = values.gather(1, batch.taken)[:, 0]
         with torch.no_grad():
-            charges = self.pair.charges(batch, kl) if self.pair else 0
-            target = batch.lambda_returns((old * values).sum(1) - charges, value_taken, ppo.trace)
-            advantage = corrected_advantages(values, old, batch.taken, target)
-            if ppo.by_stake:
-                advantage /= trainer.at_stake(batch)
-            log_reference = batch.log_policy(trainer.logits(self.reference, batch))
+            # The unit of the advantages, and so of all that is weighed against them.
+            unit = trainer.at_stake(batch) if ppo.by_stake else old.new_ones(len(batch), 1)
+            expected = (old * values).sum(1) - unit[:, 0] * charges
+            target = batch.lambda_returns(expected, value_taken, ppo.trace)
+            advantage = corrected_advantages(values, old, batch.taken, target) / unit
         value_loss = (value_taken - target).square().mean()
 
-        # A pair that looks learns by its own loss, and by the barrier.
-        slots = batch.mask * ~batch.sparring if self.pair else batch.mask
-        policy = probabilities(log_policy, slots)
+        policy = probabilities(log_policy, batch.mask)
         ratio = policy / old.clamp_min(1e-20)
         clipped = ratio.detach().clamp(1 - ppo.clip, 1 + ppo.clip)
         # The lesser of the two gains. `torch.minimum` has the same gradient, and is twice as slow.
@@ -130,7 +132,7 @@ class Ppo(Algorithm):
             + pull_weight * pull
             - entropy_weight * (entropy - barrier)
             + value_loss / 2
-            + (self.pair.loss(batch, values, target, kl) if self.pair else 0)
+            + charges.mean()
             + trainer.extra_loss(batch, logits)
         )
         with torch.no_grad():
@@ -138,7 +140,7 @@ class Ppo(Algorithm):
                 "loss/policy": -surrogate,
                 "loss/value": value_loss,
                 "policy/entropy": entropy,
-                "policy/kl": kl.mean(),
+                "policy/kl": mean_sum(old * (old.clamp_min(1e-20).log() - log_policy)),
                 "policy/kl_to_average": pull,
                 "policy/clip_fraction": (ratio != clipped).gather(1, batch.taken).float().mean(),
                 "target_variance": target.square().mean() - target.mean().square(),
@@ -149,12 +151,14 @@ class Ppo(Algorithm):
         self.gradient_steps += 1
         rate *= min(1, self.gradient_steps / _WARM_UP)
         self.actor_optimiser.param_groups[0]["lr"] = rate
-        critic_rate = _PAIR_CRITIC_RATE if self.pair else _CRITIC_RATE
-        self.critic_optimiser.param_groups[0]["lr"] = critic_rate * rate
+        self.critic_optimiser.param_groups[0]["lr"] = _CRITIC_RATE * rate
         self.trainer.step(self.actor_optimiser, self.critic_optimiser)
         steps = self.ppo.average * (self.gradient_steps - 1)
         polyak_update(self.policy, self.actor, 1 / (1 + steps))
-        polyak_update(self.reference, self.actor, 1 / (1 + _REFERENCE * steps))
+        recent = 1 / (1 + _REFERENCE * steps)
+        polyak_update(self.reference, self.actor, recent)
+        if self.pair:
+            polyak_update(self.pair.reference, self.pair.tilt, recent)
 
 
 def corrected_advantages(values: Tensor, policy: Tensor, taken: Tensor, target: Tensor) -> Tensor:

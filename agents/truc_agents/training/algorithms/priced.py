@@ -1,19 +1,26 @@
-"""The exploiter of a team: a pair that `looks` at a rising price.
+"""The exploiter of a team: partners who may look at each other's cards, at a rising price.
 
-β falls until looking is worth nothing, and `blind` alone is the exploiter.
+A pair gains most by conventions, of which neither half pays alone, so gradients do not find them.
+With open hands the pair is one player, and has no such false summits. So each partner plays
+
+    seeing(a | own, partner's) ∝ blind(a | own) exp(β Q(own, partner's, a))
+
+and the side is charged KL(seeing ‖ blind) / β for it, inside Q. `blind` is fitted to `seeing`, as
+in the Blahut-Arimoto algorithm. A move that tells the partner something now pays, as it lowers the
+later charges. β falls until looking is worth nothing, and `blind` alone is the exploiter.
 """
 
 import torch
 from torch import Tensor
 
 from truc_agents.training.algorithms.base import Algorithm
-from truc_agents.training.algorithms.looks import advantage_loss, look, scheduled
 from truc_agents.training.algorithms.parts import (
     frozen_copy,
     mean_sum,
     means,
     polyak_update,
     probabilities,
+    scheduled,
 )
 from truc_agents.training.batch import Batch
 from truc_agents.training.trainer import Trainer
@@ -27,6 +34,7 @@ _BLIND_RATE = 3  # times the others'
 _WARM_UP = 20  # gradient steps
 _AVERAGE = 0.05  # the share of the steps that the saved weights average over
 _TRACE = 0.1
+_UNLIKELY = 0.1  # the weight in the fit of Q that even a slot that is never played has
 
 
 class PricedLooks(Algorithm):
@@ -74,3 +82,22 @@ class PricedLooks(Algorithm):
         fit = advantage_loss(batch, advantage, values, target)
         loss = (value_loss + fit) / 2 - mean_sum(seeing * log_blind)
         return loss, {"loss/value": value_loss.detach(), "charge": charge.mean()}
+
+
+def look(blind: Tensor, advantage: Tensor, beta: float) -> tuple[Tensor, Tensor]:
+    """The probabilities of one who looks, and the charge for looking."""
+    tilt = (beta * (advantage - (blind * advantage).sum(1, keepdim=True))).clamp(-10, 10)
+    weights = blind * tilt.exp()
+    total = weights.sum(1, keepdim=True)
+    seeing = weights / total
+    return seeing, (seeing * (tilt - total.log())).sum(1) / beta
+
+
+def advantage_loss(batch: Batch, advantage: Tensor, values: Tensor, target: Tensor) -> Tensor:
+    """Fits what a side knows to the `values` of a critic that sees the rivals' cards too, which
+    takes most of the luck out. The slot that was taken has its `target` instead."""
+    old = batch.probabilities
+    with torch.no_grad():
+        found = values.scatter(1, batch.taken, target[:, None])
+        found -= (old * found).sum(1, keepdim=True)
+    return mean_sum(batch.mask * (old + _UNLIKELY) * (advantage - found).square())

@@ -1,54 +1,54 @@
-"""The pair that a team spars with, which `looks` at each other's cards.
+"""The pair that a team spars with, whose partners look at each other's cards at a price.
 
 Plain self-play makes each seat safe from one player, and leaves a pair's conventions unanswered.
-This pair finds them. Its `blind` policy is the team's own actor, told that it spars.
+This pair finds them. It is the team's own actor, told that it spars, whose logits get a `tilt` from
+a network that sees both partners' cards. Both learn by PPO, and pay KL(tilted ‖ actor) / β.
 
-The price of a look rises with the stake. At one price, the pair would see nothing at low stakes and
-everything at high ones, where the team would then be ready for no pair that can exist.
+A low β makes a truer opponent, and a high one an opponent that learns sooner. The larger the deck,
+the more there is to learn, so β is in proportion to it.
 """
+
+from copy import deepcopy
 
 from torch import Tensor, nn
 
-from truc_agents.training.algorithms.looks import advantage_loss, look, scheduled
-from truc_agents.training.algorithms.parts import probabilities
+from truc_agents.training.algorithms.parts import probabilities, scheduled
 from truc_agents.training.batch import Batch
 from truc_agents.training.collector import Behaviour
 from truc_agents.training.trainer import Trainer
 
-_PROGRESS, _BETA = (0, 0.3, 1), (3, 2, 1)  # as multiples of `looking`
-_FIT = 2  # the weight of the charges, for a stake of 1, in the actor's loss
+_PROGRESS, _BETA = (0, 0.3, 1), (3, 2, 1)  # as multiples of the last
+_DECK = 16  # cards, with which the last β is `looking`
 
 
 class SparringPair(nn.Module):
+    """`reference` is to the `tilt` what PPO's is to the actor."""
+
     def __init__(self, trainer: Trainer) -> None:
         super().__init__()
-        self.trainer, self.advantage = trainer, trainer.critic(rivals=False)
+        self.trainer, self.tilt = trainer, trainer.critic(rivals=False)
+        self.reference = deepcopy(self.tilt).requires_grad_(False)
 
     @property
     def beta(self) -> float:
-        return self.trainer.config.ppo.looking * scheduled(self.trainer.progress, _PROGRESS, _BETA)
+        config = self.trainer.config
+        last = config.ppo.looking * config.rules.deck / _DECK
+        return last * scheduled(self.trainer.progress, _PROGRESS, _BETA)
+
+    def tilted(self, logits: Tensor, batch: Batch, tilt: nn.Module) -> Tensor:
+        """The log policy of both sides: the agent plays by the `logits` alone."""
+        spars = batch.sparring[:, 0]
+        tilts = self.trainer.values(tilt, batch[spars], rivals=False)
+        return batch.log_policy(logits.index_put((spars,), tilts, accumulate=True))
+
+    def look(self, logits: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The log policy, and each decision's charge for what the partner's cards changed in it."""
+        seeing, blind = self.tilted(logits, batch, self.tilt), batch.log_policy(logits)
+        return seeing, (probabilities(seeing, batch.mask) * (seeing - blind)).sum(1) / self.beta
 
     def behaviour(self, actor: nn.Module) -> Behaviour:
-        """Of both sides: the agent plays by the actor alone."""
-        trainer, beta = self.trainer, self.beta
-
         def behaviour(batch: Batch) -> Tensor:
-            policy = probabilities(batch.log_policy(trainer.logits(actor, batch)), batch.mask)
-            spars = batch.sparring[:, 0]
-            ours = batch[spars]
-            advantage = trainer.values(self.advantage, ours, rivals=False)
-            policy[spars] = look(policy[spars], advantage / trainer.at_stake(ours), beta)[0]
-            return policy
+            logits = self.trainer.logits(actor, batch)
+            return probabilities(self.tilted(logits, batch, self.tilt), batch.mask)
 
         return behaviour
-
-    def charges(self, batch: Batch, kl: Tensor) -> Tensor:
-        """For each decision, from the KL of how it was played to the actor."""
-        return (batch.sparring * self.trainer.at_stake(batch))[:, 0] * kl / self.beta
-
-    def loss(self, batch: Batch, values: Tensor, target: Tensor, kl: Tensor) -> Tensor:
-        spars = batch.sparring[:, 0]
-        ours = batch[spars]
-        advantage = self.trainer.values(self.advantage, ours, rivals=False)
-        fit = advantage_loss(ours, advantage, values[spars], target[spars]) if len(ours) else 0
-        return fit / 4 + _FIT * (spars * kl).mean() / self.beta

@@ -21,7 +21,7 @@ def needed_bytes(config: Config, workers: int) -> float:
     for inputs, width, copies in (
         (encoder.actor_bounds.shape[1], network.width, actors),
         (encoder.critic_bounds.shape[1], network.critic_width, 1),
-        *[(encoder.side_bounds.shape[1], network.critic_width, 1)] * ppo.spars_with_pair,
+        *[(encoder.side_bounds.shape[1], network.critic_width, 2)] * ppo.spars_with_pair,
     ):
         sizes = [inputs, *[width] * network.depth, outputs]
         units += sum(sizes)

@@ -17,15 +17,15 @@ DEFAULT_MINUTES = 3.0
 ALGORITHMS = tuple(BUILT_IN)
 CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
 AGENTS = ("opponent", "start_from")  # the settings that name one
-# Steps are small, as the pair that spars must keep up with them.
+# A pair gains most by leaving the usual lines together, so a team must meet all lines in training.
 TEAM_DEFAULTS = {
-    "learning_rate": 0.006,
+    "by_stake": False,
     "pull": 0.6,
     "entropy": 0.015,
     "final_entropy": 0.005,
     "barrier": 0.2,
-    "sparring": 3,
-    "looking": 0.7,
+    "sparring": 1.5,
+    "looking": 1,
     "trace": 0.4,
     "average": 0.4,
 }
