@@ -214,7 +214,7 @@ def test_the_command_for_going_on_names_your_code_and_can_be_pasted(mine, truc):
         ("--algorithm mine:Reinforce --extra-loss mine:bonus", "extra_loss is set, but"),
         ("--exploiter-steps 9 --exploitability", "where it cannot be exact"),
         ("--sparring 1 --opponent honest", "is for self-play"),
-        ("--looking 1 --players 4 --sparring 0", "a side that spars"),
+        ("--looking 2 --players 4 --sparring 0", "a side that spars"),
         ("--looking 1 --sparring 1", "needs teams"),
         ("--shaping bonus", "module:attribute"),
         ("--shaping mine:one_number", "a finite reward for each of its"),
