@@ -15,7 +15,7 @@ from truc_agents.cli import COMMANDS
 from truc_agents.training.algorithms.settings import BUILT_IN
 from truc_agents.training.run.declared import own_names, shared_defaults
 from truc_agents.training.run.resolving import resolve
-from truc_agents.training.run.settings import settings
+from truc_agents.training.run.settings import SMALL_DECK, SMALL_DECK_DEFAULTS, settings
 
 # By heading and module: each name, and after a colon the members to show.
 PUBLIC = {
@@ -153,11 +153,13 @@ def shown(value: object) -> str:
 def run_settings() -> list[str]:
     usual, teams = (resolve(None, {"players": players}).flat() for players in (2, 4))
     teams["rules"] = usual["rules"]
+    small = ", ".join(f"`{n}` is {shown(value)}" for n, value in SMALL_DECK_DEFAULTS.items())
     parts = [
         "# Settings",
         "Each is a key of a config, a flag such as `--learning-rate 3e-4`, and a keyword of `train`"
         " and `compare`. A new `minutes` or `steps` replaces both of the old limits. The column "
-        "*teams* has the defaults that differ for teams in self-play.",
+        "*teams* has the defaults that differ for teams in self-play. For teams with at most "
+        f"{SMALL_DECK} cards, as in `mini-teams`, {small}.",
     ]
     for section in dict.fromkeys(section for section, _, _ in settings()):
         rows = [

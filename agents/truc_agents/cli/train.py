@@ -22,7 +22,13 @@ from truc_agents.reports.wording import percent, signed
 from truc_agents.training.algorithms.settings import BUILT_IN
 from truc_agents.training.run.declared import ARGUMENTS, declared_by, own_names, shared_defaults
 from truc_agents.training.run.resolving import overridden
-from truc_agents.training.run.settings import OF_ALGORITHMS, TEAM_DEFAULTS, settings
+from truc_agents.training.run.settings import (
+    OF_ALGORITHMS,
+    SMALL_DECK,
+    SMALL_DECK_DEFAULTS,
+    TEAM_DEFAULTS,
+    settings,
+)
 from truc_agents.training.run.stopping import Abandoned, resume_command
 from truc_agents.work.progress import progress_bar
 from truc_env.errors import TrucError
@@ -65,6 +71,8 @@ def add_settings(parser: ArgumentParser, title: str, but: Sequence[str] = ()) ->
             for who, usual in {"teams": TEAM_DEFAULTS, **others}.items()
             if usual.get(name, default) != default
         )
+        if name in SMALL_DECK_DEFAULTS:
+            also += f"; for teams with at most {SMALL_DECK} cards, {SMALL_DECK_DEFAULTS[name]}"
         text = f"{declared.description}"
         if default not in (None, ()):
             text += f" (default: {default}{also})"

@@ -1,5 +1,7 @@
 """The trainer's arithmetic, against plainer ways of getting the same numbers."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -127,8 +129,36 @@ def test_only_the_side_that_spars_looks_and_it_pays_for_what_it_sees(rng):
 
 
 def test_a_look_is_cheaper_in_a_larger_deck():
-    small, large = (ready(rules=rules)[0].pair.beta for rules in ("mini-teams", "le-truc"))
+    small, large = (ready(rules=r, looking=1)[0].pair.beta for r in ("mini-teams", "le-truc"))
     assert large / small == pytest.approx(40 / 12)
+
+
+@pytest.mark.parametrize("blind_barrier", [False, True])
+def test_a_blind_barrier_leaves_the_look_alone(blind_barrier):
+    def gradient(sparring):
+        ppo = ready(rules="mini-teams", sparring=sparring, blind_barrier=blind_barrier)[0]
+        loss = ppo.loss(ppo.trainer.play(ppo.pair.behaviour(ppo.actor)), entropy_weight=1)[0]
+        loss.backward()
+        return torch.cat([each.grad.flatten() for each in ppo.pair.tilt.parameters()])
+
+    assert torch.allclose(gradient(1), gradient(5), atol=1e-6) == blind_barrier
+
+
+@pytest.mark.parametrize("by_stake", [False, True])
+def test_the_critic_learns_the_charge_for_a_look_in_the_unit_of_the_advantages(
+    by_stake, rng, monkeypatch
+):
+    ppo = ready(rules="mini-teams", episode="hand", by_stake=by_stake)[0]
+    jolt(ppo.pair.tilt, rng)
+    trainer = ppo.trainer
+    batch = trainer.play(ppo.pair.behaviour(ppo.actor))
+    returns = Mock(wraps=batch.lambda_returns)
+    monkeypatch.setattr(type(batch), "lambda_returns", returns)
+    ppo.loss(batch, entropy_weight=0)
+    free = (batch.probabilities * trainer.values(ppo.critic, batch)).sum(1)
+    charges = ppo.pair.look(trainer.logits(ppo.actor, batch), batch)[1]
+    unit = trainer.at_stake(batch)[:, 0] if by_stake else 1
+    torch.testing.assert_close(free - returns.call_args.args[0], unit * charges)
 
 
 def test_a_pair_learns_to_look_as_far_as_the_price_allows():

@@ -68,6 +68,13 @@ def test_teams_have_defaults_of_their_own_for_self_play_alone():
     assert resolve(None, {"players": 4, "barrier": 0}).ppo.barrier == 0
 
 
+@pytest.mark.parametrize(("ranks", "small"), [("KA23", True), ("7KA23", False)])
+def test_teams_with_a_small_deck_spar_with_a_dearer_pair(ranks, small):
+    ppo, large = (resolve(None, {"players": 4} | more).ppo for more in ({"ranks": ranks}, {}))
+    assert (ppo.looking < large.looking, ppo.blind_barrier, ppo != large) == (small,) * 3
+    assert not resolve(None, {"ranks": ranks}).ppo.blind_barrier
+
+
 @pytest.mark.parametrize("section", ["", "[ppo]"])
 def test_a_config_that_peeked_now_looks(tmp_path, section):
     for peeking, looks in ((0, False), (0.25, True)):

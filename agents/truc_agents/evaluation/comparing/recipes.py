@@ -43,7 +43,7 @@ _OF_THE_GAME = ("rules", "episode", *OPTIONS)
 
 # Settings that are newer than the names of the folders. They count only when they are changed, so
 # a comparison still finds the runs that it made before them.
-_NEWER = ("growing", "by_stake", "looking", "even_average")
+_NEWER = ("growing", "by_stake", "looking", "blind_barrier", "even_average")
 
 
 @dataclass

@@ -125,7 +125,8 @@ class Ppo(Algorithm):
         # The barrier keeps rare moves in play, so that they get an answer. A side that only spars
         # can afford many more of them than the agent can.
         barrier_weight = torch.where(batch.sparring, ppo.sparring, ppo.barrier)
-        barrier = -mean_sum(barrier_weight * batch.mask * log_policy)
+        barred = batch.log_policy(logits) if ppo.blind_barrier else log_policy
+        barrier = -mean_sum(barrier_weight * batch.mask * barred)
 
         loss = (
             -surrogate

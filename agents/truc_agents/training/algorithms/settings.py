@@ -78,6 +78,9 @@ class PpoSection(Section):
         le=100,
         description="if not 0, that side sees its partners' cards; the higher, the cheaper",
     )
+    blind_barrier: bool = Field(
+        default=False, description="its barrier acts before it looks, so rare moves can be signals"
+    )
     trace: float = Field(
         default=0.9, ge=0, le=1, description="the lambda of TD(lambda), for the critic's targets"
     )

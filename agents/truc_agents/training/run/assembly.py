@@ -86,5 +86,7 @@ def _refuse_unused(
         raise TrucError("exploiter_steps is for logging exploitability where it cannot be exact.")
     if "looking" in changed and not (config.ppo.sparring and config.rules.players > 2):
         raise TrucError("looking needs teams, and a side that spars.")
+    if "blind_barrier" in changed and not config.ppo.spars_with_pair:
+        raise TrucError("blind_barrier needs a side that spars and looks.")
     if config.opponent is not None and config.ppo.sparring:
         raise TrucError("sparring is for self-play, so it does not go with an opponent.")

@@ -16,6 +16,8 @@ from truc_agents.training.run.settings import (
     ALGORITHMS,
     CODE,
     SECTIONS,
+    SMALL_DECK,
+    SMALL_DECK_DEFAULTS,
     TEAM_DEFAULTS,
     VERSION,
     Config,
@@ -67,8 +69,9 @@ def defaults(given: Mapping[str, Any]) -> Config:
     declared = declared_by(given.get("algorithm"))
     plain = changed(Config(), {n: given[n] for n in given if n in _DECIDE_DEFAULTS})
     usual = {} if declared is None else shared_defaults(declared)
-    if (declared is None or plain.algorithm == "ppo") and plain.rules.players > 2:
-        usual |= TEAM_DEFAULTS if plain.opponent is None else {}
+    ppo = declared is None or plain.algorithm == "ppo"
+    if ppo and plain.rules.players > 2 and plain.opponent is None:
+        usual |= TEAM_DEFAULTS | (SMALL_DECK_DEFAULTS if plain.rules.deck <= SMALL_DECK else {})
     if "hands" in given:
         usual["growing"] = False
     if plain.optimiser == "adam":

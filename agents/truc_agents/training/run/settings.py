@@ -29,6 +29,9 @@ TEAM_DEFAULTS = {
     "trace": 0.4,
     "average": 0.4,
 }
+# With few cards there is time to learn from a truer and slower pair.
+SMALL_DECK = 16
+SMALL_DECK_DEFAULTS = {"by_stake": True, "sparring": 3, "looking": 0.7, "blind_barrier": True}
 _MAX_STEPS = 10**12 - 1
 
 
