@@ -216,7 +216,7 @@ def test_the_command_for_going_on_names_your_code_and_can_be_pasted(mine, truc):
         ("--sparring 1 --opponent honest", "is for self-play"),
         ("--looking 2 --players 4 --sparring 0", "a side that spars"),
         ("--looking 1 --sparring 1", "needs teams"),
-        ("--blind-barrier --players 4 --looking 0", "spars and looks"),
+        ("--blind-barrier --rules le-truc --looking 0", "spars and looks"),
         ("--shaping bonus", "module:attribute"),
         ("--shaping mine:one_number", "a finite reward for each of its"),
         ("--extra-loss mine:one_number", "a torch scalar"),
