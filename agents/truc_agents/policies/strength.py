@@ -66,7 +66,7 @@ def no_results(tables: int) -> Array:
 
 
 def _stack() -> tuple[Array, Array, Array]:
-    """For `_play_out`, at each depth: the table, the next card to try, and the best result."""
+    """For `_play_out`, at each depth: the table, how many cards were tried, and the best result."""
     return np.zeros(_DEPTH, TABLE), np.zeros(_DEPTH, np.int64), np.zeros(_DEPTH, np.int64)
 
 
@@ -107,23 +107,27 @@ def _weigh(views: Views, samples: int, threads: int, by_card: bool) -> Array:
 
 
 @compiled
-def _play_out(rules: Ruleset, tables: Array, root: int, places: Array, best: Array) -> int:
-    """Minimax from `tables[root]`: side 0 loses (0), draws (1) or wins (2)."""
-    depth, places[root], best[root] = root, 0, NONE
+def _play_out(rules: Ruleset, tables: Array, root: int, tried: Array, best: Array) -> int:
+    """Minimax from `tables[root]`: side 0 loses (0), draws (1) or wins (2).
+
+    Strong cards are tried first, as a win ends the search. Of the cards that are beaten already,
+    only the weakest is tried: it never hurts to keep a stronger one.
+    """
+    depth, tried[root], best[root] = root, 0, NONE
     while True:
         table = tables[depth]
+        while depth > root and table.trick == HAND - 1 and table.seat != NONE:
+            play(rules, table, FIRST_CARD + table.held[table.seat, 0])
         if table.seat == NONE:
             result = 1 + int(table.points[0] > 0) - int(table.points[1] > 0)
         else:
-            place, side = places[depth], table.seat & 1
-            if place < HAND - table.trick and best[depth] != 2:
-                places[depth] += 1
-                kind = table.held[table.seat, place]
-                if place == 0 or power(rules, kind) != power(
-                    rules, table.held[table.seat, place - 1]
-                ):
+            place, side = HAND - 1 - table.trick - tried[depth], table.seat & 1
+            if place >= 0 and best[depth] != 2:
+                tried[depth] += 1
+                kind, weaker = table.held[table.seat, place], table.held[table.seat, place - 1]
+                if place == 0 or power(rules, kind) > max(power(rules, weaker), table.best - 1):
                     depth += 1
-                    tables[depth], places[depth], best[depth] = table, 0, NONE
+                    tables[depth], tried[depth], best[depth] = table, 0, NONE
                     play(rules, tables[depth], FIRST_CARD + kind)
                 continue
             result = 2 - best[depth] if side else best[depth]
@@ -141,7 +145,7 @@ def _double_dummy(
     known: Array,
     results: Array,
     tables: Array,
-    places: Array,
+    tried: Array,
     best: Array,
 ) -> None:
     for n, row in enumerate(rows):
@@ -157,7 +161,7 @@ def _double_dummy(
             _drop_bets(ruleset[0], tables[0])
             for place in range(HAND + 1):
                 kept.results[place] = 0
-            _score(ruleset[0], tables, due, True, 1.0, places, best, kept.results)
+            _score(ruleset[0], tables, due, True, 1.0, tried, best, kept.results)
         for place in range(HAND if table.seat == due else 0):
             results[n, place] = kept.results[place]
         results[n, HAND] = abs(((table.seat ^ due) & 1) - kept.results[HAND])
@@ -208,7 +212,7 @@ def _score(
     seat: int,
     by_card: bool,
     weight: float,
-    places: Array,
+    tried: Array,
     best: Array,
     out: Array,
 ) -> None:
@@ -218,11 +222,11 @@ def _score(
         for place in range(HAND - table.trick):
             tables[1] = table
             play(rules, tables[1], FIRST_CARD + table.held[seat, place])
-            after = abs(2 * (seat & 1) - _play_out(rules, tables, 1, places, best))
+            after = abs(2 * (seat & 1) - _play_out(rules, tables, 1, tried, best))
             out[place] += weight * after / 2
             result = max(result, after)
     else:
-        result = abs(2 * (seat & 1) - _play_out(rules, tables, 0, places, best))
+        result = abs(2 * (seat & 1) - _play_out(rules, tables, 0, tried, best))
     out[HAND] += weight * result / 2
 
 
@@ -263,7 +267,7 @@ def _strengths(
     unseen: Array,
     pool: Array,
     tables: Array,
-    places: Array,
+    tried: Array,
     best: Array,
 ) -> None:
     rules = ruleset[0]
@@ -279,7 +283,7 @@ def _strengths(
                         hand[0], hand[1], hand[2] = low, middle, high
                         ways = _ways(unseen, hand, count)
                         if ways:
-                            _score(rules, tables, 0, by_card, ways, places, best, out[row])
+                            _score(rules, tables, 0, by_card, ways, tried, best, out[row])
                             total += ways
         else:
             size, table.rng, total = 0, seeds[row], samples
@@ -289,6 +293,6 @@ def _strengths(
                     size += 1
             for _ in range(samples):
                 _deal_at_random(rules, view, table, pool[:size])
-                _score(rules, tables, 0, by_card, 1.0, places, best, out[row])
+                _score(rules, tables, 0, by_card, 1.0, tried, best, out[row])
         for place in range(HAND + 1):  # a loop compiles far sooner than an array expression
             out[row, place] /= total

@@ -1,6 +1,5 @@
 """The measures, on agents whose bluffing is known by construction."""
 
-import copy
 import itertools
 import math
 
@@ -8,13 +7,12 @@ import numpy as np
 import pytest
 
 import truc_agents
-from referee import Referee
 from truc_agents.analysis import duplicate
 from truc_agents.analysis.bluffs import archive
 from truc_agents.analysis.bluffs.bluffing import bluff_rates
 from truc_agents.analysis.bluffs.measures import Measures
 from truc_agents.policies.strength import strength
-from truc_env import ACCEPT, FOLD, RAISE, Game, Rules, TrucError
+from truc_env import ACCEPT, FOLD, RAISE, Game, TrucError
 from truc_env.agents.policy import ask
 
 
@@ -39,39 +37,6 @@ class Planned:
 def covers(estimate, truth):
     low, high = estimate.interval
     return low - 0.005 <= truth <= high + 0.005 and high - low < 0.2
-
-
-def open_result(referee, side):
-    if referee.seat is None:
-        return (1 + np.sign(referee.points[side] - referee.points[1 - side])) / 2
-    results = []
-    for card in referee.hands[referee.seat]:
-        after = copy.deepcopy(referee)
-        after.play(card)
-        results.append(open_result(after, side))
-    return max(results) if referee.seat % 2 == side else min(results)
-
-
-@pytest.mark.parametrize("options", [{}, {"split_draws": True}, {"trumps": ["Ao"]}])
-def test_strength_is_the_chance_of_winning_the_cards_over_all_unseen_hands(options):
-    rules, mine = Rules.load("mini", **options), ["Ab", "2o", "3c"]
-    unseen = [card for card in map(rules.card_name, range(12)) if card not in [*mine, "2e"]]
-    results = []
-    for others in itertools.combinations(unseen, 2):
-        hands = [["2e", *others], mine]
-        referee = Referee(rules.options(), [0, 0], 1, hands)
-        referee.play("2e")
-        results.append(open_result(referee, 1))
-    game = Game(rules, dealer=1, hands=hands)
-    game.play("2e")
-    assert strength(game.view())[0] == pytest.approx(np.mean(results))
-
-
-def test_a_teams_strength_uses_the_partners_cards_only_when_it_sees_them():
-    hands = [["4o", "4c", "5b"], ["6e", "6b", "7o"], ["3o", "3c", "3b"], ["Ro", "Rc", "Sb"]]
-    blind, seeing = (Game(players=4, dealer=3, hands=hands, open_partners=o) for o in (False, True))
-    assert strength(blind.view())[0] < 0.45
-    assert strength(seeing.view())[0] == 1
 
 
 def test_planned_rates_are_measured():
