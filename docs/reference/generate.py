@@ -14,8 +14,9 @@ from pathlib import Path
 from truc_agents.cli import COMMANDS
 from truc_agents.training.algorithms.settings import BUILT_IN
 from truc_agents.training.run.declared import own_names, shared_defaults
-from truc_agents.training.run.resolving import resolve
-from truc_agents.training.run.settings import SMALL_DECK, SMALL_DECK_DEFAULTS, settings
+from truc_agents.training.run.games import KINDS
+from truc_agents.training.run.resolving import changed
+from truc_agents.training.run.settings import Config, settings
 
 # By heading and module: each name, and after a colon the members to show.
 PUBLIC = {
@@ -151,26 +152,34 @@ def shown(value: object) -> str:
 
 
 def run_settings() -> list[str]:
-    usual, teams = (resolve(None, {"players": players}).flat() for players in (2, 4))
-    teams["rules"] = usual["rules"]
-    small = ", ".join(f"`{n}` is {shown(value)}" for n, value in SMALL_DECK_DEFAULTS.items())
+    usual = changed(Config(), shared_defaults(BUILT_IN["ppo"])).flat()
     parts = [
         "# Settings",
         "Each is a key of a config, a flag such as `--learning-rate 3e-4`, and a keyword of `train`"
-        " and `compare`. A new `minutes` or `steps` replaces both of the old limits. The column "
-        "*teams* has the defaults that differ for teams in self-play. For teams with at most "
-        f"{SMALL_DECK} cards, as in `mini-teams`, {small}.",
+        " and `compare`. A new `minutes` or `steps` replaces both of the old limits. Some defaults "
+        "[depend on the game](#defaults-by-game).",
     ]
     for section in dict.fromkeys(section for section, _, _ in settings()):
         rows = [
-            (f"`{n}`", shown(usual[n]), shown(teams[n]) * (teams[n] != usual[n]), each.description)
+            (f"`{n}`", shown(usual[n]), each.description)
             for home, n, each in settings()
             if home == section
         ]
         parts.append(f"## [{section}]" if section else "## The run")
         if readers := READERS.get(section):
             parts.append(readers)
-        parts.append(table(("setting", "default", "teams", "meaning"), *rows))
+        parts.append(table(("setting", "default", "meaning"), *rows))
+    by_game = [
+        (f"`{n}`", shown(usual[n]), *(shown(kind.defaults.get(n)) for kind in KINDS))
+        for n in usual
+        if any(n in kind.defaults for kind in KINDS)
+    ]
+    parts += [
+        "## Defaults by game",
+        "In PPO's self-play, a setting takes the last value in its row that applies to the game. "
+        "So `catalan` and `mini` take those for low stakes, and `mini-teams` both of a team's.",
+        table(("setting", "any game", *(kind.name for kind in KINDS)), *by_game),
+    ]
     for name, declared in BUILT_IN.items():
         other = {n: v for n, v in shared_defaults(declared).items() if v != usual[n]}
         own = {n: declared.model_fields[n] for n in own_names(declared)}

@@ -21,12 +21,10 @@ from truc_agents.policies.scripted import SCRIPTED
 from truc_agents.reports.wording import percent, signed
 from truc_agents.training.algorithms.settings import BUILT_IN
 from truc_agents.training.run.declared import ARGUMENTS, declared_by, own_names, shared_defaults
+from truc_agents.training.run.games import KINDS
 from truc_agents.training.run.resolving import overridden
 from truc_agents.training.run.settings import (
     OF_ALGORITHMS,
-    SMALL_DECK,
-    SMALL_DECK_DEFAULTS,
-    TEAM_DEFAULTS,
     settings,
 )
 from truc_agents.training.run.stopping import Abandoned, resume_command
@@ -66,13 +64,9 @@ def add_settings(parser: ArgumentParser, title: str, but: Sequence[str] = ()) ->
         if group not in groups:
             groups[group] = parser.add_argument_group(group)
         default = of_ppo.get(name, getattr(declared.default, "name", declared.default))
-        also = "".join(
-            f"; for {who}, {usual[name]}"
-            for who, usual in {"teams": TEAM_DEFAULTS, **others}.items()
-            if usual.get(name, default) != default
-        )
-        if name in SMALL_DECK_DEFAULTS:
-            also += f"; for teams with at most {SMALL_DECK} cards, {SMALL_DECK_DEFAULTS[name]}"
+        special = [(kind.name, kind.defaults) for kind in KINDS]
+        special += [(n, each) for n, each in others.items() if each.get(name) != default]
+        also = "".join(f"; for {who}, {usual[name]}" for who, usual in special if name in usual)
         text = f"{declared.description}"
         if default not in (None, ()):
             text += f" (default: {default}{also})"

@@ -80,7 +80,7 @@ def mine(truc, tmp_path, monkeypatch):
 
 def raise_rate(run):
     views = next(random_views("mini", 200))
-    return ask(truc_agents.load(run.folder), views)[:, RAISE].mean()
+    return ask(truc_agents.load(run.folder), views)[views.mask[:, RAISE], RAISE].mean()
 
 
 @pytest.mark.parametrize(

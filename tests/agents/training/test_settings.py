@@ -62,10 +62,26 @@ def test_the_default_recipe_is_the_defaults():
 
 
 def test_teams_have_defaults_of_their_own_for_self_play_alone():
-    teams, pair = resolve(None, {"rules": "le-truc"}), resolve(None, {})
+    teams, pair = resolve(None, {"rules": "le-truc"}), resolve(None, {"opponent": "honest"})
     assert teams.ppo.barrier > pair.ppo.barrier
     assert resolve(None, {"players": 4, "opponent": "honest"}).ppo == pair.ppo
     assert resolve(None, {"players": 4, "barrier": 0}).ppo.barrier == 0
+
+
+@pytest.mark.parametrize(
+    "other", [{"stakes": (1, 2, 4)}, {"envits": 1}, {"opponent": "honest"}, {"algorithm": "nfsp"}]
+)
+def test_two_players_spar_only_in_self_play_for_low_stakes(other):
+    low, plain = resolve(None, {}).ppo, resolve(None, other).ppo
+    assert low.sparring > plain.sparring == 0
+    assert low.final_entropy < plain.final_entropy
+
+
+def test_a_users_algorithm_is_not_sharpened_unasked():
+    given = {"rules": "mini-teams", "algorithm": "truc_agents:Algorithm"}
+    assert (
+        resolve(None, given).ppo.sharpen == 1 < resolve(None, {"rules": "mini-teams"}).ppo.sharpen
+    )
 
 
 @pytest.mark.parametrize(("ranks", "small"), [("KA23", True), ("7KA23", False)])

@@ -89,4 +89,7 @@ def _refuse_unused(
     if "blind_barrier" in changed and not config.ppo.spars_with_pair:
         raise TrucError("blind_barrier needs a side that spars and looks.")
     if config.opponent is not None and config.ppo.sparring:
-        raise TrucError("sparring is for self-play, so it does not go with an opponent.")
+        raise TrucError(
+            f"sparring is for self-play, so a run that has it cannot have opponent = "
+            f"{config.opponent}. Start a new run, with sparring = 0."
+        )

@@ -11,14 +11,12 @@ from truc_agents.policies.checkpoint import MODELS
 from truc_agents.policies.importing import code_name
 from truc_agents.policies.loading import agent_name
 from truc_agents.training.run.declared import Declared, declared_by, own_names, shared_defaults
+from truc_agents.training.run.games import KINDS, TEAMS
 from truc_agents.training.run.settings import (
     AGENTS,
     ALGORITHMS,
     CODE,
     SECTIONS,
-    SMALL_DECK,
-    SMALL_DECK_DEFAULTS,
-    TEAM_DEFAULTS,
     VERSION,
     Config,
     settings,
@@ -69,9 +67,10 @@ def defaults(given: Mapping[str, Any]) -> Config:
     declared = declared_by(given.get("algorithm"))
     plain = changed(Config(), {n: given[n] for n in given if n in _DECIDE_DEFAULTS})
     usual = {} if declared is None else shared_defaults(declared)
-    ppo = declared is None or plain.algorithm == "ppo"
-    if ppo and plain.rules.players > 2 and plain.opponent is None:
-        usual |= TEAM_DEFAULTS | (SMALL_DECK_DEFAULTS if plain.rules.deck <= SMALL_DECK else {})
+    kinds = KINDS if plain.algorithm == "ppo" else (TEAMS,) if declared is None else ()
+    for kind in kinds:
+        if plain.opponent is None and kind.includes(plain.rules):
+            usual |= kind.defaults
     if "hands" in given:
         usual["growing"] = False
     if plain.optimiser == "adam":

@@ -17,21 +17,6 @@ DEFAULT_MINUTES = 3.0
 ALGORITHMS = tuple(BUILT_IN)
 CODE = ("model", "algorithm", "shaping", "extra_loss", "callback")  # may be the user's own
 AGENTS = ("opponent", "start_from")  # the settings that name one
-# A pair gains most by leaving the usual lines together, so a team must meet all lines in training.
-TEAM_DEFAULTS = {
-    "by_stake": False,
-    "pull": 0.6,
-    "entropy": 0.015,
-    "final_entropy": 0.005,
-    "barrier": 0.2,
-    "sparring": 1.5,
-    "looking": 1,
-    "trace": 0.4,
-    "average": 0.4,
-}
-# With few cards there is time to learn from a truer and slower pair.
-SMALL_DECK = 16
-SMALL_DECK_DEFAULTS = {"by_stake": True, "sparring": 3, "looking": 0.7, "blind_barrier": True}
 _MAX_STEPS = 10**12 - 1
 
 
