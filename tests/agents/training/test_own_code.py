@@ -156,7 +156,7 @@ def test_each_built_in_choice_learns(tmp_path, settings):
 
 def test_shaping_and_an_extra_loss_move_the_policy(tmp_path):
     def trained(name, **hooks):
-        settings = SMALL | {"steps": 20_000, "width": 16}
+        settings = SMALL | {"steps": 60_000, "width": 16}
         return raise_rate(truc_agents.train(out=tmp_path / name, **settings, **hooks))
 
     paid = trained("paid", shaping=lambda views, actions: 9.0 * (actions == RAISE))
