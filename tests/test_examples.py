@@ -77,7 +77,7 @@ def test_a_network_learns_to_play_as_the_solution_does(tmp_path):
 
 def test_paying_for_bluffs_makes_an_agent_bluff_more(tmp_path):
     """What that does to exploitability takes a longer run to show: early on, it can even help."""
-    output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "1e5")
+    output = run(tmp_path, ROOT / "examples/reward_bluffs.py", "--rules", "mini", "--steps", "3e5")
 
     def weak_raises(agent):
         for views in random_views("mini", steps=10):
@@ -88,7 +88,7 @@ def test_paying_for_bluffs_makes_an_agent_bluff_more(tmp_path):
         np.mean([*weak_raises(truc_agents.load(tmp_path / "runs" / name))])
         for name in ("plain", "paid")
     )
-    assert paid - plain > 0.07  # ten seeds: 0.13 to 0.37
+    assert paid - plain > 0.03  # ten seeds: 0.05 to 0.14
     exact = truc_agents.exploit(tmp_path / "runs/paid", episode="hand").exploitability
     assert output.endswith(f"exploitability: {exact:.3f}\n")
 

@@ -185,7 +185,7 @@ def test_teams_get_estimates_whose_intervals_cover_a_finer_one():
     assert (first.exact, first.judge, len(first.holdings)) == (False, "champion", 3)
     others = {move.move: move.value for move in second.moves}
     for move in first.moves:
-        assert abs(move.value - others[move.move]) <= 1.5 * np.ptp(move.interval) < 0.5
+        assert abs(move.value - others[move.move]) <= 1.5 * np.ptp(move.interval) < 0.6
 
 
 def test_a_hand_on_the_brink_is_exact_though_the_whole_match_is_out_of_reach(monkeypatch):

@@ -251,7 +251,9 @@ def test_a_duel_of_release_2_goes_on_with_its_replies_and_asks_its_policies_agai
 def test_a_comparison_of_release_2_keeps_its_runs():
     (run,) = released("comparison").glob("runs/*/seed-0")
     before = files(run / "checkpoints")
-    (group,) = compare("comparison/tiny.toml", learning_rate=0.025, by_stake=False).groups
+    old = {"learning_rate": 0.025, "by_stake": False, "sparring": 0, "pull": 0.7}
+    old |= {"entropy": 0.06, "final_entropy": 0.015, "barrier": 0.045}
+    (group,) = compare("comparison/tiny.toml", **old).groups
     assert (group.runs[0].folder, files(run / "checkpoints")) == (run, before)
     *_, final = csv.DictReader((FIXTURES / "v2/comparison/results.csv").read_text().splitlines())
     assert group.mean == pytest.approx(float(final["exploitability"]), abs=1e-5)
