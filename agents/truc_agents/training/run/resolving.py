@@ -67,6 +67,7 @@ def defaults(given: Mapping[str, Any]) -> Config:
     declared = declared_by(given.get("algorithm"))
     plain = changed(Config(), {n: given[n] for n in given if n in _DECIDE_DEFAULTS})
     usual = {} if declared is None else shared_defaults(declared)
+    # The other kinds were tuned for our PPO alone, and one would sharpen a user's policy unasked.
     kinds = KINDS if plain.algorithm == "ppo" else (TEAMS,) if declared is None else ()
     for kind in kinds:
         if plain.opponent is None and kind.includes(plain.rules):
